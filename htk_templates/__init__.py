@@ -1,0 +1,1 @@
+"""Prototypes, configurations and edit scripts for HTK."""

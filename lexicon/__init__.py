@@ -1,0 +1,1 @@
+"""Phone sets and their articulatory classes."""

@@ -1,0 +1,1 @@
+"""Speech recognition from ultrasound images of the tongue and video of the lips."""

@@ -1,0 +1,5 @@
+"""`python -m silentspeech` is `ssi`."""
+
+from silentspeech.cli.main import main
+
+main()

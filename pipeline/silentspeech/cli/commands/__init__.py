@@ -1,0 +1,1 @@
+"""The commands: each is a thin call into a Python function, imported when it is used."""

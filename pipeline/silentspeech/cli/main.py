@@ -1,0 +1,43 @@
+"""The entry point: exit status 0 when done, 1 for a problem in the input, 2 for wrong usage."""
+
+import importlib
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from silentspeech.cli import commands
+from silentspeech.cli.terminal import showing_progress
+from silentspeech.errors import InputError, UsageError
+
+app = typer.Typer(
+    help="Recognise speech from ultrasound images of the tongue and video of the lips.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line, and leave through `SystemExit`."""
+    # Jobs are threads of our own; BLAS's would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with showing_progress():
+            app(arguments, prog_name="ssi")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"{place}{error.strerror or error}. Check the path and the free space; rerun.", file=sys.stderr)
+        sys.exit(1)

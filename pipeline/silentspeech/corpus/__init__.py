@@ -1,0 +1,1 @@
+"""Recordings, their streams, and importers."""

@@ -1,0 +1,49 @@
+"""A recording, and a corpus of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+STREAMS = ("tongue", "lips")
+SPLITS = ("train", "dev", "test")
+DEFAULT_SPEAKER = "default"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One row of a corpus table. Paths are absolute; what the row leaves out is empty."""
+
+    id: str
+    text: str = ""
+    streams: Mapping[str, Path] = field(default_factory=dict)
+    """By name, in the order of `STREAMS`."""
+    features: Path | None = None
+    audio: Path | None = None
+    speaker: str = DEFAULT_SPEAKER
+    split: str = ""
+    session: str = ""
+    mode: str = ""
+    system: str = ""
+    repetition: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
+    """The table's other columns."""
+    row: str = field(default="", compare=False)
+    """Such as `recordings.tsv, row 14`."""
+
+    @property
+    def place(self) -> str:
+        """How a message about this recording starts."""
+        return f"{self.row} ({self.id})" if self.row else self.id
+
+    def value(self, column: str) -> str:
+        """The cell in a column that recordings can be grouped by."""
+        named = ("id", "text", "speaker", "split", "session", "mode", "system", "repetition")
+        return str(getattr(self, column)) if column in named else self.extra.get(column, "")
+
+
+def group_by(recordings: Iterable[Recording], column: str) -> dict[str, list[Recording]]:
+    """The recordings for each value of `column`, in the order of first appearance."""
+    groups: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        groups.setdefault(recording.value(column), []).append(recording)
+    return groups

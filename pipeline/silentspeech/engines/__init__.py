@@ -1,0 +1,1 @@
+"""One small interface, with the built-in engine and HTK behind it."""

@@ -1,0 +1,140 @@
+"""A recipe: every setting of a run, from a preset or a YAML file, with the user's changes."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import ValidationError
+
+from silentspeech.engines.settings import TrainingSettings
+from silentspeech.errors import InputError, UsageError
+from silentspeech.features.settings import FeatureSettings
+from silentspeech.files import StrPath, read_text
+from silentspeech.language.settings import LanguageModelSettings, PromptSettings
+from silentspeech.neural.settings import NetworkSettings
+from silentspeech.search.settings import SearchSettings
+from silentspeech.settings import Settings, setting
+from silentspeech.words.settings import WordSettings
+
+PRESETS = ("paper", "standard", "neural")
+MAX_RECIPE_BYTES = 1 << 20
+MAX_NESTING = 20
+
+
+class SplitSettings(Settings):
+    """The split that is drawn for a corpus without one."""
+
+    test_share: float = setting(0.06, "The share of the sentences drawn for test.", ge=0, lt=1)
+    dev_sentences: int = setting(20, "How many other sentences are drawn for development.", ge=1)
+
+
+class Recipe(FeatureSettings):
+    """Every setting. The feature settings stand at the top level, the others in groups."""
+
+    base: Literal["paper", "standard", "neural"] = setting(
+        "standard", "The preset that a recipe file starts from.", paper="paper", neural="neural"
+    )
+    seed: int = setting(0, "Seeds every random choice.", ge=0, lt=1 << 32)
+    engine: Literal["builtin", "htk"] = setting("builtin", "What trains, aligns and decodes.")
+    htk_path: Path | None = setting(None, "The folder of HTK's programs; empty to look on PATH.")
+    language: str | None = setting(None, "Such as `fr` or `en`: spells out numbers, pronounces new words.")
+    lexicon: Path | None = setting(None, "A pronouncing dictionary.")
+    phone_classes: Path | None = setting(None, "Phone classes for the trees, a class a line.")
+    phone_labels: Path | None = setting(None, "An MLF or a folder of label files that seeds the phones.")
+    lm_text: Path | None = setting(None, "Text or an ARPA model; empty for the training sentences.")
+    tuning: Literal["errors", "balance"] = setting(
+        "errors", "Tune for fewest errors, or until insertions and deletions balance.", paper="balance"
+    )
+    split: SplitSettings = SplitSettings()
+    training: TrainingSettings = TrainingSettings()
+    lm: LanguageModelSettings = LanguageModelSettings()
+    search: SearchSettings = SearchSettings()
+    network: NetworkSettings = NetworkSettings()
+    words: WordSettings = WordSettings()
+    prompts: PromptSettings = PromptSettings()
+
+    def to_yaml(self) -> str:
+        """Every setting as resolved; `load_recipe` reads it back."""
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+_PATHS = [name for name, field in Recipe.model_fields.items() if field.annotation == Path | None]
+
+
+def load_recipe(source: StrPath = "standard", changes: Mapping[str, Any] | None = None) -> Recipe:
+    """The preset or YAML file `source`, with `changes` such as `{"lips.region": [16, 8, 64, 48]}`."""
+    written: dict[str, Any] = {"base": str(source).lower()}
+    if written["base"] not in PRESETS:
+        path = Path(source)
+        if not path.suffix and not path.exists():
+            raise UsageError(f"There is no recipe '{source}'. Choose {', '.join(PRESETS)} or a YAML file.")
+        document = parse_yaml(read_text(path, MAX_RECIPE_BYTES), str(path)) or {}
+        if not isinstance(document, dict):
+            raise InputError(f"{path} is not a recipe. Write a setting a line, such as 'normalise: true'.")
+        written = _anchored(dict(flatten(document)), path.parent)
+        _resolve(written, str(path), InputError)
+    recipe = _resolve(written | _anchored(dict(flatten(changes or {})), Path()), "--set", UsageError)
+    if recipe.network.enabled and recipe.engine == "htk":
+        raise UsageError("HTK cannot decode with a network. Use --engine builtin, or another recipe.")
+    return recipe
+
+
+def parse_yaml(text: str, place: str) -> Any:
+    """One YAML value, without aliases, repeated keys or deep nesting."""
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent):
+                raise InputError(
+                    f"{place} nests deeper than {MAX_NESTING} levels or has an alias. Flatten it."
+                )
+        return yaml.load(text, _UniqueKeys)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{place} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+class _UniqueKeys(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            keys = [key.value for key, _ in node.value]
+            raise ValueError(f"'{max(keys, key=keys.count)}' is set twice. Keep one of the two.")
+        return mapping
+
+
+def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested settings as (dotted key, value)."""
+    for key, value in values.items():
+        name = prefix + str(key).strip().lower().replace("-", "_")
+        yield from flatten(value, f"{name}.") if isinstance(value, Mapping) else [(name, value)]
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With absolute paths, so that the resolved recipe reruns from anywhere."""
+    paths = {key: str(values[key]).replace("\\", "/") for key in _PATHS if values.get(key) is not None}
+    return values | {key: (folder / Path(path).expanduser()).absolute() for key, path in paths.items()}
+
+
+def _resolve(values: Mapping[str, Any], place: str, error_type: type[InputError]) -> Recipe:
+    tree = Recipe.preset(str(values.get("base", "standard"))).model_dump()
+    known = dict(flatten(tree))
+    for key, value in values.items():
+        if key not in known:
+            close = [name for name in known if key in name.split(".")] or difflib.get_close_matches(
+                key, known
+            )
+            hint = f"Did you mean '{close[0]}'?" if close else "docs/recipes.md lists them."
+            raise error_type(f"{place}: there is no setting '{key}'. {hint}")
+        *groups, name = key.split(".")
+        branch = tree
+        for group in groups:
+            branch = branch[group]
+        branch[name] = value
+    try:
+        return Recipe.model_validate(tree)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, e['loc']))} is {e['input']!r}: {e['msg']}." for e in error.errors()]
+        raise error_type(f"{place}: {' '.join(faults)}") from error

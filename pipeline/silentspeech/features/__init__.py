@@ -1,0 +1,1 @@
+"""From image streams to feature vectors."""

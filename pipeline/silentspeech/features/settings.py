@@ -1,0 +1,24 @@
+"""Settings of the features."""
+
+from typing import Literal
+
+from silentspeech.settings import Settings, setting
+
+
+class StreamSettings(Settings):
+    """How one stream's images become coefficients."""
+
+    region: tuple[int, int, int, int] | None = setting(
+        None, "`[x, y, width, height]` in pixels; empty to propose one from where the images move."
+    )
+    basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
+    coefficients: int = setting(30, "How many coefficients are kept.", ge=1, le=1024)
+
+
+class FeatureSettings(Settings):
+    """How a recording becomes feature vectors."""
+
+    rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=1000)
+    normalise: bool = setting(True, "Remove each recording's mean.", paper=False)
+    tongue: StreamSettings = StreamSettings()
+    lips: StreamSettings = StreamSettings()

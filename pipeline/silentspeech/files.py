@@ -1,0 +1,79 @@
+"""Reading users' files, and writing ours so that they appear whole or not at all."""
+
+import os
+import re
+import secrets
+import stat
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from silentspeech.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 1 << 29
+"""Of a table, text, dictionary, label file or language model."""
+
+UNFINISHED = ".unfinished-"
+"""Starts the name of a file or folder that is still being written."""
+
+_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.I)
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """The content of a file of at most `limit` bytes; any failure is an `InputError`."""
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{path} is a folder. Name a file.")
+        with path.open("rb") as file:
+            size = status.st_size if stat.S_ISREG(status.st_mode) else limit
+            content = file.read(size + 1) if size <= limit else None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    if content is None or len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit >> 20} MB. Split or shorten it.")
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A UTF-8, UTF-16 or Windows-1252 file as NFC text with `\\n` line ends."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        read_bytes(path, limit), cp_isolation=encodings, threshold=100, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return unicodedata.normalize("NFC", str(match)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path beside `path` to write to; it takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{UNFINISHED}{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically."""
+    write_bytes(path, text.encode())
+
+
+def safe_name(name: str) -> str:
+    """An id or speaker as one file name on any system: `../x` becomes `%2E.%2Fx`, `été 1` stays."""
+    return _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", name)

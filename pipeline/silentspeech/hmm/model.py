@@ -1,0 +1,35 @@
+"""The hidden Markov model of a speaker's phones, as arrays.
+
+Every sentence is `sil (word sp)* sil`. The short pause `sp` can take no frames, and contexts pass
+across it; silence is a context like any phone.
+"""
+
+from dataclasses import dataclass
+
+from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.formats.mixtures import Mixtures
+
+PAUSES = ("sil", "sp")
+SILENCE, SHORT_PAUSE = 0, 1
+"""The places of `PAUSES` among a model's phones."""
+
+
+@dataclass(frozen=True, eq=False)
+class AcousticModel:
+    """Monophones and triphones alike: a unit is one physical HMM, which many contexts may share."""
+
+    phones: tuple[str, ...]
+    """`PAUSES`, then the phones as the user's lexicon spells them."""
+    units: Ints
+    """(left, centre, right) phone -> unit, or -1 where the model has none. Pauses ignore their contexts."""
+    unit_states: Ints
+    """(unit, position) -> state of `mixtures`, padded with -1."""
+    unit_transitions: Ints
+    """(unit,) -> index into `transitions`."""
+    transitions: tuple[Doubles, ...]
+    """Probabilities as HTK lays them out: (n + 2, n + 2), with the entry first and the exit last."""
+    mixtures: Mixtures
+    variance_floor: Floats
+    """(dimensions,)"""
+    cross_word: bool = True
+    """False for word-internal triphones: every context beyond a word's edge is then `SILENCE`."""

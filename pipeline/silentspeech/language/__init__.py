@@ -1,0 +1,1 @@
+"""Text, pronunciations, n-grams and prompt selection."""

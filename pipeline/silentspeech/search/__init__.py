@@ -1,0 +1,1 @@
+"""The streaming decoder, fed by any frame scorer."""

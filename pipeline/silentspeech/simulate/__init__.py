@@ -1,0 +1,1 @@
+"""The demo's tongue and lips."""

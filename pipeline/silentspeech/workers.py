@@ -1,0 +1,67 @@
+"""Mapping a pure function over batches of work, on this machine's threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers(Protocol):
+    """Threads or a cluster. Results come in the order of the items, so sums do not depend on which."""
+
+    @property
+    def jobs(self) -> int:
+        """How many items are worked on at once on this machine."""
+
+    def map(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Yield `function(shared, item)` for each item.
+
+        For a cluster, `function` stands at a module's top level, and its arguments can be pickled.
+        """
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Local workers. Kernels, BLAS and video decoding release the interpreter lock."""
+
+    jobs: int = 1
+
+    def map(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """See `Workers.map`. Only a few results wait at a time, so memory does not grow with the items."""
+        if self.jobs == 1:
+            yield from (function(shared, item) for item in items)
+            return
+        pool = ThreadPoolExecutor(self.jobs)
+        waiting: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                waiting.append(pool.submit(function, shared, item))
+                if len(waiting) > 2 * self.jobs:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+SERIAL = Threads(1)
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    """`items` in runs of `size`. The size must not depend on the number of jobs where results are summed."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
