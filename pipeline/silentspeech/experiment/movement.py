@@ -1,0 +1,60 @@
+"""Telling movement from rest, by the levels of the speaker's own training recordings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Floats
+
+if TYPE_CHECKING:
+    from silentspeech.features.frontend import Frontend
+
+SPAN = 0.08
+"""Seconds. Averaging over half a syllable keeps articulation, and removes most speckle and sensor noise."""
+MARGINS = (0.3, 1.5)
+"""The least and the most rest, in seconds, that is decoded on each side of a sentence."""
+
+
+def speed(statics: Floats, rate: float) -> Floats:
+    """(T, d) -> (T,): how far the mean of the last `SPAN` lies from that of the one before. Causal."""
+    span = max(1, round(SPAN * rate))
+    sums = np.cumsum(np.pad(statics, ((2 * span, 0), (0, 0)), "edge"), axis=0, dtype=np.float64)
+    change = sums[2 * span :] - 2 * sums[span:-span] + sums[: -2 * span]
+    return np.asarray(np.linalg.norm(change, axis=1) / span, np.float32)
+
+
+@dataclass(frozen=True)
+class Movement:
+    """How a speaker moves, and how much rest the model is used to around a sentence."""
+
+    thresholds: dict[str, float]
+    """For each stream, the speed that parts rest from speech."""
+    lead: float
+    tail: float
+    """Seconds. A recording's mean depends on its share of rest, so live sentences are cut alike."""
+
+    @classmethod
+    def measure(cls, statics: Iterable[Floats], frontend: "Frontend") -> Self:
+        """From the `Frontend.statics` of some training recordings."""
+        recordings = list(statics)
+        thresholds = {}
+        for stream, columns in frontend.columns.items():
+            speeds = np.concatenate([speed(frames[:, columns], frontend.rate) for frames in recordings])
+            rest, speech = np.quantile(speeds, [0.1, 0.8])
+            thresholds[stream] = float(rest + 0.4 * (speech - rest))
+        levels = cls(thresholds, 0.0, 0.0)
+        moving = [levels.moving(frames, frontend) for frames in recordings]
+        margins = [(frames.argmax(), frames[::-1].argmax()) for frames in moving]
+        lead, tail = np.clip(np.quantile(margins, 0.75, axis=0) / frontend.rate, *MARGINS)
+        return cls(thresholds, float(lead), float(tail))
+
+    def moving(self, statics: Floats, frontend: "Frontend") -> NDArray[np.bool_]:
+        """(T, d) -> (T,): whether any stream moves."""
+        above = [
+            speed(statics[:, frontend.columns[stream]], frontend.rate) > threshold
+            for stream, threshold in self.thresholds.items()
+        ]
+        return np.asarray(np.any(above, axis=0))
