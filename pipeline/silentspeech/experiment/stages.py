@@ -1,0 +1,96 @@
+"""Finished work, found again by a digest of everything that went into it."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from silentspeech import __version__
+from silentspeech.experiment.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+_SIZES = "finished.json"
+
+
+def digest(*inputs: Any) -> str:
+    """Of values that JSON can hold, and of the release that works on them."""
+    return hashlib.sha256(json.dumps([__version__, inputs], default=str).encode()).hexdigest()[:24]
+
+
+def stamp(paths: Iterable[Path]) -> str:
+    """A digest that changes whenever one of these files, or a file in one of these folders, is written to.
+
+    Reading a speaker's 350 GB of images to see whether they have changed would cost as much as using them.
+    """
+    states: list[tuple[str, int, int, int]] = []
+    for path in paths:
+        entries = list(os.scandir(path)) if path.is_dir() else [path] * path.exists()
+        for entry in entries:
+            status = entry.stat()
+            states.append((os.fspath(entry), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest(sorted(states))
+
+
+class Stages:
+    """The reusable work in a workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._used: set[Path] = set()
+
+    def run(self, name: str, inputs: Any, make: Callable[[Path], None], doing: str = "") -> Path:
+        """The folder that `make` fills, or filled earlier from the same `inputs`."""
+        folder = self.keep(self.store(name) / digest(inputs))
+        reused = _is_finished(folder)
+        if doing:
+            _log.info("%s%s", doing, ": unchanged, reused" if reused else "")
+        if not reused:
+            with self._workspace.draft() as draft:
+                make(draft)
+                (draft / _SIZES).write_text(json.dumps(_sizes(draft)))
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.replace(folder)
+        return folder
+
+    def value(self, name: str, inputs: Any, compute: Callable[[], Any], doing: str = "") -> Any:
+        """As `run`, for a result that JSON can hold. It comes back as JSON gives it."""
+
+        def make(folder: Path) -> None:
+            (folder / "value.json").write_text(json.dumps(compute()))
+
+        return json.loads((self.run(name, inputs, make, doing) / "value.json").read_text())
+
+    def store(self, name: str) -> Path:
+        """A folder of entries that are named by their digests."""
+        folder = self._workspace.work / name
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def keep(self, entry: Path) -> Path:
+        """Mark an entry of a store as used by this job."""
+        self._used.add(entry)
+        return entry
+
+    def prune(self) -> None:
+        """Delete what this job did not use, so that the folder does not grow with every change."""
+        for entry in set(self._workspace.work.glob("*/*")) - self._used:
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    found = (path for path in folder.rglob("*") if path.is_file() and path.name != _SIZES)
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in found}
+
+
+def _is_finished(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / _SIZES).read_bytes()) == _sizes(folder))
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,145 @@
+"""An output folder: one job at a time, and nothing overwritten or deleted that we did not write."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from silentspeech import files
+from silentspeech.errors import InputError
+
+PRIVATE = ".ssi"
+"""The folder, inside an output folder, of the lock, the list of our files, and work that can be reused."""
+
+
+class Workspace:
+    """A claimed output folder. Paths are relative to it, with `/` between their parts."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.work = root / PRIVATE / "work"
+        self._drafts = root / PRIVATE / "drafts"
+        self._ledger = root / PRIVATE / "written.json"
+        self._ours: set[str] = set()
+        if self._ledger.exists():
+            try:
+                self._ours = set(json.loads(self._ledger.read_bytes())["files"])
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{self._ledger} is damaged. Choose another output folder.") from error
+        shutil.rmtree(self._drafts, ignore_errors=True)
+        self._drafts.mkdir()
+        self.work.mkdir(exist_ok=True)
+
+    def require_free(self, names: Iterable[str]) -> None:
+        """Refuse, before any long work, where writing these files would replace someone else's."""
+        taken = [name for name in names if name not in self._ours and os.path.lexists(self.root / name)]
+        if taken:
+            raise InputError(
+                f"{self.root} already holds {', '.join(taken[:5])}, which ssi did not write there. "
+                "Choose another output folder, or move what is in the way."
+            )
+
+    def reserve(self, names: Iterable[str]) -> None:
+        """Enter these files as ours, before they are written."""
+        new = [name for name in names if name not in self._ours]
+        if new:
+            self.require_free(new)
+            self._ours.update(new)
+            self._save_ledger()
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        """Write one file atomically."""
+        self.reserve([name])
+        draft = self._drafts / "file"
+        draft.write_bytes(content)
+        self._place(draft, name)
+
+    def write_text(self, name: str, text: str) -> None:
+        """Write one UTF-8 file atomically."""
+        self.write_bytes(name, text.encode())
+
+    @contextmanager
+    def folder(self, name: str, last: str = "") -> Iterator[Path]:
+        """Yield an empty draft, whose files replace ours in the folder `name` once the block has succeeded.
+
+        The file `last` is the first to go and the last to come, so where it stands the rest is whole.
+        """
+        prefix = "" if name in ("", ".") else f"{name}/"
+        with self.draft() as draft:
+            yield draft
+            made = {prefix + p.relative_to(draft).as_posix(): p for p in draft.rglob("*") if p.is_file()}
+            self.reserve(made)
+            if not (self.root / name).exists():
+                self._place(draft, name)
+                return
+            if last:
+                (self.root / name / last).unlink(missing_ok=True)
+            self.remove(old for old in self._ours if old.startswith(prefix) and old not in made)
+            for target in sorted(made, key=lambda target: target == prefix + last):
+                self._place(made[target], target)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """Yield an empty folder on the same disk; what is left of it is removed afterwards."""
+        holder = Path(tempfile.mkdtemp(dir=self._drafts))
+        try:
+            (holder / "draft").mkdir()
+            yield holder / "draft"
+        finally:
+            shutil.rmtree(holder, ignore_errors=True)
+
+    def written(self) -> list[str]:
+        """The files that are ours."""
+        return sorted(self._ours)
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete those of these files that are ours, and the folders that this leaves empty."""
+        gone = self._ours & set(names)
+        for name in gone:
+            path = self.root / name
+            if not path.parent.resolve().is_relative_to(self.root.resolve()):
+                continue
+            path.unlink(missing_ok=True)
+            while (path := path.parent) != self.root and path.is_dir() and not any(path.iterdir()):
+                path.rmdir()
+        if gone:
+            self._ours -= gone
+            self._save_ledger()
+
+    def release_unwritten(self) -> None:
+        """Give up the names that were reserved and never written."""
+        self._ours = {name for name in self._ours if os.path.lexists(self.root / name)}
+        self._save_ledger()
+
+    def _place(self, draft: Path, name: str) -> None:
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(self.root / name)
+
+    def _save_ledger(self) -> None:
+        files.write_text(self._ledger, json.dumps({"format": 1, "files": sorted(self._ours)}))
+
+
+@contextmanager
+def claim(folder: files.StrPath) -> Iterator[Workspace]:
+    """Make `folder` if need be, and hold it for the block. The system frees the lock if we are killed."""
+    root = Path(folder).absolute()
+    try:
+        (root / PRIVATE).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(root / PRIVATE / "lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(
+            f"Another job is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Name a folder that you can write to.") from error
+    with lock:
+        workspace = Workspace(root)
+        try:
+            yield workspace
+        finally:
+            workspace.release_unwritten()
