@@ -1,0 +1,126 @@
+"""What every kind of stream offers: timed frames, a block at a time, within the stated limits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Doubles
+from silentspeech.errors import InputError
+
+MAX_SIDE = 8192
+"""Pixels, of a frame's width and of its height."""
+MAX_FRAMES = 500_000
+"""In one stream of one recording."""
+MAX_SECONDS = 7200
+"""From a stream's first frame to its last."""
+MIN_RATE, MAX_RATE = 1, 10_000
+"""Frames a second."""
+DEFAULT_RATE = 60.0
+"""Of files that state no rate: Ultraspeech's."""
+
+_BLOCK_BYTES = 1 << 21
+
+Region = tuple[int, int, int, int]
+"""x, y, width and height in pixels, from the top left corner."""
+
+
+class Block(NamedTuple):
+    """Consecutive frames. The arrays are the receiver's to keep; `frames` may be a strided view."""
+
+    times: Doubles
+    """(n,) seconds, strictly increasing through the stream."""
+    frames: NDArray[Any]
+    """(n, height, width) uint8 grey levels, or (n, coordinates) float32 for points."""
+
+
+class Stream(ABC):
+    """The frames of one file or folder. Opening reads only headers; any fault is an `InputError`."""
+
+    kind: Literal["images", "points"] = "images"
+    format: str
+    """In words, such as `h264 video`."""
+    names: tuple[str, ...] = ()
+    """Of the coordinates, for points."""
+    times: Doubles | None = None
+    """Of all frames, without `offset`, where they are known without decoding."""
+    offset = 0.0
+    """Seconds that `blocks` adds to every time."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], rate: float) -> None:
+        if not all(0 < side <= MAX_SIDE for side in shape):
+            raise InputError(
+                f"{path} has frames of {size_text(shape)}; a side must be 1 to {MAX_SIDE}. "
+                "Export it again, scaled down if it is too large."
+            )
+        self.path = path
+        self.shape = shape
+        """Of a frame: (height, width), or (coordinates,)."""
+        self.rate = rate
+        """Frames a second, nominally: a block's times are the true ones."""
+
+    def blocks(self, region: Region | None = None) -> Iterator[Block]:
+        """All frames in order, cut to `region` if they are images. May be called again."""
+        if region is None or self.kind == "points":
+            region = (0, 0, self.shape[-1], self.shape[0])
+        else:
+            require_inside(region, self.shape, str(self.path))
+        x, y, width, height = region
+        count, first = 0, None
+        for times, frames in self._read(slice(y, y + height), slice(x, x + width)):
+            count, first = count + len(times), times[0] if first is None else first
+            require_short(self.path, count, times[-1] - first)
+            yield Block(times + self.offset, frames)
+
+    @abstractmethod
+    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+        """Blocks that are not empty, cut to these rows and columns."""
+
+
+def block_length(rows: slice, width: int) -> int:
+    """How many such frames make a block that stays in the processor's cache."""
+    return max(1, min(256, _BLOCK_BYTES // int((rows.stop - rows.start) * width)))
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    """`640×480` for the shape (480, 640), `22 values` for (22,)."""
+    return f"{shape[1]}×{shape[0]}" if len(shape) == 2 else f"{shape[0]} values"
+
+
+def require_inside(region: Region, shape: tuple[int, ...], place: str) -> None:
+    """Refuse a region that is empty or reaches outside a frame of this (height, width)."""
+    x, y, width, height = region
+    if min(x, y) < 0 or min(width, height) < 1 or x + width > shape[1] or y + height > shape[0]:
+        raise InputError(
+            f"{place}: the region {list(region)}, {width}×{height} at ({x}, {y}), does not lie inside the "
+            f"{size_text(shape)} frame. Set a region as [x, y, width, height] that does."
+        )
+
+
+def require_short(path: Path, frames: int, seconds: float) -> None:
+    """Refuse a stream past the limits on its length."""
+    if frames > MAX_FRAMES or not seconds <= MAX_SECONDS:
+        raise InputError(
+            f"{path} is longer than the limit of {MAX_FRAMES:,} frames or {MAX_SECONDS:,} seconds. "
+            "Cut it into sentences, or mend its times."
+        )
+
+
+def changed_size(place: object, shape: tuple[int, ...], expected: tuple[int, ...]) -> InputError:
+    """The error for a frame whose size is not that of the stream's first."""
+    return InputError(
+        f"{place} is {size_text(shape)}, but the first frame is {size_text(expected)}. "
+        "Export the recording again at one size."
+    )
+
+
+def typical_rate(times: Doubles) -> float:
+    """Frames a second where none is dropped; rounded or jittering times average out."""
+    steps = np.diff(times)
+    if not len(steps):
+        return DEFAULT_RATE
+    middle = np.sort(steps)[(len(steps) - 1) // 2]
+    return float(f"{1 / steps[abs(steps - middle) <= middle / 2].mean():.6g}")

@@ -1,0 +1,78 @@
+"""A series of numbered images as a stream."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from silentspeech.arrays import Doubles
+from silentspeech.corpus.bitmaps import BitmapLayout, read_image
+from silentspeech.corpus.frames import (
+    DEFAULT_RATE,
+    Block,
+    Stream,
+    block_length,
+    changed_size,
+    require_short,
+    typical_rate,
+)
+from silentspeech.corpus.points import read_timestamps
+from silentspeech.corpus.series import list_series
+from silentspeech.errors import InputError
+
+_MAX_NUMBER_STEP = 5
+
+
+class Images(Stream):
+    """Frames placed by their timestamps, or else by their numbers, so a missing file leaves a gap."""
+
+    format = "numbered images"
+    times: Doubles
+
+    def __init__(self, path: Path, rate: float | None = None, timestamps: Path | None = None) -> None:
+        self.series = series = list_series(path)
+        self.timestamps = timestamps or series.timestamps
+        if self.timestamps:
+            self.times = read_timestamps(self.timestamps, series.numbers)
+            rate = typical_rate(self.times)
+        else:
+            rate = rate or DEFAULT_RATE
+            counts = np.array([number - series.numbers[0] for number in series.numbers], np.float64)
+            if len(counts) > 2 and (step := np.median(np.diff(counts))) > _MAX_NUMBER_STEP:
+                raise InputError(
+                    f"{path}: the numbers of its images are {step:g} apart, so they do not count frames. "
+                    "Add a timestamps.txt with each frame's number and time."
+                )
+            self.times = counts / rate
+            require_short(path, len(counts), self.times[-1])
+        first = series.folder / series.names[0]
+        try:
+            self._layout = BitmapLayout.of(first)
+        except OSError as error:
+            raise _unreadable(error) from error
+        super().__init__(path, self._layout.shape if self._layout else read_image(first).shape, rate)
+
+    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+        folder, names = f"{self.series.folder}{os.sep}", self.series.names
+        length = block_length(rows, self.shape[1])
+        for start in range(0, len(names), length):
+            files = [folder + name for name in names[start : start + length]]
+            if self._layout:
+                try:
+                    frames, others = self._layout.read(files, rows, columns)
+                except OSError as error:
+                    raise _unreadable(error) from error
+            else:
+                size = (len(files), rows.stop - rows.start, columns.stop - columns.start)
+                frames, others = np.empty(size, np.uint8), list(range(len(files)))
+            for index in others:
+                image = read_image(Path(files[index]))
+                if image.shape != self.shape:
+                    raise changed_size(files[index], image.shape, self.shape)
+                frames[index] = image[rows, columns]
+            yield Block(self.times[start : start + length], frames)
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(f"{error.filename}: {error.strerror}. Restore the file, or remove this frame.")

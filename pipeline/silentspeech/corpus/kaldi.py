@@ -1,0 +1,147 @@
+"""Ready-made features in Kaldi's `ark` and `scp` files.
+
+kaldiio decodes the matrices. It never sees a path or an entry's first bytes unchecked, because it would
+run a name that ends in `|` as a command and load an entry that starts with `PKL` as a pickle.
+"""
+
+import io
+import mmap
+import re
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from silentspeech.arrays import Floats
+from silentspeech.corpus.frames import require_short
+from silentspeech.errors import InputError
+from silentspeech.files import read_text
+
+_ADDRESS = re.compile(r"(.+):([0-9]{1,18})")
+_KEY = re.compile(rb"\s*(\S{1,1000}) ")
+_END = re.compile(rb"\s*\Z")
+_TEXT_START = re.compile(rb"\s*\[")
+
+
+class Entry(NamedTuple):
+    """Where a matrix starts."""
+
+    archive: Path
+    offset: int
+
+
+def is_kaldi(path: Path) -> bool:
+    """Whether `path` names an archive, a script file, or a place in an archive such as `feats.ark:17`."""
+    return path.suffix.lower() in (".ark", ".scp") or bool(_ADDRESS.fullmatch(path.name))
+
+
+def find_entry(path: Path, key: str) -> Entry:
+    """The matrix that `path` points to, or else its matrix named `key`, or else its only one."""
+    if found := _ADDRESS.fullmatch(path.name):
+        return Entry(path.with_name(found[1]), int(found[2]))
+    listed = list_entries(path)
+    if key in listed or len(listed) == 1:
+        return listed.get(key) or next(iter(listed.values()))
+    raise InputError(f"{path} has no entry '{key}' among its {len(listed)}. Make the row's id its Kaldi key.")
+
+
+def list_entries(path: Path) -> Mapping[str, Entry]:
+    """The matrices of an archive or a script file, by key."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    return _index(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=64)
+def _index(path: Path, modified: int, size: int) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for key, entry in _script(path) if path.suffix.lower() == ".scp" else _archive(path):
+        if entries.setdefault(key, entry) != entry:
+            raise InputError(f"{path} has two entries named '{key}'. Keep one.")
+    return entries
+
+
+def _script(path: Path) -> Iterator[tuple[str, Entry]]:
+    archives: dict[str, Path] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if fields := line.split(maxsplit=1):
+            target = fields[-1].strip()
+            if len(fields) < 2 or target.startswith("|") or target.endswith(("|", "]")):
+                raise InputError(
+                    f"{path}, line {number}: write 'KEY FILE:OFFSET'. Commands are never run, and ranges are "
+                    "not read: store the features with Kaldi's copy-feats first."
+                )
+            name, offset = found.groups() if (found := _ADDRESS.fullmatch(target)) else (target, "0")
+            if name not in archives:
+                archives[name] = _locate(path, Path(name.replace("\\", "/").replace("\0", "")))
+            yield fields[0], Entry(archives[name], int(offset))
+
+
+def _locate(script: Path, archive: Path) -> Path:
+    """Kaldi's paths start at the recipe's folder, above the script file; a moved archive lies beside it."""
+    places = [*(folder / archive for folder in script.absolute().parents), script.parent / archive.name]
+    return next((place for place in places if place.exists()), places[0])
+
+
+def _archive(path: Path) -> Iterator[tuple[str, Entry]]:
+    with _mapped(path) as content:
+        while not _END.match(content, content.tell()):
+            key = _KEY.match(content, content.tell())
+            if key is None:
+                raise ValueError("a key is missing")
+            yield key[1].decode(), Entry(path, key.end())
+            _matrix(content, key.end())
+
+
+def read_matrix(entry: Entry) -> Floats:
+    """(frames, dimensions) finite values."""
+    with _mapped(entry.archive) as content:
+        values = _matrix(content, entry.offset)
+    place = f"{entry.archive}:{entry.offset}"
+    if not values.size:
+        raise InputError(f"{place} holds no frame. Compute its features again.")
+    require_short(entry.archive, len(values), 0)
+    if not (finite := np.isfinite(values).all(axis=1)).all():
+        raise InputError(f"{place}, frame {finite.argmin()}: NaN or infinity. Compute its features again.")
+    return values
+
+
+def _matrix(content: mmap.mmap, offset: int) -> Floats:
+    """A mapped file gives no more bytes than it has, whatever a header promises."""
+    from kaldiio.matio import read_matrix_or_vector
+
+    content.seek(offset)
+    with np.errstate(all="ignore"):
+        if content[offset : offset + 5] in (b"\0BFM ", b"\0BDM ", b"\0BCM ", b"\0BCM2", b"\0BCM3"):
+            return np.array(read_matrix_or_vector(content), np.float32, order="C")
+        start, end = _TEXT_START.match(content, offset), content.find(b"]", offset)
+        if start is None or end < 0:
+            raise ValueError("an entry is not a matrix")
+        # kaldiio reads text a byte at a time, and takes a matrix that starts with 0 for one of integers.
+        content.seek(end + 1)
+        text = content[start.end() : end]
+        return (
+            np.loadtxt(io.BytesIO(text), np.float32, ndmin=2)
+            if text.strip()
+            else np.empty((0, 0), np.float32)
+        )
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            yield content
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    except (ValueError, AssertionError, OverflowError, struct.error) as error:
+        raise InputError(
+            f"{path} is truncated, or is no Kaldi archive of feature matrices ({error}). "
+            "Write it again with copy-feats."
+        ) from error

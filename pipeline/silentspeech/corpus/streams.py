@@ -1,0 +1,179 @@
+"""From a row of the corpus to its frames. Each format's library is imported only when a file needs it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from silentspeech.corpus import kaldi
+from silentspeech.corpus.frames import DEFAULT_RATE, MAX_RATE, MIN_RATE, Block, Region, Stream
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.series import IMAGE_SUFFIXES, is_series, list_series
+from silentspeech.errors import InputError
+from silentspeech.files import StrPath
+from silentspeech.formats.table import parse_number
+from silentspeech.formats.ultrasound import parameter_file
+
+if TYPE_CHECKING:
+    from silentspeech.formats.parameters import Parameters
+
+__all__ = [
+    "Block",
+    "Region",
+    "Stream",
+    "open_stream",
+    "read_ready_features",
+    "recording_stream",
+    "source_files",
+]
+
+POINT_SUFFIXES = (".csv", ".tsv", ".txt")
+_MAX_OFFSET = 1e10
+
+
+def open_stream(
+    path: StrPath, *, rate: float | None = None, timestamps: Path | None = None, fan: bool = False
+) -> Stream:
+    """A video, numbered images, raw ultrasound, a DICOM cine loop or a table of points.
+
+    `rate` times numbered images (60 a second without it) and DICOM; `timestamps` times numbered images;
+    `fan` lays out raw ultrasound in space.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        if is_series(path):
+            from silentspeech.corpus.images import Images
+
+            return Images(path, rate, timestamps)
+        file_size(path)
+        if suffix in IMAGE_SUFFIXES:
+            raise InputError(f"{path} is a single image. Name its folder, or write * for the frame number.")
+        if suffix in POINT_SUFFIXES:
+            from silentspeech.corpus.points import Points
+
+            return Points(path)
+        if suffix == ".ult":
+            from silentspeech.corpus.ultrasound import Fan, ScanLines
+
+            return Fan(ScanLines(path)) if fan else ScanLines(path)
+        with path.open("rb", buffering=0) as file:
+            is_dicom = file.read(132)[128:] == b"DICM"
+        if is_dicom:
+            from silentspeech.corpus.dicom import Cine
+
+            return Cine(path, rate)
+        from silentspeech.corpus.video import Video
+
+        return Video(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def file_size(path: Path) -> int:
+    """The bytes of a file; an error if it is missing or has none, as a pipe or a device has."""
+    try:
+        size = path.stat().st_size
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Restore it, or correct its path.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    if not size:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    return size
+
+
+def recording_stream(recording: Recording, name: str) -> Stream:
+    """A recording's stream, as the columns `NAME_rate`, `NAME_times`, `NAME_offset`, `NAME_geometry` have it."""
+    try:
+        if name not in recording.streams:
+            raise InputError(f"there is no '{name}' stream. Fill in that column.")
+        geometry = recording.extra.get(f"{name}_geometry", "").lower()
+        if geometry not in ("", "raw", "fan"):
+            raise InputError(f"{name}_geometry is '{geometry}'. Write raw or fan.")
+        rate = _rate(recording, name)
+        path = recording.streams[name]
+        stream = open_stream(path, rate=rate, timestamps=_timestamps(recording, name), fan=geometry == "fan")
+        offset = _number(recording, f"{name}_offset", -_MAX_OFFSET, _MAX_OFFSET)
+        stream.offset = _late_start(recording, name, stream) if offset is None else offset
+    except InputError as error:
+        raise InputError(f"{recording.place}: {error}") from error
+    return stream
+
+
+def _late_start(recording: Recording, name: str, stream: Stream) -> float:
+    """Images with the same number were taken together, so a series that lost its first ones starts late."""
+    others = [other for other, path in recording.streams.items() if other != name and is_series(path)]
+    if not others or not is_series(stream.path) or _rate(recording, others[0]) != _rate(recording, name):
+        return 0.0
+    with suppress(InputError):  # the other stream's faults are told when it is opened
+        own, other = list_series(stream.path), list_series(recording.streams[others[0]])
+        timed = (
+            own.timestamps or other.timestamps or any(_timestamps(recording, n) for n in recording.streams)
+        )
+        if not timed and other.numbers[0] < own.numbers[0] <= other.numbers[-1]:
+            return (own.numbers[0] - other.numbers[0]) / stream.rate
+    return 0.0
+
+
+def _timestamps(recording: Recording, name: str) -> Path | None:
+    cell = recording.extra.get(f"{name}_times")
+    return Path(cell) if cell else None
+
+
+def _rate(recording: Recording, name: str) -> float | None:
+    return _number(recording, f"{name}_rate", MIN_RATE, MAX_RATE)
+
+
+def _number(recording: Recording, column: str, low: float, high: float) -> float | None:
+    if not (cell := recording.extra.get(column)):
+        return None
+    value = parse_number(cell)
+    if value is None or not low <= value <= high:
+        raise InputError(f"{column} is '{cell}'. Write a number from {low:g} to {high:g}.")
+    return value
+
+
+def read_ready_features(recording: Recording) -> "Parameters":
+    """The `features` of a row: an HTK parameter file, or a Kaldi matrix at `features_rate` (60 without it)."""
+    from silentspeech.formats.parameters import Parameters, read_parameters
+
+    try:
+        if recording.features is None:
+            raise InputError("there are no ready-made features. Fill in the 'features' column.")
+        if not kaldi.is_kaldi(recording.features):
+            return read_parameters(recording.features)
+        values = kaldi.read_matrix(kaldi.find_entry(recording.features, recording.id))
+        return Parameters(values, _rate(recording, "features") or DEFAULT_RATE, "USER")
+    except InputError as error:
+        raise InputError(f"{recording.place}: {error}") from error
+
+
+def stream_files(recording: Recording, name: str) -> list[Path]:
+    """The files that hold a stream's frames, then those that describe them."""
+    path = recording.streams[name]
+    if is_series(path):
+        series = list_series(path)
+        timestamps = _timestamps(recording, name) or series.timestamps
+        return [series.folder / file for file in series.names] + ([timestamps] if timestamps else [])
+    return [path, parameter_file(path)] if path.suffix.lower() == ".ult" and path.exists() else [path]
+
+
+def source_files(recording: Recording) -> list[Path]:
+    """Every file whose change changes the frames. The cells of `reading_options` do so too."""
+    try:
+        if recording.features and kaldi.is_kaldi(recording.features):
+            archive = kaldi.find_entry(recording.features, recording.id).archive
+            return [archive, recording.features] if recording.features.suffix.lower() == ".scp" else [archive]
+        files = [file for name in recording.streams for file in stream_files(recording, name)]
+    except InputError as error:
+        raise InputError(f"{recording.place}: {error}") from error
+    return [recording.features] if recording.features else files
+
+
+def reading_options(recording: Recording) -> dict[str, str]:
+    """What, beside the content of `source_files`, decides a row's frames: rates, offsets, the Kaldi entry."""
+    prefixes = tuple(f"{name}_" for name in (*recording.streams, "features"))
+    options = {column: cell for column, cell in recording.extra.items() if column.startswith(prefixes)}
+    if recording.features and kaldi.is_kaldi(recording.features):
+        options["features"] = f"{recording.features.name} {recording.id}"
+    return options

@@ -1,0 +1,210 @@
+"""The corpus table: a row a recording."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, STREAMS, Recording
+from silentspeech.errors import InputError, UsageError, raise_all
+from silentspeech.files import StrPath
+from silentspeech.formats.table import read_table, write_table
+
+TABLE_VERSION = 1
+"""Of a table without a `table_version` column."""
+
+TABLE_NAMES = ("recordings.tsv", "recordings.csv")
+MAX_NAME_BYTES = 200
+"""Of an id or a speaker, which become file names."""
+
+_SOURCES = (*STREAMS, "features")
+_LABELS = ("speaker", "split", "session", "mode", "system", "repetition")
+_COLUMNS = ("id", "text", *_SOURCES, "audio", *_LABELS)
+_SIDE_FILES = tuple(f"{name}_times" for name in STREAMS)
+_SPELLINGS = {
+    "split": {
+        "train": ("training",),
+        "dev": ("development", "valid", "validation", "val"),
+        "test": ("testing", "eval", "evaluation"),
+    },
+    "mode": {
+        "vocalized": ("vocalised", "vocalisé", "voiced", "modal", "aloud", "audible"),
+        "silent": ("silencieux",),
+        "whispered": ("whisper", "chuchoté"),
+    },
+}
+_VALUES = {
+    column: {"": ""} | {spelt: value for value, others in values.items() for spelt in (value, *others)}
+    for column, values in _SPELLINGS.items()
+}
+
+
+def read_corpus(path: StrPath) -> list[Recording]:
+    """The recordings of a table, or of the folder that holds one. Every bad row is named in one error."""
+    recordings, problems = read_corpus_rows(path)
+    raise_all(problems)
+    return recordings
+
+
+def find_table(path: StrPath) -> Path:
+    """`path` itself, or the `recordings.tsv` or `recordings.csv` in that folder."""
+    path = Path(path)
+    if not path.is_dir():
+        return path
+    for name in TABLE_NAMES:
+        if (path / name).exists():
+            return path / name
+    raise InputError(f"{path} holds no recordings.tsv. Name the table, or write one with 'ssi import'.")
+
+
+def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
+    """The recordings of a table's good rows, and a message for each fault in the others."""
+    path = find_table(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a workbook. Save its sheet as CSV or as tab-separated text.")
+    table = read_table(path, lambda cells: "id" in cells and any(name in cells for name in _SOURCES))
+    if table is None:
+        raise InputError(
+            f"{path} has no header that names 'id' and one of {', '.join(map(repr, _SOURCES))}. "
+            "Name the columns in its first row, or write a table with 'ssi import'."
+        )
+    for name, count in Counter(table.header).items():
+        if name and count > 1:
+            raise InputError(f"{path} has {count} columns named '{name}'. Keep one.")
+    if not table.rows:
+        raise InputError(f"{path} lists no recording. Add a row for each under the header.")
+
+    folder, file = os.path.realpath(path.parent), path.name
+    recordings: list[Recording] = []
+    problems: list[str] = []
+    ids: dict[str, Recording] = {}
+    speakers: dict[str, Recording] = {}
+    for line, cells in table.rows:
+        if len(cells) > len(table.header):
+            problems.append(table.overflow(line, cells))
+            continue
+        row = dict(zip(table.header, cells, strict=False))
+        if (version := row.pop("table_version", "")) not in ("", str(TABLE_VERSION)):
+            raise InputError(f"{path} has table_version {version}. Upgrade silent-speech to read it.")
+        recording = _recording(row, folder, f"{file}, row {line}")
+        faults = [f"{recording.place}: {fault}" for fault in _faults(recording, ids, speakers)]
+        problems += faults
+        if not faults:
+            recordings.append(recording)
+    return recordings, problems
+
+
+def _recording(row: dict[str, str], folder: str, place: str) -> Recording:
+    cell = row.get
+    extra = {name: value for name, value in row.items() if value and name and name not in _COLUMNS}
+    for name in _SIDE_FILES:
+        if name in extra:
+            extra[name] = str(_locate(folder, extra[name]))
+    split, mode = cell("split", "").lower(), cell("mode", "").lower()
+    return Recording(
+        id=cell("id", ""),
+        text=cell("text", ""),
+        streams={name: _locate(folder, row[name]) for name in STREAMS if cell(name)},
+        features=_locate(folder, row["features"]) if cell("features") else None,
+        audio=_locate(folder, row["audio"]) if cell("audio") else None,
+        speaker=cell("speaker") or DEFAULT_SPEAKER,
+        split=_VALUES["split"].get(split, split),
+        session=cell("session", ""),
+        mode=_VALUES["mode"].get(mode, mode),
+        system=cell("system", "").lower(),
+        repetition=cell("repetition", ""),
+        extra=extra,
+        row=place,
+    )
+
+
+def _locate(folder: str, cell: str) -> Path:
+    if cell[0] == cell[-1] == '"':  # as Windows' "Copy as path" gives it
+        cell = cell[1:-1]
+    cell = cell.replace("\\", "/").replace("\0", "\N{REPLACEMENT CHARACTER}")
+    path = Path(os.path.normpath(f"{folder}/{cell}" if not _is_absolute(cell) else cell))
+    if not cell.isascii() and not os.path.lexists(path):
+        # Tables are read as composed text, but files copied from a Mac keep decomposed names.
+        decomposed = Path(os.path.normpath(Path(folder, unicodedata.normalize("NFD", cell))))
+        if os.path.lexists(decomposed.parent if "*" in decomposed.name else decomposed):
+            return decomposed
+    return path
+
+
+def _is_absolute(cell: str) -> bool:
+    return cell.startswith("/") or cell[1:3] == ":/"
+
+
+def _faults(recording: Recording, ids: dict[str, Recording], speakers: dict[str, Recording]) -> Iterator[str]:
+    if not recording.id:
+        yield "the id is empty. Give the row a name of its own."
+    elif (other := ids.setdefault(recording.id.casefold(), recording)) is not recording:
+        clash = "is also" if other.id == recording.id else "differs only in letter case from"
+        yield f"the id {clash} that of {other.place}. Give each row a name of its own."
+    other = speakers.setdefault(recording.speaker.casefold(), recording)
+    if other.speaker != recording.speaker:
+        yield f"the speaker '{recording.speaker}' is '{other.speaker}' in {other.row}. Spell it in one way."
+    for name in (recording.id, recording.speaker):
+        if len(name.encode()) > MAX_NAME_BYTES or "\t" in name or "\n" in name:
+            yield f"an id or speaker is one line of at most {MAX_NAME_BYTES} bytes, without tabs. Shorten it."
+    if not recording.streams and not recording.features:
+        yield "no file is named. Fill in 'tongue', 'lips' or 'features'."
+    if recording.streams and recording.features:
+        yield "both a stream and 'features' are named. Keep one of the two."
+    for column, value in (("split", recording.split), ("mode", recording.mode)):
+        if value not in _VALUES[column]:
+            yield f"the {column} is '{value}'. Write one of {', '.join(_SPELLINGS[column])}, or nothing."
+
+
+def corpus_cells(path: StrPath, recordings: Sequence[Recording]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of the table at `path`. Columns that no row fills are left out."""
+    folder = Path(path).parent.resolve()
+
+    def relative(file: Path) -> str:
+        file = file.parent.resolve() / file.name
+        return (Path(os.path.relpath(file, folder)) if file.drive == folder.drive else file).as_posix()
+
+    def cells(recording: Recording) -> Mapping[str, str]:
+        files = {**recording.streams, "features": recording.features, "audio": recording.audio}
+        files |= {name: Path(recording.extra[name]) for name in _SIDE_FILES if recording.extra.get(name)}
+        labels = {name: recording.value(name) for name in ("id", "text", *_LABELS)}
+        return {**recording.extra, **labels, **{name: relative(file) for name, file in files.items() if file}}
+
+    rows = [cells(recording) for recording in recordings]
+    filled = dict.fromkeys(name for row in rows for name, value in row.items() if value)
+    if all(recording.speaker == DEFAULT_SPEAKER for recording in recordings):
+        filled.pop("speaker", None)
+    header = list(dict.fromkeys(["id", "text", *(name for name in _COLUMNS if name in filled), *filled]))
+    return header, [[row.get(name, "") for name in header] for row in rows]
+
+
+def write_corpus(path: StrPath, recordings: Sequence[Recording]) -> None:
+    """Write a table atomically, with paths relative to it."""
+    write_table(Path(path), *corpus_cells(path, recordings))
+
+
+def bare_recordings(paths: Sequence[StrPath], streams: Sequence[str]) -> list[Recording]:
+    """Recordings of files that no table lists, each named after its first file.
+
+    With two `streams`, the files come in pairs in that order; with none, they are ready-made features.
+    """
+    files = [Path(path).absolute() for path in paths]
+    size = max(len(streams), 1)
+    if len(files) % size:
+        raise UsageError(
+            f"The model needs {' and '.join(streams)} for each recording. "
+            "Name the files in pairs in that order, or list them in a table."
+        )
+    groups = [files[start : start + size] for start in range(0, len(files), size)]
+    names = [first.name if first.is_dir() else first.stem for first, *_ in groups]
+    counts = Counter(name.casefold() for name in names)
+    recordings: dict[str, Recording] = {}
+    for name, group in zip(names, groups, strict=True):
+        name = name if counts[name.casefold()] == 1 else f"{group[0].parent.name}_{group[0].name}"
+        if name.casefold() in recordings:
+            raise InputError(f"{group[0]}: two recordings would be named '{name}'. List them in a table.")
+        recordings[name.casefold()] = Recording(
+            name, streams=dict(zip(streams, group, strict=False)), features=None if streams else group[0]
+        )
+    return list(recordings.values())
