@@ -12,11 +12,11 @@ from typer import Argument, Option
 from silentspeech.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from silentspeech.experiment.recipe import Recipe
+    from silentspeech.experiment.recipe import Recipe as Recipe
 else:
     Recipe = Any  # `ssi --help` must not wait for pydantic
 
-__all__ = ["Cluster", "Corpus", "Jobs", "Json", "ModelFolder", "Out", "Recipe", "takes_recipe"]
+Command = Callable[..., None]
 
 Corpus = Annotated[Path, Argument(metavar="CORPUS", help="A corpus table, or the folder that holds it.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
@@ -26,16 +26,27 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+class LanguageModelName(StrEnum):
+    """What `--lm` can name."""
+
+    BIGRAM = "bigram"
+    TRIGRAM = "trigram"
+    LOOP = "loop"
+
+
+LanguageModel = Annotated[LanguageModelName, Option(case_sensitive=False, help="The language model.")]
+
+
 class _Engine(StrEnum):
     BUILTIN = "builtin"
     HTK = "htk"
 
 
-def _recipe(
+def _choices(
     recipe: Annotated[
-        str, Option(metavar="NAME", help="paper, standard, neural or a YAML file.")
-    ] = "standard",
-    changes: Annotated[
+        str | None, Option(metavar="NAME", help="paper, standard (the default), neural or a YAML file.")
+    ] = None,
+    settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; can be repeated.")
     ] = None,
     engine: Annotated[_Engine | None, Option(case_sensitive=False, help="What trains and decodes.")] = None,
@@ -45,11 +56,12 @@ def _recipe(
     lm_text: Annotated[
         Path | None, Option(metavar="FILE", help="Text or ARPA for the language model.")
     ] = None,
-) -> Recipe:
-    from silentspeech.experiment.recipe import load_recipe, parse_yaml
+) -> tuple[str | None, dict[str, Any]]:
+    """The recipe that the user named, if any, and the changes to it."""
+    from silentspeech.experiment.recipe import parse_yaml
 
     values: dict[str, Any] = {}
-    for change in changes or ():
+    for change in settings or ():
         key, equals, value = change.partition("=")
         if not equals:
             raise UsageError(f"--set {change}: write KEY=VALUE, such as normalise=true.")
@@ -64,20 +76,45 @@ def _recipe(
         "language": language,
         "lm_text": lm_text,
     }
-    return load_recipe(recipe, values | {key: value for key, value in named.items() if value is not None})
+    return recipe, values | {key: value for key, value in named.items() if value is not None}
 
 
-def takes_recipe(command: Callable[..., None]) -> Callable[..., None]:
+def takes_recipe(command: Command) -> Command:
     """Replace a command's `recipe` parameter by the options from which the recipe is made."""
-    shared = inspect.signature(_recipe).parameters
-    own = [part for name, part in inspect.signature(command).parameters.items() if name != "recipe"]
+
+    def make(source: str | None, changes: dict[str, Any]) -> Recipe:
+        from silentspeech.experiment.recipe import load_recipe
+
+        return load_recipe(source or "standard", changes)
+
+    return _with_choices(command, "recipe", make)
+
+
+def takes_changes(command: Command) -> Command:
+    """Replace `changes` by the same options, for a command whose settings start as its model's."""
+
+    def make(source: str | None, changes: dict[str, Any]) -> dict[str, Any]:
+        from silentspeech.experiment.recipe import load_recipe
+
+        if source is None:
+            return changes
+        return {
+            key: value for key, value in load_recipe(source, changes).by_key().items() if value is not None
+        }
+
+    return _with_choices(command, "changes", make)
+
+
+def _with_choices(command: Command, name: str, make: Callable[[str | None, dict[str, Any]], Any]) -> Command:
+    shared = inspect.signature(_choices).parameters
+    own = [part for part in inspect.signature(command).parameters.values() if part.name != name]
     parameters = [part.replace(kind=part.KEYWORD_ONLY) for part in (*own, *shared.values())]
 
     @functools.wraps(command)
-    def with_recipe(**values: Any) -> None:
-        recipe = _recipe(**{name: values.pop(name) for name in shared})
-        command(recipe=recipe, **values)
+    def chosen(**values: Any) -> None:
+        made = make(*_choices(**{option: values.pop(option) for option in shared}))
+        command(**values, **{name: made})
 
-    with_recipe.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_recipe.__annotations__ = {part.name: part.annotation for part in parameters}
-    return with_recipe
+    chosen.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    chosen.__annotations__ = {part.name: part.annotation for part in parameters}
+    return chosen

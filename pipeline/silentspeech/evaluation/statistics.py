@@ -24,6 +24,15 @@ class Score:
 
 
 @dataclass(frozen=True)
+class FileScore(Score):
+    """The score of a file of hypotheses."""
+
+    sentences: int
+    missing: int
+    """Sentences without a hypothesis; their words count as deletions."""
+
+
+@dataclass(frozen=True)
 class Difference:
     """Two systems' accuracy on the same sentences, and the second's gain in points."""
 

@@ -55,6 +55,14 @@ class Recipe(FeatureSettings):
     words: WordSettings = WordSettings()
     prompts: PromptSettings = PromptSettings()
 
+    def by_key(self) -> dict[str, Any]:
+        """Every setting under its dotted key."""
+        return dict(flatten(self.model_dump()))
+
+    def portable(self) -> dict[str, Any]:
+        """The settings as JSON, without the paths, which mean nothing on another machine."""
+        return self.model_dump(mode="json", exclude=set(_PATHS))
+
     def to_yaml(self) -> str:
         """Every setting as resolved; `load_recipe` reads it back."""
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
@@ -75,7 +83,16 @@ def load_recipe(source: StrPath = "standard", changes: Mapping[str, Any] | None 
             raise InputError(f"{path} is not a recipe. Write a setting a line, such as 'normalise: true'.")
         written = _anchored(dict(flatten(document)), path.parent)
         _resolve(written, str(path), InputError)
-    recipe = _resolve(written | _anchored(dict(flatten(changes or {})), Path()), "--set", UsageError)
+    return _changed(written, changes or {})
+
+
+def change_recipe(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
+    """`recipe` with `changes`, as `load_recipe` takes them."""
+    return _changed(recipe.by_key(), changes)
+
+
+def _changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
+    recipe = _resolve({**values, **_anchored(dict(flatten(changes)), Path())}, "--set", UsageError)
     if recipe.network.enabled and recipe.engine == "htk":
         raise UsageError("HTK cannot decode with a network. Use --engine builtin, or another recipe.")
     return recipe

@@ -1,24 +1,42 @@
 """Finished work, found again by a digest of everything that went into it."""
 
+import dataclasses
 import hashlib
 import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from silentspeech import __version__
+from silentspeech.experiment.notes import collecting_warnings
 from silentspeech.experiment.workspace import Workspace
+from silentspeech.settings import Settings
 
 _log = logging.getLogger(__name__)
 _SIZES = "finished.json"
+_WARNINGS = "warnings.json"
 
 
 def digest(*inputs: Any) -> str:
-    """Of values that JSON can hold, and of the release that works on them."""
-    return hashlib.sha256(json.dumps([__version__, inputs], default=str).encode()).hexdigest()[:24]
+    """Of values that JSON can hold, arrays, settings and dataclasses, and of the release that uses them."""
+    return hashlib.sha256(json.dumps([__version__, inputs], default=_plain).encode()).hexdigest()[:24]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return [value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Path):
+        return value.name  # files in a store are named by their digests, wherever the folder has moved
+    if isinstance(value, Mapping | Settings):
+        return dict(value)
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
 def stamp(paths: Iterable[Path]) -> str:
@@ -48,9 +66,13 @@ class Stages:
         reused = _is_finished(folder)
         if doing:
             _log.info("%s%s", doing, ": unchanged, reused" if reused else "")
-        if not reused:
-            with self._workspace.draft() as draft:
+        if reused:
+            for warning in json.loads((folder / _WARNINGS).read_bytes()):
+                _log.warning("%s", warning)
+        else:
+            with self._workspace.draft() as draft, collecting_warnings() as warnings:
                 make(draft)
+                (draft / _WARNINGS).write_text(json.dumps(warnings))
                 (draft / _SIZES).write_text(json.dumps(_sizes(draft)))
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.replace(folder)

@@ -20,11 +20,13 @@ PRIVATE = ".ssi"
 class Workspace:
     """A claimed output folder. Paths are relative to it, with `/` between their parts."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, job: str) -> None:
         self.root = root
-        self.work = root / PRIVATE / "work"
-        self._drafts = root / PRIVATE / "drafts"
-        self._ledger = root / PRIVATE / "written.json"
+        self.private = root / PRIVATE / job
+        self.work = self.private / "work"
+        self._job = job
+        self._drafts = self.private / "drafts"
+        self._ledger = self.private / "written.json"
         self._ours: set[str] = set()
         if self._ledger.exists():
             try:
@@ -32,7 +34,7 @@ class Workspace:
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self._ledger} is damaged. Choose another output folder.") from error
         shutil.rmtree(self._drafts, ignore_errors=True)
-        self._drafts.mkdir()
+        self._drafts.mkdir(parents=True)
         self.work.mkdir(exist_ok=True)
 
     def require_free(self, names: Iterable[str]) -> None:
@@ -40,7 +42,7 @@ class Workspace:
         taken = [name for name in names if name not in self._ours and os.path.lexists(self.root / name)]
         if taken:
             raise InputError(
-                f"{self.root} already holds {', '.join(taken[:5])}, which ssi did not write there. "
+                f"{self.root} already holds {', '.join(taken[:5])}, which 'ssi {self._job}' did not write. "
                 "Choose another output folder, or move what is in the way."
             )
 
@@ -64,11 +66,13 @@ class Workspace:
         self.write_bytes(name, text.encode())
 
     @contextmanager
-    def folder(self, name: str, last: str = "") -> Iterator[Path]:
+    def folder(self, name: str, last: str | tuple[str, ...] = ()) -> Iterator[Path]:
         """Yield an empty draft, whose files replace ours in the folder `name` once the block has succeeded.
 
-        The file `last` is the first to go and the last to come, so where it stands the rest is whole.
+        Files named `last` are the first to go and the last to come, so where one stands the rest is whole.
+        A subfolder that the draft lacks, such as another speaker's, stays.
         """
+        marks = (last,) if isinstance(last, str) else last
         prefix = "" if name in ("", ".") else f"{name}/"
         with self.draft() as draft:
             yield draft
@@ -77,10 +81,14 @@ class Workspace:
             if not (self.root / name).exists():
                 self._place(draft, name)
                 return
-            if last:
-                (self.root / name / last).unlink(missing_ok=True)
-            self.remove(old for old in self._ours if old.startswith(prefix) and old not in made)
-            for target in sorted(made, key=lambda target: target == prefix + last):
+            order = sorted(made, key=lambda target: (made[target].name in marks, -target.count("/")))
+            for target in reversed(order):
+                if made[target].name in marks:
+                    (self.root / target).unlink(missing_ok=True)
+            renewed = {""} | {path.name for path in draft.iterdir()}
+            stale = [old for old in self._ours if old.startswith(prefix) and old not in made]
+            self.remove(old for old in stale if _subfolder(old.removeprefix(prefix)) in renewed)
+            for target in order:
                 self._place(made[target], target)
 
     @contextmanager
@@ -124,9 +132,16 @@ class Workspace:
         files.write_text(self._ledger, json.dumps({"format": 1, "files": sorted(self._ours)}))
 
 
+def _subfolder(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else ""
+
+
 @contextmanager
-def claim(folder: files.StrPath) -> Iterator[Workspace]:
-    """Make `folder` if need be, and hold it for the block. The system frees the lock if we are killed."""
+def claim(folder: files.StrPath, job: str) -> Iterator[Workspace]:
+    """Make `folder` if need be, and hold it for the block. The system frees the lock if we are killed.
+
+    `job` names the command: what another command wrote there counts as someone else's.
+    """
     root = Path(folder).absolute()
     try:
         (root / PRIVATE).mkdir(parents=True, exist_ok=True)
@@ -138,7 +153,7 @@ def claim(folder: files.StrPath) -> Iterator[Workspace]:
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Name a folder that you can write to.") from error
     with lock:
-        workspace = Workspace(root)
+        workspace = Workspace(root, job)
         try:
             yield workspace
         finally:

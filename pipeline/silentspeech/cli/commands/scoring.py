@@ -1,0 +1,45 @@
+"""`ssi score` and `ssi compare`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from silentspeech.cli.options import Json, LanguageModel, LanguageModelName
+
+app = typer.Typer()
+
+
+@app.command()
+def score(
+    reference: Annotated[Path, Argument(metavar="REF", help="What was said: ID<TAB>text, or an MLF.")],
+    hypothesis: Annotated[Path, Argument(metavar="HYP", help="What was recognised, in either form.")],
+    ids: Annotated[Path | None, Option(metavar="FILE", help="Score only the ids in this file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Count word errors, as HResults does."""
+    from silentspeech.experiment.scoring import score
+    from silentspeech.report.run_text import describe_score
+
+    result = score(reference, hypothesis, ids)
+    print(json.dumps(asdict(result)) if as_json else describe_score(result))
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, Argument(metavar="RUN", help="The output folder of a run.")],
+    second: Annotated[Path, Argument(metavar="OTHER_RUN", help="Another, on the same test sentences.")],
+    lm: LanguageModel = LanguageModelName.BIGRAM,
+    as_json: Json = False,
+) -> None:
+    """Test whether two runs really differ."""
+    from silentspeech.experiment.scoring import compare
+    from silentspeech.report.run_text import describe_differences
+
+    found = compare(first, second, lm.value)
+    print(
+        json.dumps({name: asdict(d) for name, d in found.items()}) if as_json else describe_differences(found)
+    )

@@ -1,0 +1,83 @@
+"""Scoring files of hypotheses, and comparing two runs."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from silentspeech.errors import InputError
+from silentspeech.evaluation.errors import Counts, count_errors
+from silentspeech.evaluation.statistics import Difference, FileScore, paired_difference, pooled_score
+from silentspeech.experiment.notes import some
+from silentspeech.files import StrPath, read_text
+from silentspeech.formats.transcripts import read_transcripts
+
+_log = logging.getLogger(__name__)
+
+
+def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -> FileScore:
+    """Score `hypothesis` against `reference`: `ID<TAB>text` files or MLFs, paired by id.
+
+    Words are compared as written, after Unicode NFC. `ids` is a file of either kind, or a list of ids,
+    that selects the sentences to score.
+    """
+    said, heard = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
+    _require_known(heard, hypothesis, said, reference)
+    if ids is not None:
+        chosen = read_transcripts(Path(ids))
+        _require_known(chosen, ids, said, reference)
+        said = {key: words for key, words in said.items() if key in chosen}
+    if not any(said.values()):
+        raise InputError(f"{ids or reference} has no words to score. Write ID<TAB>text on each line.")
+    missing = [key for key in said if key not in heard]
+    if missing:
+        _log.warning(
+            "%s lacks %d of the %d sentences of %s (%s); their words count as deletions. "
+            "If it is meant to hold only a part, such as the test sentences, select that with --ids FILE.",
+            *(hypothesis, len(missing), len(said), reference, some(missing)),
+        )
+    pooled = pooled_score([count_errors(said[key], heard.get(key, ())) for key in sorted(said)])
+    return FileScore(**vars(pooled), sentences=len(said), missing=len(missing))
+
+
+def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Difference]:
+    """Whether two runs' word accuracies differ, by a paired test on each speaker's test sentences."""
+    before, after = _run_errors(Path(first), lm), _run_errors(Path(second), lm)
+    shared = [speaker for speaker in before if speaker in after]
+    if not shared or any(before[speaker].keys() != after[speaker].keys() for speaker in shared):
+        raise InputError(
+            f"{first} and {second} were not tested on the same speakers and sentences. "
+            "Run both on one corpus, with the same split and seed."
+        )
+    return {
+        speaker: paired_difference(
+            list(before[speaker].values()), [after[speaker][k] for k in before[speaker]]
+        )
+        for speaker in shared
+    }
+
+
+def _run_errors(run: Path, lm: str) -> dict[str, dict[tuple[str, str], Counts]]:
+    """By speaker, then by id and reference."""
+    path = run / "results.json" if run.is_dir() else run
+    try:
+        return {
+            speaker: {
+                (row["id"], row["reference"]): count_errors(
+                    row["reference"].split(), row["hypotheses"][lm].split()
+                )
+                for row in result["sentences"]
+            }
+            for speaker, result in json.loads(read_text(path))["speakers"].items()
+            if result["sentences"]
+        }
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} holds no {lm} results. Name the output folder of 'ssi run'.") from error
+
+
+def _require_known(
+    rows: Mapping[str, object], path: StrPath, known: Mapping[str, object], ref: StrPath
+) -> None:
+    unknown = [key for key in rows if key not in known]
+    if unknown:
+        raise InputError(f"{path} has ids that {ref} lacks: {some(unknown)}. Add them there, or remove them.")
