@@ -1,0 +1,82 @@
+"""The one door to espeak-ng, which keeps global state and so is entered by one thread at a time."""
+
+import ctypes
+import functools
+import os
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.errors import InputError, UsageError
+
+# Constants of espeak-ng's speak_lib.h.
+_SYNCHRONOUS = 2
+_DO_NOT_EXIT = 0x8000
+_UTF8 = 1
+_CHARACTER_POSITION = 1
+_IPA_WITH_SEPARATORS = 2 | ord("_") << 8
+
+_VOICES = {"en": "en-us"}  # the accent of CMUdict, whose phone set English uses
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+_lock = threading.Lock()
+
+
+def transcribe(texts: Iterable[str], language: str) -> list[str]:
+    """Each text in IPA, with `_` between phones, spaces between words and `(en)` at a change of language."""
+    results = []
+    with _lock:
+        library, _ = _with_voice(language)
+        for text in texts:
+            buffer = ctypes.create_string_buffer(text.encode(errors="replace"))
+            position = ctypes.c_void_p(ctypes.addressof(buffer))
+            clauses = []
+            while position.value:
+                clauses.append(
+                    library.espeak_TextToPhonemes(ctypes.byref(position), _UTF8, _IPA_WITH_SEPARATORS) or b""
+                )
+            results.append(b" ".join(clauses).decode(errors="replace"))
+    return results
+
+
+def speak(text: str, language: str) -> tuple[NDArray[np.int16], int]:
+    """The samples of `text` read aloud, and how many there are a second."""
+    blocks = []
+
+    def collect(samples: int, count: int, _: object) -> int:
+        blocks.append(ctypes.string_at(samples, 2 * count) if count > 0 else b"")
+        return 0
+
+    callback, content = _Callback(collect), text.encode(errors="replace")
+    with _lock:
+        library, rate = _with_voice(language)
+        library.espeak_SetSynthCallback(callback)
+        size = ctypes.c_size_t(len(content) + 1)
+        status = library.espeak_Synth(content, size, 0, _CHARACTER_POSITION, 0, _UTF8, None, None)
+    if status:
+        raise InputError(f"espeak-ng could not say '{text[:40]}' (its error {status}). Shorten the text.")
+    return np.frombuffer(b"".join(blocks), np.int16), rate
+
+
+def _with_voice(language: str) -> tuple[ctypes.CDLL, int]:
+    library, rate = _load()
+    name = language.lower().replace("_", "-")
+    # espeak-ng takes a name for a path, so only what looks like a language tag may reach it.
+    tags = [name, name.partition("-")[0]] if name.replace("-", "").isalnum() and len(name) < 30 else []
+    if not any(library.espeak_SetVoiceByName(_VOICES.get(tag, tag).encode()) == 0 for tag in tags):
+        raise UsageError(f"espeak-ng has no language '{language}'. Give a code such as fr, en, de or it.")
+    return library, rate
+
+
+@functools.cache
+def _load() -> tuple[ctypes.CDLL, int]:
+    import espeakng_loader
+
+    library = ctypes.CDLL(espeakng_loader.get_library_path())
+    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
+    data = espeakng_loader.get_data_path()
+    rate = library.espeak_Initialize(_SYNCHRONOUS, 0, os.fsencode(data), _DO_NOT_EXIT)
+    if rate <= 0:
+        raise InputError(f"espeak-ng cannot read {data}. Install the package under a shorter, plain path.")
+    return library, rate

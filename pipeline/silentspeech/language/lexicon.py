@@ -1,0 +1,144 @@
+"""Pronunciations: the user's, and those that espeak-ng generates in the same phones."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from silentspeech.errors import InputError
+from silentspeech.files import StrPath, read_text
+from silentspeech.formats.dictionary import MAX_DICTIONARY_BYTES, Lexicon, parse_entries, to_lexicon
+from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
+from silentspeech.language import french
+from silentspeech.language.phones import LANGUAGES, identify, notations
+from silentspeech.language.spoken import base_language, conventions
+
+Phones = tuple[str, ...]
+
+MAX_LETTERS = 64
+"""A longer word is given no pronunciation."""
+
+_MARKS = re.compile(r"\([\w-]+\)|[ˈˌ-]")
+_MAY_LINK = tuple("dfgnprstxz")
+
+
+def read_lexicon(path: StrPath) -> dict[str, list[Phones]]:
+    """A plain, HTK or CMU dictionary, or the output of LIA_PHON."""
+    text = read_text(Path(path), MAX_DICTIONARY_BYTES)
+    lexicon = (
+        parse_lia_phon(text, str(path)) if is_lia_phon(text) else to_lexicon(parse_entries(text, str(path)))
+    )
+    if not lexicon:
+        raise InputError(f"{path} holds no pronunciation. Write a word and then its phones on each line.")
+    return lexicon
+
+
+def phones_of(lexicon: Lexicon) -> set[str]:
+    """Every phone that `lexicon` uses."""
+    return set(chain.from_iterable(chain.from_iterable(lexicon.values())))
+
+
+def without_stress(lexicon: Lexicon) -> Lexicon:
+    """CMUdict's `AH0`, `AH1` and `AH2` as one phone; any other lexicon as it is."""
+    phones = phones_of(lexicon)
+    notation = identify(phones, "en")
+    if not notation or notation.name != "arpabet" or not any(phone[-1].isdigit() for phone in phones):
+        return lexicon
+    plain = {phone: phone.rstrip("012") or phone for phone in phones}
+    return {
+        word: list(dict.fromkeys(tuple(map(plain.__getitem__, variant)) for variant in variants))
+        for word, variants in lexicon.items()
+    }
+
+
+def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None) -> dict[str, list[Phones]]:
+    """The pronunciations of `words`, the careful one first, in the phones of the lexicon `beside`.
+
+    A word that cannot be read in `language`, such as one in another alphabet, is left out.
+
+    Raises:
+        InputError: `beside` is in a phone set that the pronunciations cannot be put into.
+    """
+    base, used = base_language(language), phones_of(beside or {})
+    readable = [word for word in dict.fromkeys(words) if _is_readable(word, base)]
+    if not readable:
+        return {}
+    if base not in LANGUAGES:
+        sample = set(chain.from_iterable(_espeak(list(islice(beside or (), 2000)), language)))
+        if 5 * len(strangers := used - sample) > len(used):
+            raise _two_sets(strangers, language, "espeak-ng's IPA")
+        return {
+            word: [said] for word, said in zip(readable, _espeak(readable, language), strict=True) if said
+        }
+
+    ipa = _in_phone_set(readable, language)
+    notation = identify(used, base)
+    written = notation.from_ipa(used) if notation else {}
+    generated = {
+        word: list(dict.fromkeys(tuple(chain.from_iterable(map(written.__getitem__, v))) for v in variants))
+        for word, variants in (ipa.items() if notation else ())
+    }
+    # A phone that we do not know may be the lexicon's name for one that we would add under another.
+    strangers = {phone for phone in used if not (notation or notations(base)[0]).sounds(phone)}
+    if not notation or (strangers and not phones_of(generated) <= used):
+        raise _two_sets(strangers, language, " or ".join(known.name for known in notations(base)))
+    return generated
+
+
+def _two_sets(strangers: set[str], language: str, known: str) -> InputError:
+    return InputError(
+        f"The lexicon has phones ({' '.join(sorted(strangers)[:12])}) that are not those of '{language}' in "
+        f"{known}, so generated pronunciations would not go with it. Add the missing words to it, rewrite "
+        "its phones, or leave it out."
+    )
+
+
+def _is_readable(word: str, language: str) -> bool:
+    if not 0 < len(word) <= MAX_LETTERS:
+        return False
+    return language not in LANGUAGES or all(
+        not letter.isalpha() or letter.isascii() or "LATIN" in unicodedata.name(letter, "") for letter in word
+    )
+
+
+def _in_phone_set(words: Sequence[str], language: str) -> dict[str, list[Phones]]:
+    """In the IPA of lexicon/fr.tsv or en.tsv."""
+    base = base_language(language)
+    listed = conventions(base)["pronunciations"]
+    links = [word for word in words if base == "fr" and word.endswith(_MAY_LINK)]
+    linked = dict(zip(links, _espeak([f"{word} a" for word in links], language), strict=True))
+    lexicon = {}
+    for word, sounds in zip(words, _espeak(words, language), strict=True):
+        alone = _as_phones(sounds, base)
+        if word in listed:
+            lexicon[word] = [tuple(variant.split()) for variant in listed[word]]
+        elif alone and base == "fr":
+            lexicon[word] = list(
+                french.variants(word, alone, _as_phones(linked.get(word, ())[:-1], base) or alone)
+            )
+        elif alone:
+            lexicon[word] = [alone]
+    return lexicon
+
+
+def _espeak(texts: Sequence[str], language: str) -> list[Phones]:
+    from silentspeech.language.espeak import transcribe
+
+    return [tuple(_MARKS.sub("", text).replace("_", " ").split()) for text in transcribe(texts, language)]
+
+
+def _as_phones(sounds: Phones, language: str) -> Phones:
+    return tuple(chain.from_iterable(_phones_of_sound(sound, language) for sound in sounds))
+
+
+@functools.cache
+def _phones_of_sound(sound: str, language: str) -> Phones:
+    """One of espeak-ng's symbols may be several phones, as `ɔːɹ` is, or none, as `h` is in French."""
+    ipa = next(notation for notation in notations(language) if notation.name == "ipa")
+    table = {name: phone for phone, names in ipa.names.items() for name in names} | conventions(language)[
+        "sounds"
+    ]
+    pieces = re.findall("|".join(sorted(table, key=len, reverse=True)), sound)
+    return tuple(phone for piece in pieces for phone in table[piece].split())

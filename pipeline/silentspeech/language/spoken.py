@@ -1,0 +1,179 @@
+"""Numbers, amounts and abbreviations as they are said. What differs by language is in lexicon/*.toml."""
+
+import functools
+import re
+import tomllib
+from typing import Any
+
+from silentspeech.resources import data_folder
+
+MAX_DIGITS = 15
+"""A longer number is read digit by digit."""
+
+_START, _END = r"(?<![^\W_])", r"(?![^\W_])"
+_ROMAN = r"(?=[IVX])X{0,3}(?:IX|IV|V?I{0,3})"
+_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10}
+
+
+def base_language(language: str | None) -> str:
+    """`fr` for `FR` or `fr-CH`, and an empty string for no language."""
+    return re.split("[-_]", (language or "").strip().lower())[0]
+
+
+@functools.cache
+def conventions(language: str) -> dict[str, Any]:
+    """The content of lexicon/LANGUAGE.toml; empty for a language that has none."""
+    paths = [path for path in data_folder("lexicon").glob("*.toml") if path.stem == language]
+    return tomllib.loads(paths[0].read_text("utf-8")) if paths else {}
+
+
+class Speller:
+    """Spells out what is not written in letters: all of it in French and English, elsewhere whole numbers."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._say = conventions(language)
+        self._short: dict[str, str] = self._say.get("abbreviations", {}) | self._say.get("symbols", {})
+        # An abbreviation written in lower case stands for any case.
+        forms = [
+            (_START * form[0].isalpha())
+            + (f"(?i:{re.escape(form)})" if form.islower() else re.escape(form))
+            + (_END * form[-1].isalpha())
+            for form in sorted(self._short, key=len, reverse=True)
+        ]
+        self._abbreviation = "|".join(forms) or "(?!)"
+        self._roman = "(?!)"
+        if self._say:
+            ending = "|".join(self._say["ordinal_endings"])
+            self._roman = rf"{_START}(?=[IVX]{{2}}|Ier|[VX]e\b)({_ROMAN})({ending})?{_END}"
+        self._needed = re.compile(rf"\d|{self._abbreviation}|{self._roman}")
+
+    def applies(self, token: str) -> bool:
+        """Whether there is anything to spell out in `token`."""
+        if token.isalpha() and token.islower():
+            return token in self._short
+        return self._needed.search(token) is not None
+
+    def spell(self, text: str) -> str:
+        """`Mme Roy, 3,50 €` becomes `madame Roy, trois euros cinquante`, give or take spaces."""
+        if self._say:
+            text = re.sub(self._roman, lambda found: f"{_roman_value(found[1])}{found[2] or ''}", text)
+            text = self._quantities.sub(lambda found: f" {self._quantity(found)} ", text)
+            for pattern, said in self._say["before_names"].items():
+                text = re.sub(rf"{_START}{pattern}\s+(?=[A-ZÀ-ÖØ-Þ])", f" {said} ", text)
+            text = re.sub(self._abbreviation, self._expanded, text)
+        return re.sub(r"\d+", lambda found: f" {self._digits(found[0])} ", text)
+
+    def _expanded(self, found: re.Match[str]) -> str:
+        return f" {self._short.get(found[0]) or self._short.get(found[0].casefold(), found[0])} "
+
+    @functools.cached_property
+    def _quantities(self) -> re.Pattern[str]:
+        say = self._say
+        units = "|".join(map(re.escape, sorted(say["units"], key=len, reverse=True)))
+        whole = rf"[1-9]\d{{0,2}}(?:[{say['thousands']}]\d{{3}}(?!\d)){{1,4}}|\d+"
+        return re.compile(
+            rf"""(?:(?P<label>(?i:{say["number_label"]}))\s?(?=\d))?(?<!\d)(?:
+              (?P<hour>[01]?\d|2[0-4])(?:{say["clock"]})(?P<minute>[0-5]\d)(?!\d)
+            | (?P<day>[0-3]?\d)/(?P<month>[0-3]?\d)/(?P<year>\d{{4}})(?!\d)
+            | (?P<fraction>[123][/⁄][234])(?![\d/])
+            | (?P<rank>\d{{1,{MAX_DIGITS}}})(?P<ending>(?i:{"|".join(say["ordinal_endings"])})){_END}
+            | (?P<decade>(?:1\d|20)?[1-9]0|(?:1\d|20)00)'?s{_END}(?{"=" if say["years_in_pairs"] else "!"})
+            | (?P<minus>(?<!\S)[-−])?(?P<sign>[€$£]\s?)?(?P<whole>{whole})(?:[{say["point"]}](?P<part>\d+))?
+              (?:\s(?P<scale>(?:m|b)illi(?:on|ard)s?){_END})?
+              (?:\s?(?P<unit>{units})(?![^\W\d_]|['’])(?:(?<=€)(?P<cents>\d\d)(?!\d))?)?
+            )""",
+            re.VERBOSE,
+        )
+
+    def _quantity(self, found: re.Match[str]) -> str:
+        say = self._say
+        if found["hour"]:
+            said = self._time(int(found["hour"]), int(found["minute"]))
+        elif found["day"]:
+            said = self._date(int(found["day"]), int(found["month"]), found["year"])
+        elif found["fraction"]:
+            said = say["fractions"].get(found["fraction"].replace("⁄", "/"), found["fraction"])
+        elif found["rank"]:
+            said = self._ordinal(int(found["rank"]), found["ending"].lower())
+        elif found["decade"]:
+            said = re.sub("y$", "ie", self._number(int(found["decade"]), "year")) + "s"
+        else:
+            said = self._amount(found)
+        return f"{say['number']} {said}" if found["label"] else said
+
+    def _amount(self, found: re.Match[str]) -> str:
+        say = self._say
+        whole, part = re.sub(r"\D", "", found["whole"]), found["part"] or found["cents"] or ""
+        symbol = (found["sign"] or found["unit"] or "").strip()
+        if found[0] == whole:
+            return self._year(whole)
+        said = [say["minus"]] * bool(found["minus"]) + [self._digits(whole)]
+        cents = symbol in ("€", "$", "£") and len(part) == 2 and not found["scale"]
+        if part and not cents:
+            zeros = len(part) - len(part.lstrip("0"))
+            single = len(part) if say["decimals_by_digit"] or len(part) > 3 else zeros
+            said += [say["point_word"], *map(self._digits, filter(None, [*part[:single], part[single:]]))]
+        said.append(found["scale"] or "")
+        if symbol:
+            value = float(whole if cents else f"{whole}.{part}")
+            single = not found["scale"] and (value < 2 if say["singular_below_two"] else value == 1)
+            unit = say["units"][symbol][0 if single else 1]
+            return f"{self._counted(' '.join(said), unit)} {part.lstrip('0') if cents else ''}"
+        return " ".join(said)
+
+    def _counted(self, number: str, unit: str) -> str:
+        """A number and its unit as they agree: `une heure`, `deux millions d'euros`."""
+        text = f"{number.strip()} {unit}"
+        for pattern, said in self._say.get("agreement", {}).items():
+            text = re.sub(pattern, said, text)
+        return text
+
+    def _time(self, hour: int, minute: int) -> str:
+        form = self._say["times"][(minute > 0) + (minute > 9)]
+        hours = self._counted(self._number(hour), self._say["units"]["h"][hour > 1])
+        return str(form.format(hour=hour, hours=hours, minute=minute))
+
+    def _date(self, first: int, second: int, year: str) -> str:
+        # Where day and month could be either, the digits are read as they stand.
+        day, month = (first, second) if self._say["day_first"] or first > 12 else (second, first)
+        if not 1 <= month <= 12 or not (self._say["day_first"] or day > 12):
+            return f"{first} {second} {self._year(year)}"
+        said = self._number(day, "cardinal" if self._say["day_first"] and day > 1 else "ordinal")
+        name = self._say["months"][month - 1]
+        return f"{said} {name} {year}" if self._say["day_first"] else f"{name} {said} {self._year(year)}"
+
+    def _ordinal(self, rank: int, ending: str) -> str:
+        irregular = self._say.get("irregular_ordinals", {})
+        stem = ending if ending == "st" else ending.removesuffix("s")
+        said = irregular.get(f"{rank}{stem}") or self._number(rank, "ordinal")
+        return f"{said}{ending[len(stem) :]}"
+
+    def _year(self, digits: str) -> str:
+        paired = self._say["years_in_pairs"] and len(digits) == 4 and "1100" <= digits < "2100"
+        return self._number(int(digits), "year") if paired else self._digits(digits)
+
+    def _digits(self, digits: str) -> str:
+        if len(digits) > MAX_DIGITS or (int(digits[0]) == 0 and len(digits) > 1):
+            return " ".join(self._number(int(digit)) for digit in digits)
+        return self._number(int(digits))
+
+    def _number(self, value: int, form: str = "cardinal") -> str:
+        return _number(value, form, self._language)
+
+
+@functools.lru_cache(4096)
+def _number(value: int, form: str, language: str) -> str:
+    from num2words import num2words
+
+    try:
+        return str(num2words(value, lang=language, to=form))
+    except (NotImplementedError, OverflowError):
+        return str(value)  # espeak-ng still reads digits in a language that num2words lacks
+
+
+def _roman_value(numeral: str) -> int:
+    values = [_ROMAN_VALUES[letter] for letter in numeral]
+    return sum(
+        -value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)
+    )
