@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SPAN = 0.08
 """Seconds. Averaging over half a syllable keeps articulation, and removes most speckle and sensor noise."""
+REST_QUANTILE = 0.1
 MARGINS = (0.3, 1.5)
 """The least and the most rest, in seconds, that is decoded on each side of a sentence."""
 
@@ -32,6 +33,8 @@ class Movement:
 
     thresholds: dict[str, float]
     """For each stream, the speed that parts rest from speech."""
+    rests: dict[str, float]
+    """For each stream, the speed at rest: mostly the sensor's noise."""
     lead: float
     tail: float
     """Seconds. A recording's mean depends on its share of rest, so live sentences are cut alike."""
@@ -40,16 +43,16 @@ class Movement:
     def measure(cls, statics: Iterable[Floats], frontend: "Frontend") -> Self:
         """From the `Frontend.statics` of some training recordings."""
         recordings = list(statics)
-        thresholds = {}
+        thresholds, rests = {}, {}
         for stream, columns in frontend.columns.items():
             speeds = np.concatenate([speed(frames[:, columns], frontend.rate) for frames in recordings])
-            rest, speech = np.quantile(speeds, [0.1, 0.8])
-            thresholds[stream] = float(rest + 0.4 * (speech - rest))
-        levels = cls(thresholds, 0.0, 0.0)
+            rest, speech = np.quantile(speeds, [REST_QUANTILE, 0.8])
+            thresholds[stream], rests[stream] = float(rest + 0.4 * (speech - rest)), float(rest)
+        levels = cls(thresholds, rests, 0.0, 0.0)
         moving = [levels.moving(frames, frontend) for frames in recordings]
         margins = [(frames.argmax(), frames[::-1].argmax()) for frames in moving]
         lead, tail = np.clip(np.quantile(margins, 0.75, axis=0) / frontend.rate, *MARGINS)
-        return cls(thresholds, float(lead), float(tail))
+        return cls(thresholds, rests, float(lead), float(tail))
 
     def moving(self, statics: Floats, frontend: "Frontend") -> NDArray[np.bool_]:
         """(T, d) -> (T,): whether any stream moves."""
