@@ -83,3 +83,15 @@ def phone_from_alias(alias: str) -> str:
     raw = re.sub(rb"_(..)", lambda code: bytes([int(code[1], 16)]), found[1].encode())
     phone = raw.decode(errors="replace")
     return phone if phone_alias(phone) == alias else alias
+
+
+def context_name(left: str, centre: str, right: str) -> str:
+    """`l-c+r`, without a side that is empty."""
+    return f"{left}{'-' if left else ''}{centre}{'+' if right else ''}{right}"
+
+
+def split_context(name: str) -> tuple[str, str, str]:
+    """The inverse of `context_name`."""
+    left, _, rest = name.rpartition("-")
+    centre, _, right = rest.partition("+")
+    return left, centre, right
