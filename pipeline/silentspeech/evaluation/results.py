@@ -63,8 +63,6 @@ class TrainingRecord:
     """The training recordings that were not used, and why."""
     tuning: dict[str, dict[str, Any]]
     """By language model: the `best` weights, and all `trials` on the development sentences."""
-    sessions: dict[str, Any]
-    """Each session's estimated shift, rotation and scale."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +74,8 @@ class SpeakerResult:
     """Per cent of the test words."""
     language_models: dict[str, LanguageModelResult]
     sentences: list[Sentence]
+    sessions: list[dict[str, Any]]
+    """For each session and stream, the estimated shift, rotation and scale."""
     transfers: list[Transfer] = field(default_factory=list)
 
 

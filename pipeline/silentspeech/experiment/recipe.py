@@ -55,6 +55,10 @@ class Recipe(FeatureSettings):
     words: WordSettings = WordSettings()
     prompts: PromptSettings = PromptSettings()
 
+    def features(self) -> FeatureSettings:
+        """The settings of the features alone."""
+        return FeatureSettings(**{name: getattr(self, name) for name in FeatureSettings.model_fields})
+
     def by_key(self) -> dict[str, Any]:
         """Every setting under its dotted key."""
         return dict(flatten(self.model_dump()))

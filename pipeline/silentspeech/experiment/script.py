@@ -66,7 +66,7 @@ class Script:
             cause = f"cannot be read in '{self.recipe.language}'"
             remedy = "Correct it, or add it to a lexicon."
         else:
-            cause = f"is not in {Path(self.recipe.lexicon or '').name}"
+            cause = f"is not in {Path(self.recipe.lexicon or 'the lexicon').name}"
             remedy = "Add it, or pass --language (such as fr or en) to generate its pronunciation."
         messages = []
         for number, (word, (first, *others)) in enumerate(users.items()):
@@ -130,14 +130,17 @@ class Script:
         return LanguageModels(models, {w: self.lexicon[w] for w in sorted(vocabulary | trained)}, removed)
 
 
-def read_script(recordings: Sequence[Recording], recipe: Recipe) -> Script:
-    """Read the recipe's lexicon and language-model text, and pronounce the words that the lexicon lacks."""
-    if not recipe.lexicon and not recipe.language:
+def read_script(recordings: Sequence[Recording], recipe: Recipe, lexicon: Lexicon | None = None) -> Script:
+    """Read the recipe's lexicon and language-model text, and pronounce the words that the lexicon lacks.
+
+    `lexicon`, such as a trained model's, stands in for the recipe's.
+    """
+    if not lexicon and not recipe.lexicon and not recipe.language:
         raise UsageError(
             "Words need pronunciations. Give a dictionary with --lexicon FILE, or have them generated with "
             "--language fr or --language en."
         )
-    own = users_lexicon(recipe, [recording.text for recording in recordings])
+    own = lexicon or users_lexicon(recipe, [recording.text for recording in recordings])
     normaliser = Normaliser(recipe.language, own)
     words = {recording.id: normaliser.words(recording.text) for recording in recordings}
     keys = {said: sentence_key("".join(said)) or " ".join(said) for said in set(words.values())}

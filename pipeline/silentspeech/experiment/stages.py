@@ -4,9 +4,9 @@ import dataclasses
 import hashlib
 import json
 import logging
-import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,17 +40,16 @@ def _plain(value: Any) -> Any:
 
 
 def stamp(paths: Iterable[Path]) -> str:
-    """A digest that changes whenever one of these files, or a file in one of these folders, is written to.
+    """A digest that changes whenever one of these files is written to.
 
     Reading a speaker's 350 GB of images to see whether they have changed would cost as much as using them.
     """
     states: list[tuple[str, int, int, int]] = []
     for path in paths:
-        entries = list(os.scandir(path)) if path.is_dir() else [path] * path.exists()
-        for entry in entries:
-            status = entry.stat()
-            states.append((os.fspath(entry), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return digest(sorted(states))
+        with suppress(OSError):  # reading the file will tell the user
+            status = path.stat()
+            states.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest(states)
 
 
 class Stages:

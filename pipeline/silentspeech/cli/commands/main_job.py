@@ -1,0 +1,165 @@
+"""`ssi demo`, `run`, `features`, `train`, `decode` and `align`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from silentspeech.cli.options import (
+    Cluster,
+    Corpus,
+    Jobs,
+    LanguageModel,
+    LanguageModelName,
+    ModelFolder,
+    Out,
+    Recipe,
+    takes_changes,
+    takes_recipe,
+)
+
+app = typer.Typer()
+
+
+class _SplitName(StrEnum):
+    TRAIN = "train"
+    DEV = "dev"
+    TEST = "test"
+
+
+_Split = Annotated[_SplitName | None, Option(case_sensitive=False, help="Only the rows of this split.")]
+
+
+@app.command()
+@takes_recipe
+def demo(
+    recipe: Recipe,
+    out: Annotated[Path | None, Argument(metavar="[OUT]", help="[default: demo, or demo-words]")] = None,
+    words: Annotated[bool, Option("--words", help="Simulate the isolated-word study instead.")] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Simulate a small tongue and lip corpus, then run it."""
+    from silentspeech.experiment.demo import DEFAULT_FOLDER, demo, demo_words
+
+    if words:
+        from silentspeech.report.word_text import describe_study
+
+        out = out or Path(f"{DEFAULT_FOLDER}-words")
+        print(describe_study(demo_words(out, recipe, jobs=jobs, cluster=cluster)))
+    else:
+        from silentspeech.report.run_text import describe_run
+
+        out = out or Path(DEFAULT_FOLDER)
+        print(describe_run(demo(out, recipe, jobs=jobs, cluster=cluster)))
+    typer.echo(f"The report is {out / 'report.html'}", err=True)
+
+
+@app.command()
+@takes_recipe
+def run(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
+    """Train, tune, decode and score: the main job."""
+    from silentspeech.experiment.run import run
+    from silentspeech.report.run_text import describe_run
+
+    print(describe_run(run(corpus, out, recipe, jobs=jobs, cluster=cluster)))
+    typer.echo(f"The report is {out / 'report.html'}", err=True)
+
+
+@app.command()
+@takes_recipe
+def features(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
+    """Write an HTK parameter file for each recording."""
+    from silentspeech.experiment.feature_files import write_features
+
+    print(f"{len(write_features(corpus, out, recipe, jobs=jobs, cluster=cluster))} files in {out}")
+
+
+@app.command()
+@takes_recipe
+def train(
+    corpus: Corpus,
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder to write the model to.")],
+    recipe: Recipe,
+    keep_work: Annotated[bool, Option("--keep-work", help="Keep features, for a later training.")] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Train and tune a model for each speaker."""
+    from silentspeech.experiment.train import train
+
+    records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
+    for speaker, record in records.items():
+        print(
+            f"{speaker}: {record.sentences['train'] - len(record.skipped)} sentences, {record.states} states, "
+            f"{record.gaussians} Gaussians, {record.vocabulary} words"
+        )
+
+
+@app.command()
+@takes_changes
+def decode(
+    model: ModelFolder,
+    inputs: Annotated[list[Path], Argument(metavar="CORPUS|FILES", help="A corpus table, or stream files.")],
+    changes: dict[str, Any],
+    split: _Split = None,
+    lm: LanguageModel = LanguageModelName.BIGRAM,
+    n_best: Annotated[int, Option(min=1, max=100, metavar="N", help="Sentences on each line.")] = 1,
+    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with confidences.")] = False,
+    references: Annotated[bool, Option("--references", help="Print what was said, for 'ssi score'.")] = False,
+    speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write ID.wav there.")] = None,
+    voice: Annotated[Path | None, Option(metavar="FILE", help="A Piper voice for --speak.")] = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Print ID<TAB>text for each recording."""
+    from silentspeech.experiment import decode as decoding
+
+    chosen = split and split.value
+    if references:
+        for key, words in decoding.references(model, inputs[0], split=chosen).items():
+            print(key, " ".join(words), sep="\t")
+        return
+    decoded = decoding.decode(
+        model,
+        inputs,
+        split=chosen,
+        lm=lm.value,
+        alternatives=max(n_best - 1, as_json),
+        speak=speak,
+        voice=voice,
+        changes=changes,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    for key, found in decoded.items():
+        text, *others = (" ".join(words) for words in (found.words, *found.alternatives[: n_best - 1]))
+        if as_json:
+            confidences = [round(confidence, 4) for confidence in found.confidences]
+            line = {"id": key, "text": text, "confidences": confidences, "alternatives": others}
+            print(json.dumps(line, ensure_ascii=False))
+        else:
+            print(key, text, *others, sep="\t")
+
+
+@app.command()
+@takes_changes
+def align(
+    model: ModelFolder,
+    corpus: Corpus,
+    out: Out,
+    changes: dict[str, Any],
+    split: _Split = None,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Write word and phone times as TextGrid, ELAN and CSV."""
+    from silentspeech.experiment.align import align
+
+    found = align(
+        model, corpus, out, split=split and split.value, changes=changes, jobs=jobs, cluster=cluster
+    )
+    print(f"{len(found)} recordings aligned in {out}")

@@ -1,0 +1,49 @@
+"""The stage that trains a speaker's acoustic model."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from silentspeech.engines.interface import Engine, TrainingSet
+from silentspeech.engines.schedule import PassRecord, Trained, train_model
+from silentspeech.errors import InputError
+from silentspeech.experiment.job import Job
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.formats.labels import frame_span, read_labels
+from silentspeech.hmm.exchange import load_acoustic, save_acoustic
+from silentspeech.hmm.utterance import Segment, Utterance
+
+
+def train_acoustic(
+    job: Job, engine: Engine, utterances: Sequence[Utterance], lexicon: Lexicon, rate: float
+) -> Trained:
+    """A model of every phone of `lexicon`, trained now or found again; `rate` is in frames a second."""
+    phones = sorted({phone for spellings in lexicon.values() for spelling in spellings for phone in spelling})
+    said = {word: lexicon[word] for word in sorted({word for one in utterances for word in one.words})}
+    labels = _phone_labels(job.recipe.phone_labels, utterances, rate) if job.recipe.phone_labels else {}
+    data, classes = TrainingSet(utterances, said, labels), job.script.phone_classes()
+
+    def make(folder: Path) -> None:
+        trained = train_model(engine, data, phones, classes, job.recipe.training)
+        save_acoustic(trained.model, folder)
+        record = {"passes": [asdict(one) for one in trained.passes], "skipped": trained.skipped}
+        (folder / "training.json").write_text(json.dumps(record))
+
+    inputs = [job.recipe.engine, job.recipe.training, data, phones, classes]
+    folder = job.stages.run("acoustic", inputs, make, f"Training on {len(utterances)} sentences")
+    record = json.loads((folder / "training.json").read_bytes())
+    return Trained(load_acoustic(folder), [PassRecord(**one) for one in record["passes"]], record["skipped"])
+
+
+def _phone_labels(path: Path, utterances: Sequence[Utterance], rate: float) -> dict[str, list[Segment]]:
+    labels = read_labels(path)
+    own = {one.id: labels[one.id] for one in utterances if one.id in labels}
+    if not own or any(label.end is None for rows in own.values() for label in rows):
+        raise InputError(
+            f"{path} has no timed phones for the training recordings. "
+            "Name each transcription by its recording's id, and give each label its start and end."
+        )
+    return {
+        key: [Segment(label.name, *frame_span(label, rate)) for label in rows] for key, rows in own.items()
+    }

@@ -1,0 +1,155 @@
+"""Features on disk, each recording's redone only when what went into it has changed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from silentspeech.arrays import Floats
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.streams import reading_options, source_files
+from silentspeech.errors import InputError, raise_all
+from silentspeech.experiment.stages import Stages, digest, stamp
+from silentspeech.features.frontend import Frontend, Placement
+from silentspeech.features.pose import Pose
+from silentspeech.features.settings import FeatureSettings
+from silentspeech.formats.parameters import read_header, read_parameters, write_parameters
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.progress import track
+from silentspeech.workers import Item, Result, Shared, Workers, batches
+
+BATCH = 16
+
+
+def for_each(
+    work: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], workers: Workers, task: str
+) -> Iterator[Result]:
+    """`work` on each recording, in order. Those that are bad are passed over, and then named all at once."""
+    size = max(1, min(BATCH, len(items) // (8 * workers.jobs)))
+    done = (one for batch in workers.map(_attempt, (work, shared), batches(items, size)) for one in batch)
+    problems = []
+    for outcome in track(done, task, len(items)):
+        if isinstance(outcome, InputError):
+            problems.append(str(outcome))
+        else:
+            yield outcome
+    raise_all(problems)
+
+
+def _attempt(
+    job: tuple[Callable[[Shared, Item], Result], Shared], batch: Sequence[Item]
+) -> list[Result | InputError]:
+    outcomes: list[Result | InputError] = []
+    for item in batch:
+        try:
+            outcomes.append(job[0](job[1], item))
+        except InputError as error:
+            outcomes.append(InputError(str(error)))
+    return outcomes
+
+
+@dataclass(frozen=True)
+class Take:
+    """A recording, where its images lie, and the file that holds or will hold its statics."""
+
+    recording: Recording
+    placement: Placement
+    cache: Path | None
+    """None for ready-made features, which are read as fast as a copy."""
+
+    def statics(self, frontend: Frontend) -> Floats:
+        """See `Frontend.statics`."""
+        if self.cache and _is_whole(self.cache):
+            return read_parameters(self.cache).values
+        values = frontend.statics(self.recording, self.placement).values
+        if self.cache:
+            write_parameters(self.cache, values, frontend.rate)
+        return values
+
+
+class FeatureStore:
+    """The features of one job."""
+
+    def __init__(self, stages: Stages, workers: Workers) -> None:
+        self._stages, self._workers = stages, workers
+        self._stamps: dict[str, str] = {}
+
+    def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
+        """Fitted on training recordings."""
+
+        def make(folder: Path) -> None:
+            Frontend.fit(recordings, settings, seed, self._workers).save(folder)
+
+        return Frontend.load(self._stages.run("frontend", [settings, seed, self._sources(recordings)], make))
+
+    def takes(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[Take]:
+        """Recordings that are placed together, so test recordings are asked for apart from the others."""
+        if not frontend.streams or not recordings:
+            return [Take(recording, {}, None) for recording in recordings]
+        sources = self._sources(recordings)
+        poses = self._stages.value(
+            "placement", [frontend.key, sources], lambda: frontend.place(recordings, self._workers)
+        )
+        takes, folder = [], self._stages.store("statics")
+        for recording in recordings:
+            placement = {stream: Pose(*pose) for stream, pose in poses[recording.id].items()}
+            name = digest(frontend.key, self._stamps[recording.id], placement)
+            takes.append(Take(recording, placement, self._stages.keep(folder / f"{name}.htk")))
+        return takes
+
+    def sessions(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
+        """`Frontend.survey`, as JSON."""
+
+        def compute() -> list[dict[str, Any]]:
+            found = frontend.survey(recordings, self._workers)
+            return [asdict(session) | {"pose": session.pose._asdict()} for session in found]
+
+        references = [view.reference for view in frontend.views.values()]
+        return list(
+            self._stages.value("sessions", [frontend.key, references, self._sources(recordings)], compute)
+        )
+
+    def extract(self, frontend: Frontend, takes: Sequence[Take]) -> None:
+        """Read the recordings now, so that a bad one is found before any long work."""
+        list(for_each(_count_frames, frontend, takes, self._workers, "Reading recordings"))
+
+    def utterances(
+        self, frontend: Frontend, takes: Sequence[Take], words: Mapping[str, tuple[str, ...]]
+    ) -> list[Utterance]:
+        """The frames as the model sees them, in files that are named by their content."""
+        shared = frontend, digest(frontend.settings, frontend.projection), self._stages.store("frames")
+        written = list(for_each(_write_frames, shared, takes, self._workers, "Making features"))
+        return [
+            Utterance(take.recording.id, words[take.recording.id], self._stages.keep(path), frames)
+            for take, (path, frames) in zip(takes, written, strict=True)
+        ]
+
+    def _sources(self, recordings: Sequence[Recording]) -> list[tuple[str, ...]]:
+        new = [recording for recording in recordings if recording.id not in self._stamps]
+        stamps = list(for_each(_stamp, None, new, self._workers, "Looking for changes"))
+        self._stamps.update(zip((recording.id for recording in new), stamps, strict=True))
+        return [(row.id, row.session, row.system, self._stamps[row.id]) for row in recordings]
+
+
+def _stamp(_: None, recording: Recording) -> str:
+    return digest(stamp(source_files(recording)), list(recording.streams), reading_options(recording))
+
+
+def _count_frames(frontend: Frontend, take: Take) -> int:
+    return len(take.statics(frontend))
+
+
+def _write_frames(shared: tuple[Frontend, str, Path], take: Take) -> tuple[Path, int]:
+    frontend, key, folder = shared
+    statics = take.statics(frontend)
+    path = folder / f"{digest(frontend.key, key, statics)}.htk"
+    if not _is_whole(path):
+        write_parameters(path, frontend.frames(statics), frontend.rate)
+    return path, len(statics)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return path.exists() and bool(read_header(path))
+    except InputError:
+        return False

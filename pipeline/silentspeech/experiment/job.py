@@ -1,0 +1,66 @@
+"""What training and testing share: the corpus with its splits, and the means to work on it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from silentspeech.checks.quick import quick_problems
+from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.corpus.table import read_corpus
+from silentspeech.engines.interface import Engine
+from silentspeech.errors import InputError, raise_all
+from silentspeech.experiment.execution import open_engine, open_workers
+from silentspeech.experiment.extraction import FeatureStore
+from silentspeech.experiment.recipe import Recipe
+from silentspeech.experiment.script import Script, read_script
+from silentspeech.experiment.splits import assign_splits
+from silentspeech.experiment.stages import Stages
+from silentspeech.experiment.workspace import Workspace, claim
+from silentspeech.files import StrPath, safe_name
+from silentspeech.workers import Workers
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked corpus and a claimed folder."""
+
+    recipe: Recipe
+    script: Script
+    speakers: dict[str, list[Recording]]
+    """Each speaker's recordings, with their splits."""
+    workspace: Workspace
+    stages: Stages
+    workers: Workers
+    features: FeatureStore
+
+    def engine(self, speaker: str) -> Engine:
+        """The recipe's engine; HTK keeps its files and logs in a folder for the speaker."""
+        return open_engine(self.recipe, self.workspace.private / "htk" / safe_name(speaker), self.workers)
+
+
+@contextmanager
+def open_job(
+    name: str, corpus: StrPath, folder: StrPath, recipe: Recipe, jobs: int | None, cluster: str | None
+) -> Iterator[Job]:
+    """Read and check `corpus`, then claim `folder` for the command `name`."""
+    recordings = read_corpus(corpus)
+    script = read_script(recordings, recipe)
+    speakers = group_by(assign_splits(recordings, script.keys, recipe), "speaker")
+    rows = [row for own in speakers.values() for row in own]
+    if not any(script.words[row.id] for row in rows):
+        raise InputError(f"{corpus} has no sentence to learn from. Fill in the 'text' column.")
+    untrained = [
+        f"{corpus}: the speaker {speaker} has no training sentence. Mark some as 'train' in the 'split' column."
+        for speaker, own in speakers.items()
+        if not part(own, "train")
+    ]
+    raise_all([*untrained, *quick_problems(rows), *script.missing_words(part(rows, "train"))])
+    with open_workers(jobs, cluster) as workers, claim(Path(folder), name) as workspace:
+        stages = Stages(workspace)
+        yield Job(recipe, script, speakers, workspace, stages, workers, FeatureStore(stages, workers))
+
+
+def part(recordings: Sequence[Recording], split: str) -> list[Recording]:
+    """The recordings of one split."""
+    return [recording for recording in recordings if recording.split == split]

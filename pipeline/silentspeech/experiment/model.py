@@ -1,0 +1,196 @@
+"""A trained model: one movable folder with all that decoding needs."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote
+
+from silentspeech import __version__
+from silentspeech.arrays import Floats
+from silentspeech.corpus.recording import Recording
+from silentspeech.errors import InputError, UsageError
+from silentspeech.experiment.movement import Movement
+from silentspeech.experiment.recipe import Recipe, load_recipe
+from silentspeech.features.frontend import Frontend
+from silentspeech.files import StrPath, read_bytes, read_text
+from silentspeech.formats.arpa import NgramModel, format_arpa, read_arpa
+from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
+from silentspeech.hmm.exchange import load_acoustic, save_acoustic
+from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.scoring import GaussianScorer, Scorer
+from silentspeech.language.ngram import word_loop
+from silentspeech.language.text import sentence_key
+from silentspeech.search.decoder import Decoder
+from silentspeech.search.hypothesis import Weights
+
+FORMAT = 1
+DESCRIPTION = "model.json"
+"""Written last: a folder without it is no model."""
+LEXICON = "lexicon.txt"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One speaker's recogniser."""
+
+    speaker: str
+    recipe: Recipe
+    frontend: Frontend
+    acoustic: AcousticModel
+    lexicon: Lexicon
+    language_models: Mapping[str, NgramModel]
+    """`loop`, `bigram` and perhaps `trigram`, over one vocabulary."""
+    weights: Mapping[str, Weights]
+    """As tuned for each language model."""
+    movement: Movement
+    held_out: Mapping[str, str] = field(default_factory=dict)
+    """`dev` or `test` by `sentence_digest`, so that a drawn split can be found again."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Digests of the files `lexicon` and `lm_text` that it was made from."""
+
+    @property
+    def best_lm(self) -> str:
+        """The language model of the highest order."""
+        return "trigram" if "trigram" in self.weights else "bigram"
+
+    def decoder(self, lm: str) -> Decoder:
+        """Build the search for one of the language models."""
+        return Decoder(self.acoustic, self.lexicon, self.language_model(lm), self.recipe.search)
+
+    def language_model(self, lm: str) -> NgramModel:
+        """The model named `lm`, or an error that names those there are."""
+        if lm not in self.weights:
+            raise UsageError(f"The model has no {lm}. Choose --lm {' or '.join(self.weights)}.")
+        return self.language_models[lm]
+
+    def scorer(self) -> Scorer:
+        """What scores the `observations` for a decoder."""
+        return GaussianScorer(self.acoustic.mixtures)
+
+    def observations(self, statics: Floats, mean: Floats | None = None) -> Floats:
+        """`Frontend.statics` as the scorer takes them; `mean` stands in for that of an unfinished recording."""
+        return self.frontend.frames(statics, mean)
+
+    def with_words(self, phrases: Sequence[str]) -> Self:
+        """The model with names or phrases added to its lexicon and language models, without retraining."""
+        from silentspeech.language.phrases import add_phrases
+
+        lexicon, models = self.lexicon, {}
+        for name, model in self.language_models.items():
+            lexicon, models[name] = add_phrases(lexicon, model, phrases, self.recipe.language)
+        return replace(self, lexicon=lexicon, language_models=models | {"loop": _loop(models["bigram"])})
+
+    def save(self, folder: Path) -> None:
+        """Fill an empty draft folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        save_acoustic(self.acoustic, folder)
+        self.frontend.save(folder)
+        (folder / LEXICON).write_bytes(format_dictionary(self.lexicon).encode())
+        for name in self.weights.keys() - {"loop"}:
+            (folder / f"{name}.arpa").write_bytes(format_arpa(self.language_models[name]).encode())
+        description = {
+            "format": FORMAT,
+            "written_by": __version__,
+            "speaker": self.speaker,
+            "recipe": self.recipe.portable(),
+            "weights": {name: asdict(weights) for name, weights in self.weights.items()},
+            "movement": asdict(self.movement),
+            "held_out": dict(sorted(self.held_out.items())),
+            "sources": dict(self.sources),
+            "files": sorted(path.name for path in folder.iterdir()),
+        }
+        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")
+
+    @classmethod
+    def load(cls, folder: StrPath, speaker: str | None = None) -> Self:
+        """The model in `folder`; where that holds several speakers' models, the one of `speaker`."""
+        path = pick_model(find_models(folder), speaker, folder)
+        try:
+            stored: dict[str, Any] = json.loads(read_text(path / DESCRIPTION))
+            if stored["format"] > FORMAT:
+                raise InputError(f"{path} was written by a later release, {stored['written_by']}. Upgrade.")
+            absent = [name for name in stored["files"] if not (path / name).exists()]
+            if absent:
+                raise InputError(f"{path} lacks {', '.join(absent)}. Copy the whole model folder again.")
+            recipe = load_recipe(stored["recipe"]["base"], stored["recipe"] | {"engine": "builtin"})
+            weights = {
+                name: Weights(float(values["lm_factor"]), float(values["insertion_penalty"]))
+                for name, values in stored["weights"].items()
+            }
+            rest = Movement(**stored["movement"]), dict(stored["held_out"]), dict(stored["sources"])
+            name = str(stored["speaker"])
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
+            raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
+        parts = Frontend.load(path), load_acoustic(path), read_dictionary(path / LEXICON)
+        return cls(name, recipe, *parts, _StoredModels(path, tuple(weights)), weights, *rest)
+
+
+class _StoredModels(Mapping[str, NgramModel]):
+    """Read when first used: a decode needs only one of them."""
+
+    def __init__(self, folder: Path, names: tuple[str, ...]) -> None:
+        self._folder, self._names = folder, names
+        self._read: dict[str, NgramModel] = {}
+
+    def __getitem__(self, name: str) -> NgramModel:
+        if name not in self._names:
+            raise KeyError(name)
+        if name not in self._read:
+            loop = name == "loop"
+            self._read[name] = _loop(self["bigram"]) if loop else read_arpa(self._folder / f"{name}.arpa")
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _loop(model: NgramModel) -> NgramModel:
+    return word_loop(model.words[2:])
+
+
+def find_models(folder: StrPath) -> dict[str, Path]:
+    """By speaker, the models in the folder of `ssi train` or `ssi run`; a lone model's key is empty."""
+    root = Path(folder).absolute()
+    for lone in (root, root / "model"):
+        if (lone / DESCRIPTION).is_file():
+            return {"": lone}
+    found = {
+        unquote(path.relative_to(root).parts[0]): path.parent
+        for pattern in (f"*/{DESCRIPTION}", f"*/model/{DESCRIPTION}")
+        for path in sorted(root.glob(pattern))
+    }
+    if not found:
+        raise InputError(f"{folder} holds no model. Name a folder that 'ssi train' or 'ssi run' wrote.")
+    return found
+
+
+def pick_model(models: Mapping[str, Path], speaker: str | None, folder: StrPath) -> Path:
+    """Among `find_models(folder)`, the model of `speaker`, or the only one."""
+    if speaker in models or len(models) == 1:
+        return models.get(speaker or "") or next(iter(models.values()))
+    raise InputError(
+        f"{folder} has models for {', '.join(models)}, but none for {speaker or 'an unnamed speaker'}. "
+        "Fill in the 'speaker' column, or name one speaker's folder."
+    )
+
+
+def sentence_digest(recording: Recording) -> str:
+    """Stands for a sentence in a model folder, which does not keep what was held out."""
+    return hashlib.sha256(sentence_key(recording.text).encode()).hexdigest()[:12]
+
+
+def held_out_digests(recordings: Iterable[Recording]) -> dict[str, str]:
+    """See `Model.held_out`."""
+    return {sentence_digest(row): row.split for row in recordings if row.text and row.split != "train"}
+
+
+def source_digests(recipe: Recipe) -> dict[str, str]:
+    """See `Model.sources`."""
+    paths = {"lexicon": recipe.lexicon, "lm_text": recipe.lm_text}
+    return {name: hashlib.sha256(read_bytes(path)).hexdigest()[:24] for name, path in paths.items() if path}

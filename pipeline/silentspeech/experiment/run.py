@@ -1,0 +1,83 @@
+"""The main job: from a corpus to models, hypotheses, scores and a report."""
+
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from silentspeech import __version__
+from silentspeech.errors import InputError
+from silentspeech.evaluation.results import Results, SpeakerResult
+from silentspeech.experiment.job import Job, open_job, part
+from silentspeech.experiment.model import DESCRIPTION
+from silentspeech.experiment.notes import collecting_warnings
+from silentspeech.experiment.recipe import Recipe, load_recipe
+from silentspeech.experiment.testing import evaluate
+from silentspeech.experiment.train import train_speaker
+from silentspeech.files import StrPath, safe_name
+from silentspeech.formats.dictionary import format_dictionary
+
+RESULTS = "results.json"
+_TOP_LEVEL = (RESULTS, "recipe.yaml", "report.html", "generated-pronunciations.txt")
+
+
+def run(
+    corpus: StrPath,
+    out: StrPath,
+    recipe: Recipe | None = None,
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Results:
+    """Train, tune, decode and score each speaker of `corpus`, and leave it all in the folder `out`.
+
+    Work that an earlier run into `out` finished is reused where its inputs are the same. Earlier results
+    stay until the new ones are complete.
+    """
+    recipe = recipe or load_recipe()
+    with collecting_warnings() as notes, open_job("run", corpus, out, recipe, jobs, cluster) as job:
+        job.workspace.require_free(_outputs(job))
+        with job.workspace.folder("", last=(DESCRIPTION, RESULTS)) as draft:
+            speakers = {name: _run_speaker(job, name, draft / safe_name(name)) for name in job.speakers}
+            simulated = any(row.extra.get("simulated") for own in job.speakers.values() for row in own)
+            results = Results(recipe.base, recipe.engine, recipe.seed, simulated, speakers, notes, versions())
+            (draft / "recipe.yaml").write_bytes(recipe.to_yaml().encode())
+            (draft / RESULTS).write_bytes(results.to_json().encode())
+            if job.script.generated:
+                review = format_dictionary(job.script.generated)
+                (draft / "generated-pronunciations.txt").write_bytes(review.encode())
+        job.stages.prune()
+    return results
+
+
+def versions() -> dict[str, str]:
+    """Of what decides a result."""
+    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "av")}
+    return {"silent-speech": __version__, "python": platform.python_version(), **libraries}
+
+
+def _outputs(job: Job) -> list[str]:
+    folders = [safe_name(speaker) for speaker in job.speakers]
+    for name in folders:
+        if name.casefold() in _TOP_LEVEL or (job.workspace.root / name).is_file():
+            raise InputError(f"{job.workspace.root / name} cannot be a speaker's folder. Rename one of them.")
+    inside = (f"model/{DESCRIPTION}", "test.bigram.tsv", "test.loop.tsv")
+    return [*_TOP_LEVEL, *(f"{folder}/{name}" for folder in folders for name in inside)]
+
+
+def _run_speaker(job: Job, speaker: str, folder: Path) -> SpeakerResult:
+    recordings = job.speakers[speaker]
+    tests = part(recordings, "test")
+    frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
+    job.features.extract(frontend, job.features.takes(frontend, tests))
+    model, record = train_speaker(job, speaker, recordings)
+    model.save(folder / "model")
+    result = evaluate(job, model, record, tests)
+    _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
+    for lm in model.weights:
+        _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
+    return result
+
+
+def _write_lines(path: Path, rows: Iterable[tuple[str, str]]) -> None:
+    path.write_bytes("".join(f"{key}\t{text}\n" for key, text in rows).encode())

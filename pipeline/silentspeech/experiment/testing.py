@@ -1,0 +1,114 @@
+"""Decoding and scoring a speaker's test sentences."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.evaluation.calibration import calibration
+from silentspeech.evaluation.errors import count_errors
+from silentspeech.evaluation.levels import phone_confusions, score_levels
+from silentspeech.evaluation.results import LanguageModelResult, Sentence, SpeakerResult, TrainingRecord
+from silentspeech.evaluation.statistics import Score, pooled_score
+from silentspeech.experiment.job import Job
+from silentspeech.experiment.model import Model
+from silentspeech.experiment.notes import some
+from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.language.ngram import perplexity
+from silentspeech.search.hypothesis import Hypothesis
+
+_log = logging.getLogger(__name__)
+
+MAX_GROUPS = 50
+"""A column with more values than this is not one to group by."""
+
+
+def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Recording]) -> SpeakerResult:
+    """Every test recording is decoded under each language model, and every one with a text is scored."""
+    words = job.script.words
+    scored = [row for row in tests if words[row.id]]
+    if len(scored) < len(tests):
+        unscored = [row.id for row in tests if not words[row.id]]
+        _log.warning("%d test recordings have no text to be scored by: %s", len(unscored), some(unscored))
+    sessions = job.features.sessions(model.frontend, job.speakers[model.speaker])
+    if not tests:
+        _log.warning("%s has no test sentence, so there is no accuracy to give.", model.speaker)
+        return SpeakerResult(record, 0.0, {}, [], sessions)
+
+    utterances = job.features.utterances(model.frontend, job.features.takes(model.frontend, tests), words)
+    decoded = {lm: decode_utterances(job, model, lm, utterances) for lm in model.weights}
+    sentences = [
+        Sentence(row.id, " ".join(words[row.id]), {lm: " ".join(decoded[lm][row.id].words) for lm in decoded})
+        for row in tests
+    ]
+    vocabulary = set(model.language_models["bigram"].words[2:])
+    said = [word for row in scored for word in words[row.id]]
+    unknown = [word for word in said if word not in vocabulary]
+    if unknown:
+        _log.warning(
+            "%d of the %d test words of %s are outside the vocabulary and count as errors: %s. "
+            "A lexicon or a language-model text that holds them brings them in.",
+            *(len(unknown), len(said), model.speaker, some(list(dict.fromkeys(unknown)))),
+        )
+    results = {lm: _score(job, model, lm, scored, decoded[lm]) for lm in decoded} if scored else {}
+    return SpeakerResult(record, 100 * len(unknown) / max(len(said), 1), results, sentences, sessions)
+
+
+def decode_utterances(
+    job: Job, model: Model, lm: str, utterances: Sequence[Utterance]
+) -> dict[str, Hypothesis]:
+    """By id; decoded now, or found again."""
+    recipe, language_model = job.recipe, model.language_models[lm]
+    alternatives = int(recipe.engine == "builtin" and recipe.base != "paper" and lm != "loop")
+
+    def compute() -> list[dict[str, Any]]:
+        recogniser = job.engine(model.speaker).recogniser(
+            model.acoustic, model.lexicon, language_model, recipe.search
+        )
+        return [asdict(one) for one in recogniser.decode(utterances, model.weights[lm], alternatives)]
+
+    search = [recipe.engine, recipe.search, alternatives, model.weights[lm]]
+    inputs = [search, model.acoustic, model.lexicon, language_model, [one.features for one in utterances]]
+    stored = job.stages.value(
+        "decoding", inputs, compute, f"Decoding {len(utterances)} sentences with the {lm}"
+    )
+    return {
+        utterance.id: Hypothesis(
+            tuple(Segment(**segment) for segment in one["segments"]),
+            one["score"],
+            one["found"],
+            tuple(one["confidences"]),
+        )
+        for utterance, one in zip(utterances, stored, strict=True)
+    }
+
+
+def word_score(job: Job, rows: Sequence[Recording], decoded: Mapping[str, Hypothesis]) -> Score:
+    """The word accuracy of these recordings."""
+    counts = [count_errors(job.script.words[row.id], decoded[row.id].words) for row in rows]
+    return pooled_score(counts, job.recipe.seed)
+
+
+def _score(
+    job: Job, model: Model, lm: str, rows: Sequence[Recording], decoded: Mapping[str, Hypothesis]
+) -> LanguageModelResult:
+    words = job.script.words
+    pairs = [(words[row.id], decoded[row.id].words) for row in rows]
+    undecoded = [key for key, hypothesis in decoded.items() if not hypothesis.found]
+    if undecoded:
+        _log.warning("The %s found no path for %s; their words count as deletions.", lm, some(undecoded))
+    columns = dict.fromkeys(["session", "mode", "system", *(name for row in rows for name in row.extra)])
+    grouped = {column: group_by(rows, column) for column in columns}
+    return LanguageModelResult(
+        scores=score_levels(pairs, job.script.lexicon, job.recipe.seed),
+        perplexity=perplexity(model.language_models[lm], [said for said, _ in pairs]).value,
+        undecoded=undecoded,
+        groups={
+            column: {value: word_score(job, own, decoded) for value, own in sorted(groups.items())}
+            for column, groups in grouped.items()
+            if 1 < len(groups) <= MAX_GROUPS and (len(groups) < len(rows) or column == "session")
+        },
+        phone_confusions=phone_confusions(pairs, job.script.lexicon),
+        calibration=calibration((words[row.id], decoded[row.id]) for row in rows),
+    )

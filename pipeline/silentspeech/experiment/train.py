@@ -1,0 +1,129 @@
+"""From a corpus to a tuned model for each speaker."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from silentspeech.corpus.recording import SPLITS, Recording
+from silentspeech.engines.interface import Engine
+from silentspeech.evaluation.results import TrainingRecord
+from silentspeech.evaluation.tuning import tune
+from silentspeech.experiment.acoustic import train_acoustic
+from silentspeech.experiment.job import Job, open_job, part
+from silentspeech.experiment.model import DESCRIPTION, Model, held_out_digests, source_digests
+from silentspeech.experiment.movement import Movement
+from silentspeech.experiment.recipe import Recipe, load_recipe
+from silentspeech.files import StrPath, safe_name
+from silentspeech.formats.arpa import NgramModel
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.search.hypothesis import Weights
+
+_log = logging.getLogger(__name__)
+
+MOVEMENT_SAMPLE = 100
+"""Recordings from which the levels of rest and movement are measured."""
+
+
+def train(
+    corpus: StrPath,
+    model: StrPath,
+    recipe: Recipe | None = None,
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    keep_work: bool = False,
+) -> dict[str, TrainingRecord]:
+    """Train and tune into the folder `model`, or into `model/SPEAKER` for several. Decodes no test sentence.
+
+    A stopped training resumes. Once it has finished, its features are deleted, so that the folder can be
+    passed on; with `keep_work`, or for HTK's logs, they stay and a later training reuses them.
+    """
+    records = {}
+    with open_job("train", corpus, model, recipe or load_recipe(), jobs, cluster) as job:
+        folders = {speaker: safe_name(speaker) if len(job.speakers) > 1 else "." for speaker in job.speakers}
+        job.workspace.require_free(f"{name}/{DESCRIPTION}".removeprefix("./") for name in folders.values())
+        with job.workspace.folder("", last=DESCRIPTION) as draft:
+            for speaker, name in folders.items():
+                trained, records[speaker] = train_speaker(job, speaker, job.speakers[speaker])
+                trained.save(draft / name)
+        if keep_work or job.recipe.engine == "htk":
+            job.stages.prune()
+        else:
+            shutil.rmtree(job.workspace.work)
+    return records
+
+
+def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tuple[Model, TrainingRecord]:
+    """Of the test recordings, only the text is read: to keep it out of the language models."""
+    recipe, words = job.recipe, job.script.words
+    if len(job.speakers) > 1:
+        _log.info("Speaker %s", speaker)
+    engine = job.engine(speaker)
+    training, development = part(recordings, "train"), part(recordings, "dev")
+    language = job.script.language_models(training, development + part(recordings, "test"))
+    models = dict(language.models)
+    if recipe.engine == "htk" and models.pop("trigram", None):
+        _log.warning("The trigram is left out: HTK's HVite cannot search one.")
+
+    frontend = job.features.frontend(training, recipe.features(), recipe.seed)
+    takes = job.features.takes(frontend, training)
+    dev_takes = job.features.takes(frontend, development)
+    utterances = job.features.utterances(frontend, takes + dev_takes, words)
+    trained = train_acoustic(job, engine, utterances[: len(takes)], language.lexicon, frontend.rate)
+
+    if not development:
+        _log.warning("%s has too few sentences to tune on; the weights keep their defaults.", speaker)
+    tuning = {
+        name: _tune(job, engine, trained.model, language.lexicon, name, model, utterances[len(takes) :])
+        for name, model in models.items()
+    }
+    sample = takes[:: -(-len(takes) // MOVEMENT_SAMPLE)]
+    model = Model(
+        speaker,
+        recipe,
+        frontend,
+        trained.model,
+        language.lexicon,
+        models,
+        {name: Weights(**found["best"]) for name, found in tuning.items()},
+        Movement.measure((take.statics(frontend) for take in sample), frontend),
+        held_out_digests(recordings),
+        source_digests(recipe),
+    )
+    mixtures = trained.model.mixtures
+    return model, TrainingRecord(
+        sentences={split: len(part(recordings, split)) for split in SPLITS},
+        states=mixtures.states,
+        gaussians=len(mixtures.weights),
+        dimensions=mixtures.dimensions,
+        vocabulary=len(models["bigram"].words) - 2,
+        removed_from_lm_text=language.removed,
+        passes=[asdict(one) for one in trained.passes],
+        skipped=trained.skipped,
+        tuning=tuning,
+    )
+
+
+def _tune(
+    job: Job,
+    engine: Engine,
+    acoustic: AcousticModel,
+    lexicon: Lexicon,
+    name: str,
+    language_model: NgramModel,
+    utterances: Sequence[Utterance],
+) -> dict[str, Any]:
+    recipe = job.recipe
+
+    def compute() -> dict[str, Any]:
+        recogniser = engine.recogniser(acoustic, lexicon, language_model, recipe.search)
+        return asdict(tune(recogniser, utterances, recipe.tuning, loop=name == "loop"))
+
+    inputs = [recipe.engine, acoustic, lexicon, language_model, recipe.search, recipe.tuning, utterances]
+    return dict(
+        job.stages.value("tuning", inputs, compute, f"Tuning the {name} on {len(utterances)} sentences")
+    )
