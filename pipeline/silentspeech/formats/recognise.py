@@ -1,0 +1,130 @@
+"""Telling HTK's kinds of file apart by their content, and saying what each holds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from silentspeech.errors import InputError
+from silentspeech.files import read_text
+from silentspeech.formats.arpa import DATA_MARK, parse_arpa
+from silentspeech.formats.dictionary import parse_entries, to_lexicon
+from silentspeech.formats.labels import LABEL_SUFFIXES, Label, is_mlf, parse_labels, parse_mlf
+from silentspeech.formats.mmf import read_mmf
+from silentspeech.formats.parameters import read_header, read_parameters
+from silentspeech.formats.slf import parse_slf
+
+_HEAD = 1 << 16
+_PARAMETER_SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".plp", ".fea")
+_MMF = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:~o\s*[<:]|~[a-z]\s*["']|<BEGINHMM>)""", re.I)
+_SLF = re.compile(r"^[ \t]*(?:N|NODES)=\d+\s+(?:L|LINKS)=\d", re.M)
+_TIMED = re.compile(r"\s*\d+[ \t]+\d+[ \t]+\S")
+_MODEL_LIST = re.compile(r"^\S+-\S+\+\S+( \S+)?$", re.M)
+
+
+def is_mmf(path: Path) -> bool:
+    """Whether a file starts as model definitions do."""
+    return bool(_MMF.match(_head(path)))
+
+
+def companion_macros(path: Path) -> list[Path]:
+    """The `macros` beside a `hmmdefs`, as HTK's tutorial divides a model; none if there is no such file."""
+    macros = path.with_name("macros")
+    return [macros] if path != macros and path.stem == "hmmdefs" and macros.is_file() else []
+
+
+def describe_file(path: Path) -> dict[str, Any] | None:
+    """Facts about a parameter file, MMF, MLF, label file, dictionary, network or ARPA model; else None.
+
+    The key `type` says which it is. A file that is plainly one of these, but damaged, is an error.
+    """
+    if is_mmf(path):
+        return _models(path)
+    try:
+        header = read_header(path)
+    except InputError:
+        if path.suffix.lower() in _PARAMETER_SUFFIXES:
+            raise
+    else:
+        read_parameters(path)
+        order = "big-endian" if header.byte_order == ">" else "little-endian"
+        facts = {"frames": header.frames, "shape": [header.dimensions], "rate": header.rate}
+        return {"type": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
+    if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return None
+    try:
+        text = read_text(path)
+    except InputError:
+        return None
+    return _text(text, path)
+
+
+def _head(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEAD)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+def _models(path: Path) -> dict[str, Any]:
+    if b"~h" not in (head := _head(path)) and b"<BEGINHMM>" not in head.upper() and len(head) < _HEAD:
+        return {"type": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", head))}
+    models = read_mmf(*companion_macros(path), path)
+    used = np.unique(models.states[models.states >= 0])
+    sizes = np.diff(models.mixtures.offsets)[used]
+    return {
+        "type": "HTK models",
+        "models": len(models.names),
+        "states": len(used),
+        "gaussians": int(sizes.sum()),
+        "most_gaussians": int(sizes.max()),
+        "dimensions": models.mixtures.dimensions,
+        "kind": models.kind,
+    }
+
+
+def _text(text: str, path: Path) -> dict[str, Any] | None:
+    place = str(path)
+    if is_mlf(text):
+        return _labels("HTK master label file", parse_mlf(text, place))
+    if DATA_MARK.search(text):
+        model = parse_arpa(text, place)
+        counts = [len(ngrams.ids) for ngrams in model.orders]
+        return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
+    if _SLF.search(text[:_HEAD]):
+        network = parse_slf(text, place)
+        sizes = {"nodes": len(network.nodes), "links": len(network.links), "words": len(network.words)}
+        return {"type": "HTK word network", **sizes}
+    if _TIMED.match(text) or path.suffix.lower() in LABEL_SUFFIXES:
+        return _labels("HTK label file", {path.stem: parse_labels(text, place)})
+    if _MODEL_LIST.search(text[:_HEAD]) and all(len(line.split()) <= 2 for line in text.split("\n")):
+        names = [line.split() for line in text.split("\n") if line.strip()]
+        return {"type": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
+    return _dictionary(text, place)
+
+
+def _labels(kind: str, transcriptions: Mapping[str, Sequence[Label]]) -> dict[str, Any]:
+    labels = [label for labels in transcriptions.values() for label in labels]
+    timed = any(label.start is not None for label in labels)
+    return {"type": kind, "utterances": len(transcriptions), "labels": len(labels), "timed": timed}
+
+
+def _dictionary(text: str, place: str) -> dict[str, Any] | None:
+    """Prose also reads as words and phones, but its "phones" are long, and many."""
+    try:
+        entries = parse_entries(text, place)
+    except InputError:
+        return None
+    lexicon = to_lexicon(entries)
+    said = [phone for spellings in lexicon.values() for spelling in spellings for phone in spelling]
+    if not said or len(set(said)) > 500 or sum(len(phone) > 3 for phone in said) > 0.2 * len(said):
+        return None
+    return {
+        "type": "pronouncing dictionary",
+        "words": len({entry.word for entry in entries}),
+        "pronunciations": len({(entry.word, entry.phones) for entry in entries}),
+        "phones": len(set(said)),
+    }
