@@ -11,6 +11,7 @@ class StreamSettings(Settings):
     region: tuple[int, int, int, int] | None = setting(
         None, "`[x, y, width, height]` in pixels; empty to propose one from where the images move."
     )
+    follow: bool = setting(False, "Move the region with the head, frame by frame.")
     basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
     coefficients: int = setting(30, "How many coefficients are kept.", ge=1, le=1024)
 
@@ -20,5 +21,10 @@ class FeatureSettings(Settings):
 
     rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=1000)
     normalise: bool = setting(True, "Remove each recording's mean.", paper=False)
+    correct_pose: bool = setting(True, "Undo each session's shift, rotation and scale.", paper=False)
     tongue: StreamSettings = StreamSettings()
     lips: StreamSettings = StreamSettings()
+
+    def stream(self, name: str) -> StreamSettings:
+        """The settings of `tongue` or `lips`."""
+        return {"tongue": self.tongue, "lips": self.lips}[name]

@@ -1,0 +1,39 @@
+"""Cutting a moved region out of frames, and resizing it."""
+
+import cv2
+import numpy as np
+
+from silentspeech.arrays import Doubles, Pixels
+from silentspeech.features.pose import Pose
+
+# Recordings are already spread over the workers; OpenCV's own threads would only compete with them.
+cv2.setNumThreads(1)
+
+
+def warp(frames: Pixels, matrix: Doubles, size: tuple[int, int]) -> Pixels:
+    """Crops of `size` (width, height), whose pixels `matrix` maps into the (n, H, W) frames. Edges repeat."""
+    if frames.strides[1] < 0:  # OpenCV would copy each bottom-up bitmap
+        frames, matrix = frames[:, ::-1], np.array([matrix[0], [0, 0, frames.shape[1] - 1] - matrix[1]])
+    crops = np.empty((len(frames), size[1], size[0]), np.uint8)
+    for frame, crop in zip(frames, crops, strict=True):
+        cv2.warpAffine(
+            frame, matrix, size, crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        )
+    return crops
+
+
+def undo(frames: Pixels, pose: Pose) -> Pixels:
+    """(n, H, W) whole frames as they would be had they not moved by `pose`."""
+    height, width = frames.shape[1:]
+    return warp(frames, pose.matrix((0, 0, width, height), (height, width)), (width, height))
+
+
+def resize(crops: Pixels, size: tuple[int, int]) -> Pixels:
+    """(n, h, w) crops at `size` (height, width): averaged over areas to shrink, interpolated to enlarge."""
+    if crops.shape[1:] == size:
+        return crops
+    shrunk = min(size[1], crops.shape[2]), min(size[0], crops.shape[1])
+    images = np.empty((len(crops), *size), np.uint8)
+    for crop, image in zip(crops, images, strict=True):
+        cv2.resize(cv2.resize(crop, shrunk, interpolation=cv2.INTER_AREA), size[::-1], image)
+    return images

@@ -1,0 +1,78 @@
+"""Reading a recording's streams, a block at a time, as crops or as coefficients."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from silentspeech.arrays import Pixels
+from silentspeech.corpus.frames import Block
+from silentspeech.corpus.recording import Recording
+from silentspeech.features.crops import resize
+from silentspeech.features.cutter import OPENING_SECONDS, Cutter, coefficients
+from silentspeech.features.dct import SIDE
+from silentspeech.features.eigen import draw_frames, fit_eigenimages
+from silentspeech.features.pose import UNMOVED, Placement
+from silentspeech.features.sessions import draw, open_alike
+from silentspeech.features.sources import Tracks, View
+from silentspeech.progress import track
+from silentspeech.workers import Workers
+
+if TYPE_CHECKING:
+    from silentspeech.features.frontend import Frontend
+
+_EIGEN_RECORDINGS = 300
+
+
+def cutter_for(
+    frontend: "Frontend", name: str, placement: Placement, seconds: float = OPENING_SECONDS
+) -> Cutter:
+    """The cutter of an image stream, as the settings have it."""
+    pose = placement.get(name) if frontend.settings.correct_pose else UNMOVED
+    return Cutter(frontend.views[name], pose, frontend.settings.stream(name).follow, seconds)
+
+
+def read_crops(
+    frontend: "Frontend", recording: Recording, name: str, placement: Placement
+) -> Iterator[Block]:
+    """The region's pixels in an image stream."""
+    cutter = cutter_for(frontend, name, placement)
+    for block in open_alike(recording, name, frontend.views[name].shape).blocks(cutter.narrow()):
+        yield from cutter.cut(block)
+    yield from cutter.flush()
+
+
+def read_values(frontend: "Frontend", recording: Recording, name: str, placement: Placement) -> Block:
+    """A stream's coefficients or coordinates, at its own times."""
+    source = frontend.sources[name]
+    if isinstance(source, Tracks):
+        stream = open_alike(recording, name, source.shape)
+        times, values = join(list(stream.blocks()))
+        return Block(times, values[:, source.order(stream.names, f"{recording.place}: {stream.path}")])
+    count = frontend.settings.stream(name).coefficients
+    crops = read_crops(frontend, recording, name, placement)
+    return join([Block(times, coefficients(source, frames, count)) for times, frames in crops])
+
+
+def join(blocks: Sequence[Block]) -> Block:
+    """Consecutive blocks as one."""
+    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def with_eigenimages(
+    frontend: "Frontend", recordings: Sequence[Recording], name: str, seed: int, workers: Workers
+) -> View:
+    """The view of `name`, with the principal components of random frames of these recordings."""
+    sample = draw(recordings, _EIGEN_RECORDINGS, seed)
+    placements = frontend.place(sample, workers)
+    images = workers.map(_images, (frontend, name, seed), [(row, placements[row.id]) for row in sample])
+    frames = draw_frames(track(images, f"Drawing frames of the {name}", len(sample)), seed)
+    eigen = fit_eigenimages(frames, frontend.settings.stream(name).coefficients)
+    return replace(frontend.views[name], eigen=eigen)
+
+
+def _images(task: tuple["Frontend", str, int], item: tuple[Recording, Placement]) -> Pixels:
+    (frontend, name, seed), (recording, placement) = task, item
+    crops = read_crops(frontend, recording, name, placement)
+    return draw_frames((resize(frames, (SIDE, SIDE)) for _, frames in crops), seed)

@@ -1,0 +1,91 @@
+"""Learning a stream's reference image, movement and region from a sample of the training recordings."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from silentspeech.arrays import Floats, Pixels
+from silentspeech.corpus.frames import Region, require_inside
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.streams import recording_stream
+from silentspeech.features.crops import resize, undo
+from silentspeech.features.cutter import Opening, mean_image
+from silentspeech.features.pose import UNMOVED, Pose, median_pose
+from silentspeech.features.region import motion_map, propose_region
+from silentspeech.features.registration import Template
+from silentspeech.features.sessions import by_session, draw, open_alike
+from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.sources import Tracks, View
+from silentspeech.progress import track
+from silentspeech.workers import Workers
+
+_SAMPLED = 24
+
+
+def fit_source(
+    recordings: Sequence[Recording], name: str, settings: FeatureSettings, seed: int, workers: Workers
+) -> View | Tracks:
+    """What a stream is like. The reference, and so a given region, are those of the first session."""
+    stream, region, follow = (
+        recording_stream(recordings[0], name),
+        settings.stream(name).region,
+        settings.stream(name).follow,
+    )
+    if stream.kind == "points":
+        return Tracks(stream.names)
+    if region:
+        require_inside(region, stream.shape, f"{recordings[0].place}: {name}.region")
+    sample = draw(recordings, _SAMPLED, seed)
+    looks = workers.map(_look, (name, stream.shape, region, follow), sample)
+    means, motions = map(np.array, zip(*track(looks, f"Looking at the {name}", len(sample)), strict=True))
+    sessions = [[sample.index(recording) for recording in session] for session in by_session(sample)]
+
+    # The most typical image is sharp, where a mean over unaligned recordings would be a double exposure.
+    anchor = sessions[0][_most_typical(means[sessions[0]])]
+    rough = region or propose_region(motions[anchor], stream.shape)
+    template = Template(means[anchor], rough, motions[anchor])
+    found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness} | {
+        anchor: UNMOVED
+    }
+    centre = median_pose([found[index] for index in sessions[0] if index in found]).inverse()
+    poses = {index: pose.after(centre) for index, pose in found.items()}
+    reference = mean_image(np.concatenate([undo(means[index, None], pose) for index, pose in poses.items()]))
+    if settings.correct_pose or follow:
+        for index, pose in poses.items():
+            motions[index] = _undo_map(motions[index], pose, stream.shape)
+    # The median passes over the few recordings with a flash or garbled frames.
+    motion = np.mean([np.median(motions[session], axis=0) for session in sessions], axis=0)
+    return View(reference, motion, region or propose_region(motion, stream.shape))
+
+
+def _look(
+    task: tuple[str, tuple[int, ...], Region | None, bool], recording: Recording
+) -> tuple[Pixels, Floats]:
+    """The mean image and the motion map of a recording's start."""
+    name, shape, region, follow = task
+    frames = Opening.of(open_alike(recording, name, shape).blocks()).sample()
+    if follow:
+        template, pose = Template(frames[_most_typical(frames)], region), None
+        for index, frame in enumerate(frames):
+            pose = template.track(frame, pose)
+            frames[index] = undo(frame[None], pose or UNMOVED)[0]
+    return mean_image(frames), motion_map(frames)
+
+
+def _most_typical(images: Pixels) -> int:
+    small = resize(images, (32, 32)).astype(np.int16)
+    return int(np.abs(small[:, None] - small).sum(axis=(1, 2, 3)).argmin())
+
+
+def _undo_map(motion: Floats, pose: Pose, shape: tuple[int, ...]) -> Floats:
+    size = shape[1], shape[0]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(
+        cv2.resize(motion, size),
+        pose.matrix((0, 0, *size), shape),
+        size,
+        flags=flags,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(cv2.resize(moved, motion.shape[::-1]), np.float32)

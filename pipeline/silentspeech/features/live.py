@@ -1,0 +1,116 @@
+"""Statics from frames that come one at a time."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from math import isfinite
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Floats
+from silentspeech.corpus.frames import Block
+from silentspeech.errors import InputError
+from silentspeech.features.cutter import coefficients
+from silentspeech.features.extraction import cutter_for
+from silentspeech.features.pose import Placement
+from silentspeech.features.sources import require_shape
+from silentspeech.features.synchronise import MAX_TICKS, REACH, resample, ticks_until
+
+if TYPE_CHECKING:
+    from silentspeech.features.frontend import Frontend
+
+OPENING_SECONDS = 0.5
+"""Without a placement, this much is held back at the start and located against the reference."""
+MAX_LEAD_SECONDS = 60.0
+"""How far one stream may run ahead of another."""
+
+
+class LiveStatics:
+    """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it."""
+
+    def __init__(self, frontend: "Frontend", placement: Placement) -> None:
+        self._frontend = frontend
+        self._cutters = {
+            name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
+        }
+        self._times: dict[str, list[float]] = {name: [] for name in frontend.streams}
+        self._values: dict[str, list[Floats]] = {name: [] for name in frontend.streams}
+        self._first: dict[str, float] = {}
+        self._last: dict[str, float] = {}
+        self.start: float | None = None
+        """The time of row 0, once every stream has begun."""
+        self.count = 0
+        """Rows given so far."""
+
+    @property
+    def placement(self) -> Placement:
+        """The poses in use, as far as they are known yet."""
+        return {name: cutter.pose for name, cutter in self._cutters.items() if cutter.pose is not None}
+
+    def push(self, stream: str, time: float, image: NDArray[Any]) -> Floats:
+        """Take (height, width) grey levels, or coordinates, at `time` seconds; return the (n, d) new rows.
+
+        A frame that is not later than the stream's last is a repeat, and is passed over.
+        """
+        if stream not in self._times:
+            raise InputError(
+                f"There is a {stream} stream, but training is on {self._frontend.inputs}. Leave it out."
+            )
+        require_shape(image.shape, self._frontend.sources[stream].shape, f"The {stream} stream")
+        if not isfinite(time) or not (
+            image.dtype == np.uint8 if stream in self._cutters else np.isfinite(image).all()
+        ):
+            raise InputError(
+                f"The {stream} stream needs finite times, and 8-bit grey levels or finite points."
+            )
+        if time > self._last.get(stream, -np.inf):
+            self._note(stream, time)
+            block = Block(np.array([time]), image[None].copy())
+            self._keep(stream, self._cutters[stream].cut(block) if stream in self._cutters else [block])
+        if any(len(times) < 2 * REACH for times in self._times.values()):
+            return self._rows(-np.inf)
+        # A fast stream is averaged over the half period on each side of a tick.
+        period = 1 / self._frontend.rate
+        return self._rows(min(min(t[-REACH] - period / 8, t[-1] - period) for t in self._times.values()))
+
+    def flush(self) -> Floats:
+        """The rows that were held back. More frames may follow, as after the end of a sentence."""
+        for name, cutter in self._cutters.items():
+            self._keep(name, cutter.flush())
+        return self._rows(min(times[-1] if times else -np.inf for times in self._times.values()))
+
+    def _note(self, stream: str, time: float) -> None:
+        began = self._first.setdefault(stream, time)
+        for other in self._times:
+            lead = time - self._last.get(other, began)
+            if lead > (MAX_TICKS / self._frontend.rate if other == stream else MAX_LEAD_SECONDS):
+                raise InputError(
+                    f"The {other} stream has had no frame for {lead:.0f} s. "
+                    "Check that it runs, and that all times are seconds on one clock."
+                )
+        self._last[stream] = time
+        if len(self._first) == len(self._times):
+            self.start = max(self._first.values())
+
+    def _keep(self, name: str, blocks: Iterable[Block]) -> None:
+        view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).coefficients
+        for times, frames in blocks:
+            self._times[name].extend(times.tolist())
+            self._values[name].extend(coefficients(view, frames, count) if view else frames)
+
+    def _rows(self, end: float) -> Floats:
+        rate = self._frontend.rate
+        if (
+            self.start is None
+            or end < self.start
+            or (count := ticks_until(end, self.start, rate)) <= self.count
+        ):
+            return np.empty((0, self._frontend.width), np.float32)
+        clock, self.count = self.start + np.arange(self.count, count) / rate, count
+        columns = []
+        for name, times in self._times.items():
+            columns.append(resample(np.array(times), np.array(self._values[name], np.float32), clock, rate))
+            spent = max(0, bisect_left(times, clock[-1]) - 2 * REACH)
+            del times[:spent], self._values[name][:spent]
+        return np.hstack(columns)

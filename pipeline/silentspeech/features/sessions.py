@@ -1,0 +1,117 @@
+"""Measuring how the probe and camera sat in each session."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from silentspeech.corpus.frames import Stream
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.streams import recording_stream
+from silentspeech.features.cutter import Opening, mean_image
+from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
+from silentspeech.features.sources import View, require_shape
+from silentspeech.progress import track
+from silentspeech.workers import Workers
+
+_MEASURED = 9
+"""Recordings of a session whose median pose is the session's."""
+
+
+@dataclass(frozen=True)
+class SessionPose:
+    """How one stream sat in one session, against the reference image."""
+
+    session: str
+    """Empty for the recordings that name none."""
+    system: str
+    stream: str
+    recordings: int
+    measured: int
+    located: int
+    """How many of the `measured` recordings resemble the reference; with none, `pose` is unmoved."""
+    pose: Pose
+    spread: float
+    """Pixels by which the farthest located recording's region lies from the session's."""
+
+
+def by_session(recordings: Iterable[Recording]) -> list[list[Recording]]:
+    """In order of first appearance. Another speaker or system is another sitting, whatever its name."""
+    sessions: dict[tuple[str, ...], list[Recording]] = {}
+    for recording in recordings:
+        sessions.setdefault((recording.speaker, recording.system, recording.session), []).append(recording)
+    return list(sessions.values())
+
+
+def draw(recordings: Sequence[Recording], count: int, seed: int = 0) -> list[Recording]:
+    """Recordings from each session in turn. Lots go by id, so a new row seldom changes the sample."""
+
+    def lot(recording: Recording) -> bytes:
+        return hashlib.sha256(f"{seed} {recording.id}".encode()).digest()
+
+    turns = zip_longest(*(sorted(session, key=lot) for session in by_session(recordings)))
+    return list(filter(None, chain.from_iterable(turns)))[:count]
+
+
+def open_alike(recording: Recording, name: str, shape: tuple[int, ...]) -> Stream:
+    """A recording's stream, whose frames must have this shape."""
+    stream = recording_stream(recording, name)
+    require_shape(stream.shape, shape, f"{recording.place}: {stream.path}")
+    return stream
+
+
+def place(
+    views: Mapping[str, View], recordings: Sequence[Recording], workers: Workers
+) -> dict[str, Placement]:
+    """The placement of each recording that names a session."""
+    # A session's test recordings are measured apart, so that they have no bearing on training.
+    groups = [
+        group
+        for test in (False, True)
+        for group in by_session(r for r in recordings if r.session and (r.split == "test") == test)
+    ]
+    placements: dict[str, Placement] = {}
+    for group, poses in zip(groups, _measure(views, groups, workers), strict=True):
+        placements |= {recording.id: {pose.stream: pose.pose for pose in poses} for recording in group}
+    return placements
+
+
+def survey(views: Mapping[str, View], recordings: Sequence[Recording], workers: Workers) -> list[SessionPose]:
+    """Each session's pose for each stream."""
+    return list(chain.from_iterable(_measure(views, by_session(recordings), workers)))
+
+
+def _measure(
+    views: Mapping[str, View], groups: Sequence[Sequence[Recording]], workers: Workers
+) -> list[list[SessionPose]]:
+    if not groups:
+        return []
+    samples = [draw(group, _MEASURED) for group in groups]
+    rows = list(chain.from_iterable(samples))
+    found = iter(list(track(workers.map(_locate, views, rows), "Measuring sessions", len(rows))))
+    measured = []
+    for group, sample in zip(groups, samples, strict=True):
+        placements = [next(found) for _ in sample]
+        measured.append([_summarise(group, name, view, placements) for name, view in views.items()])
+    return measured
+
+
+def _summarise(group: Sequence[Recording], name: str, view: View, placements: list[Placement]) -> SessionPose:
+    poses = [placement[name] for placement in placements if name in placement]
+    pose = median_pose(poses) if poses else UNMOVED
+    spread = max((pose.distance(other, view.region, view.shape) for other in poses), default=0.0)
+    side = (view.region[2] * view.region[3]) ** 0.5
+    first = group[0]
+    return SessionPose(
+        first.session, first.system, name, len(group), len(placements), len(poses), pose, spread * side
+    )
+
+
+def _locate(views: Mapping[str, View], recording: Recording) -> Placement:
+    matches = {
+        name: view.template.locate(
+            mean_image(Opening.of(open_alike(recording, name, view.shape).blocks()).sample())
+        )
+        for name, view in views.items()
+    }
+    return {name: match.pose for name, match in matches.items() if match.likeness}
