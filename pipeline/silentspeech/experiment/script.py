@@ -22,7 +22,7 @@ from silentspeech.language.spoken import base_language
 from silentspeech.language.text import Normaliser, Words, fold, sentence_key
 
 _log = logging.getLogger(__name__)
-_ORDERS = {"bigram": 2, "trigram": 3}
+ORDERS = {"bigram": 2, "trigram": 3}
 _HINTS = 30  # missing words that get a close match; each is a search of the whole lexicon
 
 
@@ -72,7 +72,7 @@ class Script:
         for number, (word, (first, *others)) in enumerate(users.items()):
             close = difflib.get_close_matches(word, self.lexicon, 1, 0.75) if number < _HINTS else []
             hint = f'Did you mean "{close[0]}"? ' if close else ""
-            also = f" It is also in {_some(others, 5, '; ')}." if others else ""
+            also = f" It is also in {some(others, 5, '; ')}." if others else ""
             messages.append(f"{first}: '{word}' {cause}. {hint}{remedy}{also}")
         return messages
 
@@ -104,7 +104,7 @@ class Script:
             _log.warning(
                 "%d of the %d words of %s have no pronunciation and cannot be recognised: %s. "
                 "Add them to the lexicon%s.",
-                *(len(unknown), len(written), name, _some(unknown, 8, ", ")),
+                *(len(unknown), len(written), name, some(unknown, 8)),
                 "" if self.recipe.language else ", or pass --language",
             )
         vocabulary = written & self.lexicon.keys()
@@ -120,7 +120,7 @@ class Script:
             vocabulary |= trained | (self.lexicon.keys() - self.generated.keys())
 
         models = {"loop": word_loop(vocabulary)}
-        for kind, order in _ORDERS.items():
+        for kind, order in ORDERS.items():
             if order > self.recipe.lm.order:
                 break
             if not isinstance(source, NgramModel):
@@ -156,9 +156,7 @@ def read_script(recordings: Sequence[Recording], recipe: Recipe, lexicon: Lexico
             if isinstance(error, UsageError):
                 raise
             if spoken:
-                raise InputError(
-                    f"{recipe.lexicon} lacks {_some(sorted(spoken), 50, ', ')}. {error}"
-                ) from error
+                raise InputError(f"{recipe.lexicon} lacks {some(sorted(spoken), 50)}. {error}") from error
             _log.warning("%s: %s", recipe.lexicon, error)
     by_id = {name: keys[said] for name, said in words.items()}
     return Script(words, by_id, {**own, **generated}, generated, recipe, source)
@@ -193,5 +191,6 @@ def _model_words(model: NgramModel, normaliser: Normaliser) -> Words:
     return tuple(words[0] for word, words in said if len(words) == 1 and fold(words[0]) == fold(word))
 
 
-def _some(items: Sequence[str], shown: int, separator: str) -> str:
+def some(items: Sequence[str], shown: int, separator: str = ", ") -> str:
+    """The first `shown` of `items`, and how many more there are."""
     return separator.join(items[:shown]) + (f" and {len(items) - shown} more" if len(items) > shown else "")

@@ -10,8 +10,20 @@ _CLUSTER = "[ptkbdɡfv] [lʁ]"
 _VOWEL_LETTER = "[aàâeéèêëiîïoôuùûy]"
 _LETTERS = {
     **{letter: letter for letter in "bdfklmnptvz"},
-    "ch": "ʃ", "ph": "f", "gn": "ɲ", "gu": "ɡ", "qu": "k", "ill": "[jl]", "y": "j", "x": "[sz]",
-    "c": "[sk]", "ç": "s", "g": "[ʒɡ]", "j": "ʒ", "r": "ʁ", "s": "[sz]",
+    "ch": "ʃ",
+    "ph": "f",
+    "gn": "ɲ",
+    "gu": "ɡ",
+    "qu": "k",
+    "ill": "[jl]",
+    "y": "j",
+    "x": "[sz]",
+    "c": "[sk]",
+    "ç": "s",
+    "g": "[ʒɡ]",
+    "j": "ʒ",
+    "r": "ʁ",
+    "s": "[sz]",
 }
 """The phones that a consonant can be beside a mute e."""
 

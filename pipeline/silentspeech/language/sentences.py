@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -101,4 +102,14 @@ def _text_column(path: Path, text: str) -> list[str] | None:
             return [row[column] for row in rows if len(row) > column]
     if all(re.match(r"\S+\t[^\t]*$", line) for line in lines if line):
         return [line.partition("\t")[2] for line in lines]
+    return None
+
+
+def guess_language(sentences: Sequence[str]) -> str | None:
+    """`fr` or `en` where the commonest words of one of them plainly show it."""
+    counts = Counter(re.findall(r"\w+", " ".join(sentences[:: len(sentences) // 2000 + 1]).lower()))
+    for language, other in (("fr", "en"), ("en", "fr")):
+        own, others = ([counts[word] for word in conventions(name)["common"]] for name in (language, other))
+        if sum(own) > max(0.08 * counts.total(), 3 * sum(others)) and sum(map(bool, own)) >= 3:
+            return language
     return None

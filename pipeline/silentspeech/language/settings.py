@@ -17,4 +17,14 @@ class LanguageModelSettings(Settings):
 class PromptSettings(Settings):
     """Which sentences are recorded."""
 
-    count: int = setting(3000, "How many prompts to pick.", ge=1)
+    count: int | None = setting(
+        None, "How many prompts; empty for 3,000, or for all that fit `minutes`.", ge=1
+    )
+    minutes: float | None = setting(None, "The most time that recording may take, as estimated.", gt=0)
+    shortest: int = setting(60, "The fewest characters of a prompt.", ge=1)
+    longest: int = setting(110, "The most characters of a prompt.", ge=1)
+    gain: Literal["second", "sentence"] = setting(
+        "second",
+        "Pick by new triphones for each second of recording, or for each sentence.",
+        paper="sentence",
+    )
