@@ -1,0 +1,65 @@
+"""`ssi live` and `ssi studio`."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from silentspeech.cli.options import LanguageModelName, ModelFolder
+
+app = typer.Typer()
+
+
+@app.command()
+def live(
+    model: ModelFolder,
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="A camera's number, a video, or a folder that a recorder is filling. Two: tongue, then lips.",
+        ),
+    ],
+    speaker: Annotated[str | None, Option(metavar="NAME", help="Whose model, if there are several.")] = None,
+    lm: Annotated[
+        LanguageModelName | None,
+        Option(case_sensitive=False, help="The language model.  [default: the best]"),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(min=1, max=1000, metavar="N", help="Frames a second of numbered images.  [default: 60]"),
+    ] = None,
+    wait: Annotated[
+        float | None,
+        Option(min=0, metavar="SECONDS", help="End when a folder gets nothing new for this long."),
+    ] = None,
+) -> None:
+    """Print each sentence as it is mouthed, until the source ends or Ctrl-C."""
+    from silentspeech.experiment.listen import listen
+
+    with suppress(KeyboardInterrupt):
+        for result in listen(model, sources, speaker=speaker, lm=lm and lm.value, rate=rate, wait=wait):
+            if sys.stderr.isatty():
+                shown = "" if result.final else result.text[-70:]
+                print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)
+            if result.final and result.words:
+                print(result.text, flush=True)
+
+
+@app.command()
+def studio(
+    folder: Annotated[
+        Path, Argument(metavar="[FOLDER]", help="Where recordings and models are kept.")
+    ] = Path("studio"),
+    port: Annotated[
+        int | None, Option(min=0, max=65535, metavar="N", help="The port.  [default: 8765, or any free one]")
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Open the local web page: record, recalibrate, train, talk, practise."""
+    from silentspeech.studio.server import serve
+
+    serve(folder, port=port, browser=not no_browser, announce=lambda address: print(address, flush=True))

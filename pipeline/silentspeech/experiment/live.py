@@ -1,0 +1,168 @@
+"""The streaming recogniser: frames go in, partial and final results come out."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Floats
+from silentspeech.experiment.enrolled import WordModel, is_enrolled
+from silentspeech.experiment.model import Model
+from silentspeech.experiment.reading import SentenceReader, WordReader
+from silentspeech.experiment.segmenter import Segmenter
+from silentspeech.experiment.sources import Frame
+from silentspeech.files import StrPath
+
+MAX_GAP = 1.0
+"""Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""
+MAX_HELD_BYTES = 1 << 29
+"""Of the frames of one sentence. A longer sentence is recognised, but its frames are not handed back."""
+
+_STEP = 0.05
+"""Seconds of statics that are worked on at once."""
+_HELD = 2.0
+"""Seconds of frames that cover the rest between two sentences."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The words so far, or the whole sentence. A final result is empty where a movement was no speech."""
+
+    words: tuple[str, ...]
+    final: bool = False
+    confidences: tuple[float, ...] = ()
+    """For each word of a final result, the probability that it is right."""
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    """The next best sentences, best first."""
+    frames: tuple[Frame, ...] = field(default=(), repr=False, compare=False)
+    """Those of the sentence, with `keep_frames`."""
+
+    @property
+    def text(self) -> str:
+        """The words, with spaces between them."""
+        return " ".join(self.words)
+
+
+def load_model(folder: StrPath, speaker: str | None = None) -> Model | WordModel:
+    """A trained model, or enrolled words."""
+    return WordModel.load(folder, speaker) if is_enrolled(folder) else Model.load(folder, speaker)
+
+
+class LiveRecogniser:
+    """Follows one speaker for any length of time, in bounded memory. Stillness gives no result.
+
+    Args:
+        lm: The language model; by default the model's best.
+        end_at_rest: Whether a return to rest ends the sentence. `end` always does.
+        alternatives: How many next best sentences a final result lists; with none it has no confidences.
+        keep_frames: Whether a final result hands back the sentence's frames.
+    """
+
+    def __init__(
+        self,
+        model: Model | WordModel,
+        *,
+        lm: str | None = None,
+        end_at_rest: bool = True,
+        alternatives: int = 4,
+        keep_frames: bool = False,
+    ) -> None:
+        self.end_at_rest = end_at_rest
+        self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
+        self._statics = self._frontend.live()
+        self._segmenter = Segmenter(model.movement, self._frontend)
+        self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
+        self._waiting: list[Floats] = []
+        self._latest: dict[str, float] = {}
+        self._frames: deque[Frame] = deque()
+        self._held_bytes = 0
+        self._shown: tuple[str, ...] | None = None
+
+    def push(self, stream: str, time: float, image: NDArray[Any]) -> list[Result]:
+        """Take (height, width) grey levels, or tracked coordinates, captured at `time` seconds.
+
+        All streams are timed by one clock. A partial result comes when a sentence begins, and then
+        whenever its words change.
+        """
+        results = []
+        if time - min(self._latest.values(), default=time) > MAX_GAP:
+            results = [self.end()] if self._segmenter.begun else []
+            self.discard()
+        rows = self._statics.push(stream, time, image)
+        self._latest = dict.fromkeys(self._frontend.streams, time) | self._latest | {stream: time}
+        self._hold(Frame(time, stream, image))
+        if len(rows):
+            self._waiting.append(rows)
+            if sum(map(len, self._waiting)) >= _STEP * self._frontend.rate:
+                results += self._step()
+        return results
+
+    def end(self) -> Result:
+        """End the sentence now, as a key does. More frames may follow."""
+        self._waiting.append(self._statics.flush())
+        self._segment()
+        return self._final()
+
+    def discard(self) -> None:
+        """Forget the sentence under way. The next frames need not follow on from the last."""
+        self._statics = self._frontend.live()
+        self._segmenter.interrupt()
+        self._reader.reset()
+        self._waiting, self._latest, self._shown = [], {}, None
+        self._release(math.inf)
+
+    def _step(self) -> list[Result]:
+        self._segment()
+        if not self._segmenter.begun:
+            return []
+        if self._segmenter.full or (self.end_at_rest and self._segmenter.rested):
+            return [self._final()]
+        words = self._reader.follow(self._segmenter.rows)
+        changed, self._shown = words != self._shown, words
+        return [Result(words)] if changed else []
+
+    def _segment(self) -> None:
+        rows, self._waiting = np.concatenate(self._waiting), []
+        begun = self._segmenter.begun
+        if len(rows):
+            self._segmenter.push(rows)
+        if not begun:
+            self._release(self._start())
+            if self._segmenter.begun and self._frontend.settings.correct_pose:
+                self._locate_anew()
+
+    def _locate_anew(self) -> None:
+        """Read the sentence's opening again: the head has moved since it was last located."""
+        self._statics = self._frontend.live()
+        rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
+        self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
+
+    def _final(self) -> Result:
+        start = self._start()
+        statics = self._segmenter.take()
+        end = start + len(statics) / self._frontend.rate
+        whole = self._keep_frames and bool(self._frames) and self._frames[0].time < start + _STEP
+        frames = tuple(frame for frame in self._frames if frame.time <= end) if whole else ()
+        self._shown = None
+        if not len(statics):
+            return Result((), True)
+        found = self._reader.finish(statics, self._alternatives)
+        return Result(found.words, True, found.confidences, found.alternatives, frames)
+
+    def _start(self) -> float:
+        """The time of the segmenter's first row."""
+        earlier = self._statics.count - len(self._segmenter.rows)
+        return (self._statics.start or 0.0) + earlier / self._frontend.rate
+
+    def _hold(self, frame: Frame) -> None:
+        self._frames.append(frame._replace(image=frame.image.copy()))  # the caller may reuse its array
+        self._held_bytes += frame.image.nbytes
+        if self._held_bytes > MAX_HELD_BYTES or (self._segmenter.begun and not self._keep_frames):
+            self._release(frame.time - _HELD)
+
+    def _release(self, before: float) -> None:
+        while self._frames and self._frames[0].time < before - _STEP / 10:
+            self._held_bytes -= self._frames.popleft().image.nbytes
