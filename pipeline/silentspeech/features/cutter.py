@@ -1,7 +1,6 @@
 """Finding the region in a stream's frames as they come, from a file or a camera."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -17,47 +16,30 @@ OPENING_SECONDS = 3.0
 NEGLIGIBLE = 0.01
 """A pose that moves the region by less than this share of its size is within the estimate's noise."""
 
-_OPENING_BYTES = 1 << 26
-_OPENING_FRAMES = 25
+_GLIMPSES = 8
+"""Frames a second that stand for a recording: about two for each syllable."""
+_HELD_BYTES = 1 << 26
 _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
-class Opening:
-    """The first seconds of a stream, held in bounded memory."""
-
-    def __init__(self, seconds: float = OPENING_SECONDS) -> None:
-        self.blocks: list[Block] = []
-        self._seconds, self._bytes = seconds, 0
-
-    @classmethod
-    def of(cls, blocks: Iterable[Block]) -> "Opening":
-        """Read no more of `blocks` than is needed."""
-        opening = cls()
-        any(map(opening.add, blocks))
-        return opening
-
-    def add(self, block: Block) -> bool:
-        """Hold a block, and say whether that is enough."""
-        self.blocks.append(block)
-        self._bytes += block.frames.nbytes
-        return block.times[-1] - self.blocks[0].times[0] >= self._seconds or self._bytes >= _OPENING_BYTES
-
-    def sample(self) -> Pixels:
-        """A few frames, evenly spread."""
-        end = self.blocks[0].times[0] + self._seconds
-        early = (frames[: np.searchsorted(times, end, "right")] for times, frames in self.blocks)
-        return thinned(list(chain.from_iterable(early)))
-
-
-def thinned(frames: Sequence[Pixels] | Pixels) -> Pixels:
-    """A copy of a few of the frames, evenly spread."""
-    return np.array(frames[:: -(-len(frames) // _OPENING_FRAMES)])
+def glimpse(blocks: Iterable[Block], seconds: float = OPENING_SECONDS) -> Pixels:
+    """Evenly spaced frames from the first `seconds` of a stream, of which no more is read."""
+    kept: list[Pixels] = []
+    start, last = None, -1
+    for times, frames in blocks:
+        start = times[0] if start is None else start
+        slots = ((times - start) * _GLIMPSES).astype(int)
+        kept.append(frames[(np.diff(slots, prepend=last) > 0) & (times - start < seconds)])
+        last = slots[-1]
+        if times[-1] - start >= seconds or sum(part.nbytes for part in kept) >= _HELD_BYTES:
+            break
+    return np.concatenate(kept)
 
 
 def mean_image(frames: Pixels) -> Pixels:
-    """Of at most 256 frames."""
-    return np.asarray((frames.sum(axis=0, dtype=np.uint16) + len(frames) // 2) // len(frames), np.uint8)
+    """The rounded mean of (n, H, W) frames."""
+    return np.asarray((frames.sum(axis=0, dtype=np.uint32) + len(frames) // 2) // len(frames), np.uint8)
 
 
 class Cutter:
@@ -68,7 +50,7 @@ class Cutter:
 
     def __init__(self, view: View, pose: Pose | None, follow: bool, seconds: float = OPENING_SECONDS) -> None:
         self._view, self._follow, self._seconds = view, follow, seconds
-        self._opening = Opening(seconds)
+        self._held: list[Block] = []
         self.pose = None if pose is None or follow else self._significant(pose)
         """The pose in use; None until it is found."""
         self.window: Region = (0, 0, view.shape[1], view.shape[0])
@@ -93,17 +75,20 @@ class Cutter:
             yield Block(block.times, np.concatenate([self._followed(frame) for frame in block.frames]))
         elif self.pose is not None:
             yield Block(block.times, self._crops(block.frames, self.pose))
-        elif self._opening.add(block):
-            yield from self.flush()
+        else:
+            self._held.append(block)
+            full = sum(frames.nbytes for _, frames in self._held) >= _HELD_BYTES
+            if full or block.times[-1] - self._held[0].times[0] >= self._seconds:
+                yield from self.flush()
 
     def flush(self) -> Iterator[Block]:
         """The crops that are still held back."""
-        opening, self._opening = self._opening, Opening(self._seconds)
-        if opening.blocks:
-            image = mean_image(opening.sample())
+        held, self._held = self._held, []
+        if held:
+            image = mean_image(glimpse(held, self._seconds))
             if np.ptp(image) > _BLANK:
                 self.pose = self._significant(self._view.template.locate(image).pose)
-            for times, frames in opening.blocks:
+            for times, frames in held:
                 yield Block(times, self._crops(frames, self.pose or UNMOVED))
 
     def _significant(self, pose: Pose) -> Pose:

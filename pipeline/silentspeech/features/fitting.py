@@ -10,7 +10,7 @@ from silentspeech.corpus.frames import Region, require_inside
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.features.crops import resize, undo
-from silentspeech.features.cutter import Opening, mean_image
+from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Pose, median_pose
 from silentspeech.features.region import motion_map, propose_region
 from silentspeech.features.registration import Template
@@ -21,6 +21,7 @@ from silentspeech.progress import track
 from silentspeech.workers import Workers
 
 _SAMPLED = 24
+_WATCHED_SECONDS = 6.0
 
 
 def fit_source(
@@ -43,7 +44,7 @@ def fit_source(
 
     # The most typical image is sharp, where a mean over unaligned recordings would be a double exposure.
     anchor = sessions[0][_most_typical(means[sessions[0]])]
-    rough = region or propose_region(motions[anchor], stream.shape)
+    rough = region or propose_region(motions[anchor], stream.shape, name)
     template = Template(means[anchor], rough, motions[anchor])
     found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness} | {
         anchor: UNMOVED
@@ -56,7 +57,7 @@ def fit_source(
             motions[index] = _undo_map(motions[index], pose, stream.shape)
     # The median passes over the few recordings with a flash or garbled frames.
     motion = np.mean([np.median(motions[session], axis=0) for session in sessions], axis=0)
-    return View(reference, motion, region or propose_region(motion, stream.shape))
+    return View(reference, motion, region or propose_region(motion, stream.shape, name))
 
 
 def _look(
@@ -64,13 +65,19 @@ def _look(
 ) -> tuple[Pixels, Floats]:
     """The mean image and the motion map of a recording's start."""
     name, shape, region, follow = task
-    frames = Opening.of(open_alike(recording, name, shape).blocks()).sample()
+    frames = glimpse(open_alike(recording, name, shape).blocks(), _WATCHED_SECONDS)
+    motion = motion_map(frames)
     if follow:
-        template, pose = Template(frames[_most_typical(frames)], region), None
+        template = Template(
+            frames[_most_typical(frames)], region or propose_region(motion, shape, name), motion
+        )
+        pose = None
         for index, frame in enumerate(frames):
             pose = template.track(frame, pose)
             frames[index] = undo(frame[None], pose or UNMOVED)[0]
-    return mean_image(frames), motion_map(frames)
+        # Holding the head still sets the background moving; speech moves in either view.
+        motion = np.minimum(motion, motion_map(frames))
+    return mean_image(frames), motion
 
 
 def _most_typical(images: Pixels) -> int:

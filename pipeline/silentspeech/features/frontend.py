@@ -184,9 +184,9 @@ class Frontend:
 
     def locate(self, stream: str, frames: Pixels) -> "Match":
         """The pose of one (H, W) frame, or of a few (n, H, W), against `views[stream].reference`."""
-        from silentspeech.features.cutter import mean_image, thinned
+        from silentspeech.features.cutter import mean_image
 
-        return self.views[stream].template.locate(frames if frames.ndim == 2 else mean_image(thinned(frames)))
+        return self.views[stream].template.locate(frames if frames.ndim == 2 else mean_image(frames))
 
     def statics(self, recording: Recording, placement: Placement) -> Statics:
         """Read a recording. Another stream, size, dimension, kind or rate than in training is an error."""

@@ -8,34 +8,52 @@ from silentspeech.corpus.frames import Region
 from silentspeech.features.crops import resize
 
 _MAP_SIDE = 96
-_MOVING = 0.15
-"""A pixel moves if its variance stands this share of the way from the background's to the greatest."""
-_MINOR = 0.25
-"""A patch with less than this share of the main one's movement, such as a blinking eye, is left out."""
+_ACTIVE = 0.1
+"""Rest at either end, with less than this share of the strong changes, is left out."""
+_SUSTAINED = 0.7
+"""The quantile over time that counts: lips keep moving, while a blink or a flashing marker is brief."""
+_MOVING = {"tongue": 0.1, "lips": 0.2}
+"""A pixel moves if its change stands this share of the way from the background's to the greatest."""
+_MINOR = {"tongue": 0.02, "lips": 0.25}
+"""A patch with less than this share of the main one's movement is left out: eyes, but not a tongue's tip."""
+_FLATTEST = 0.6
+"""The least height of a region, as a share of its width: an upper lip moves little."""
 _MARGIN = 0.12
 """Added on each side, as a share of the moving part's size."""
 
 
 def motion_map(frames: Pixels) -> Floats:
-    """The variance in time of (n, H, W) frames, at a small size and blurred so that speckle counts little."""
+    """How much (n, H, W) frames change from one to the next, in squared grey levels, at a small size."""
     height, width = frames.shape[1:]
     small = resize(frames, (min(height, _MAP_SIDE), min(width, _MAP_SIDE))).astype(np.float32)
-    return np.asarray(np.var([cv2.GaussianBlur(frame, (0, 0), 1) for frame in small], axis=0), np.float32)
+    small = np.array([cv2.GaussianBlur(frame, (0, 0), 1) for frame in small])  # against speckle
+    if len(small) < 2:
+        return np.zeros(small.shape[1:], np.float32)
+    changes = np.diff(small, axis=0) ** 2
+    totals = changes.sum(axis=(1, 2))
+    active = np.flatnonzero(totals >= _ACTIVE * np.quantile(totals, 0.9))
+    change = np.quantile(changes[active[0] : active[-1] + 1], _SUSTAINED, axis=0)
+    # A sharp edge, such as the hairline, changes much when the head sways a little.
+    mean = small.mean(axis=0)
+    edges = cv2.GaussianBlur(cv2.Sobel(mean, -1, 1, 0) ** 2 + cv2.Sobel(mean, -1, 0, 1) ** 2, (0, 0), 1)
+    return np.asarray(change / (1 + edges / (edges.mean() + 1e-6)), np.float32)
 
 
-def propose_region(motion: Floats, shape: tuple[int, ...]) -> Region:
+def propose_region(motion: Floats, shape: tuple[int, ...], stream: str) -> Region:
     """The box around what moves, in a frame of `shape` (height, width); all of it if nothing stands out."""
     excess = cv2.GaussianBlur(motion, (0, 0), 2)
-    excess = excess - np.quantile(excess, 0.25)
-    if excess.max() < 0.25:
+    background = float(np.quantile(excess, 0.25))
+    excess = excess - background
+    if excess.max() < max(0.25, 2 * background):
         return 0, 0, shape[1], shape[0]
-    moving = excess > _MOVING * excess.max()
+    moving = excess > _MOVING[stream] * excess.max()
     patches = cv2.connectedComponents(moving.astype(np.uint8))[1]
     amounts = np.bincount(patches.ravel(), (excess * moving).ravel())
-    spans = []
-    for axis, found in enumerate(np.nonzero((amounts >= _MINOR * amounts.max())[patches])):
-        low, high = np.array([found.min(), found.max() + 1]) * shape[axis] / motion.shape[axis]
-        margin = _MARGIN * (high - low)
-        spans.append((max(0, int(low - margin)), min(shape[axis], int(np.ceil(high + margin)))))
-    (top, bottom), (left, right) = spans
+    found = np.argwhere((amounts >= _MINOR[stream] * amounts.max())[patches])
+    zoom = np.divide(shape, motion.shape)
+    low, high = found.min(axis=0) * zoom, (found.max(axis=0) + 1) * zoom
+    middle, half = (low + high) / 2, (0.5 + _MARGIN) * (high - low)
+    half[0] = max(half[0], _FLATTEST * half[1])
+    top, left = np.floor(middle - half).clip(0).astype(int).tolist()
+    bottom, right = np.minimum(np.ceil(middle + half), shape).astype(int).tolist()
     return left, top, right - left, bottom - top

@@ -16,7 +16,7 @@ MAX_SCALE = 1.4
 MIN_LIKENESS = 0.5
 """Images that correlate less than this once aligned do not show the same thing."""
 
-_WORKING_SIDE = 56
+_WORKING_SIDE = 40
 """The region is shrunk to about this many pixels a side."""
 _SURROUND = 0.25
 """How much around the region is compared too, as a share of its size on each side."""
@@ -24,7 +24,8 @@ _FINE, _COARSE = 1.0, 5.0
 """The band that is compared, as blurs in working pixels: finer is speckle, coarser is lighting."""
 _BLACK = 4
 _MAX_STEPS = 40
-_SETTLED = 0.02
+_SETTLED = 0.03
+"""A step of fewer working pixels than this is the last."""
 
 
 class Match(NamedTuple):
@@ -38,7 +39,7 @@ class Template:
     """A reference image, prepared so that other images of its size can be located against it quickly."""
 
     def __init__(self, reference: Pixels, region: Region | None = None, motion: Floats | None = None):
-        """`motion`, a variance map of any size, makes what moves in speech count for less."""
+        """`motion`, a `motion_map`, makes what moves in speech count for less."""
         rows, columns = self._shape = reference.shape
         x, y, width, height = region or (columns // 6, rows // 6, columns - columns // 3, rows - rows // 3)
         self._zoom = min(1.0, max(_WORKING_SIDE / math.sqrt(width * height), 8 / min(width, height)))

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
-from silentspeech.features.cutter import Opening, mean_image
+from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
 from silentspeech.features.sources import View, require_shape
 from silentspeech.progress import track
@@ -109,9 +109,7 @@ def _summarise(group: Sequence[Recording], name: str, view: View, placements: li
 
 def _locate(views: Mapping[str, View], recording: Recording) -> Placement:
     matches = {
-        name: view.template.locate(
-            mean_image(Opening.of(open_alike(recording, name, view.shape).blocks()).sample())
-        )
+        name: view.template.locate(mean_image(glimpse(open_alike(recording, name, view.shape).blocks())))
         for name, view in views.items()
     }
     return {name: match.pose for name, match in matches.items() if match.likeness}
