@@ -152,8 +152,8 @@ def _candidates(
     lexicon = _pronunciations(set(chain.from_iterable(sentences.values())), own, recipe, text)
     sentences = {line: words for line, words in sentences.items() if all(map(lexicon.__contains__, words))}
     found = (
-        f"Of the {len(typed):,} sentences of {text}, {len(fitting):,} have {shortest} to {longest} characters, "
-        f"and {len(sentences):,} of these are distinct and can be pronounced."
+        f"Of the {len(typed):,} sentences of {text}, {len(fitting):,} have {shortest} to {longest} "
+        f"characters, and {len(sentences):,} of these are distinct and can be pronounced."
     )
     remedy = "Give more text, or widen the range with --set prompts.shortest=N and --set prompts.longest=N."
     if not sentences:

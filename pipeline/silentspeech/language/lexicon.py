@@ -46,7 +46,7 @@ def without_stress(lexicon: Lexicon) -> Lexicon:
     notation = identify(phones, "en")
     if not notation or notation.name != "arpabet" or not any(phone[-1].isdigit() for phone in phones):
         return lexicon
-    plain = {phone: phone.rstrip("012") or phone for phone in phones}
+    plain = {phone: phone[: len(notation.plain(phone))] for phone in phones}
     return {
         word: list(dict.fromkeys(tuple(map(plain.__getitem__, variant)) for variant in variants))
         for word, variants in lexicon.items()
@@ -83,7 +83,7 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
     # A phone that we do not know may be the lexicon's name for one that we would add under another.
     strangers = {phone for phone in used if not (notation or notations(base)[0]).sounds(phone)}
     if not notation or (strangers and not phones_of(generated) <= used):
-        raise _two_sets(strangers, language, " or ".join(known.name for known in notations(base)))
+        raise _two_sets(strangers, language, f"lexicon/{base}.tsv")
     return generated
 
 

@@ -1,6 +1,7 @@
 """The French and English phone sets, the notations they are written in, and their classes."""
 
 import functools
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from silentspeech.resources import data_folder
 
 LANGUAGES = ("fr", "en")
 
+_STRESS = re.compile(r"(?<=^[aeiou].)[012]$")
 _RECOGNISED = 0.9  # the share of a lexicon's phones that a notation must have to be taken for its own
 _COMPLETE = 0.8  # a lexicon with this share of a set's phones lacks the others by design, not by chance
 
@@ -29,7 +31,9 @@ class Notation:
 
     def plain(self, phone: str) -> str:
         """A lexicon's phone as the table spells it: ARPAbet's `AH0` is `ah`."""
-        return phone.lower().rstrip("012") if self.name == "arpabet" else unicodedata.normalize("NFC", phone)
+        if self.name == "arpabet":
+            return _STRESS.sub("", phone.lower())
+        return unicodedata.normalize("NFC", phone)
 
     def sounds(self, phone: str) -> list[str]:
         """The IPA phones that a lexicon's phone stands for; none if it is not of this notation."""

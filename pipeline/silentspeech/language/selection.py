@@ -122,7 +122,7 @@ class _Choice:
             self.extend()
 
     def exchange(self, worth: float) -> None:
-        """Let each sentence give way to the best, at `worth` triphones a second. A redundant one just goes."""
+        """Let each sentence give way to the best, at `worth` triphones a second. A redundant one goes."""
         prices = worth * self._costs
         for sentence in reversed(list(self.chosen)):
             triphones = self._candidates.triphones[sentence]

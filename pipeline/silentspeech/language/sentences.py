@@ -1,6 +1,5 @@
 """The sentences of a file, as they were typed: a sentence a line, running prose, a table, or XML."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, read_text
+from silentspeech.formats.table import read_table
 from silentspeech.language.spoken import base_language, conventions
 
 LONGEST_LINE = 250
@@ -17,6 +17,7 @@ LONGEST_LINE = 250
 _STOP = re.compile(r"""[.!?…](?:\s?[»”"’')\]]){0,3}(?=\s)""")
 _CLOSED = re.compile(r"""[.!?…][\s»”"’')\]]{0,6}$""")
 _OPENING = re.compile(r"""[\s«“"‘'(\[—–-]{0,8}(\w)""")
+_HEADER = re.compile(r'(^|[\t;,|])[ "]*text[ "]*([\t;,|]|$)', re.I | re.M)
 _XML = re.compile(r"\s*<(\?xml|!DOCTYPE|TEI|teiCorpus|Trans)\b")
 
 
@@ -90,16 +91,10 @@ def _is_wrapped(lines: list[str], several: list[bool]) -> bool:
 
 def _text_column(path: Path, text: str) -> list[str] | None:
     """The texts of a table that has a `text` column or is all `ID<TAB>text`; None for any other file."""
+    if _HEADER.search(text, 0, 10_000) and (table := read_table(path, {"id", "text"}.issubset)):
+        column = table.header.index("text")
+        return [cells[column] for _, cells in table.rows if len(cells) > column]
     lines = text.strip().split("\n")
-    for separator in "\t;,":
-        header = [name.strip(' "').lower() for name in lines[0].split(separator)]
-        if "text" in header and "id" in header:
-            try:
-                rows = list(csv.reader(lines[1:], delimiter=separator))
-            except csv.Error as error:
-                raise InputError(f"{path} is not a well-formed table: {error}. Check its quotes.") from error
-            column = header.index("text")
-            return [row[column] for row in rows if len(row) > column]
     if all(re.match(r"\S+\t[^\t]*$", line) for line in lines if line):
         return [line.partition("\t")[2] for line in lines]
     return None
@@ -110,6 +105,6 @@ def guess_language(sentences: Sequence[str]) -> str | None:
     counts = Counter(re.findall(r"\w+", " ".join(sentences[:: len(sentences) // 2000 + 1]).lower()))
     for language, other in (("fr", "en"), ("en", "fr")):
         own, others = ([counts[word] for word in conventions(name)["common"]] for name in (language, other))
-        if sum(own) > max(0.08 * counts.total(), 3 * sum(others)) and sum(map(bool, own)) >= 3:
+        if sum(own) > max(0.06 * counts.total(), 3 * sum(others)) and sum(map(bool, own)) >= 3:
             return language
     return None

@@ -33,7 +33,8 @@ def prompts(
     print(
         f"{out / 'prompts.tsv'}: {len(found.rows):,} prompts ({splits['train']:,} training, {splits['dev']} "
         f"development, {splits['test']} test), about {found.minutes:,.0f} minutes to record.\n"
-        f"They hold {found.coverage:.1%} of the {found.triphones:,} triphones in {found.candidates:,} candidates."
+        f"They hold {found.coverage:.1%} of the {found.triphones:,} triphones "
+        f"in {found.candidates:,} candidates."
     )
     for name, label in (("paper", "the paper's greedy choice"), ("random", "a random choice")):
         if name in reached:

@@ -1,0 +1,89 @@
+import itertools
+from collections import Counter
+
+import pytest
+
+from silentspeech.corpus.recording import Recording
+from silentspeech.experiment.recipe import load_recipe
+from silentspeech.experiment.script import read_script
+from silentspeech.formats.arpa import parse_arpa
+
+SENTENCES = [
+    f"{who} {does}, à 8 h, {what} {where} !"
+    for who, does, what, where in itertools.product(
+        ["M. Durand", "L’infirmière", "Notre voisin", "Une enfant"],
+        ["cherche", "dessine", "apporte", "photographie"],
+        ["des œufs frais", "le vieux fauteuil", "une montagne bleue"],
+        ["dans la cuisine du chalet", "pour les gens du quartier"],
+    )
+]
+
+
+@pytest.fixture
+def text(tmp_path):
+    path = tmp_path / "text.txt"
+    path.write_text("\n".join([*SENTENCES, SENTENCES[0].upper(), "Trop court.", "Très long, " * 12]), "utf-8")
+    return path
+
+
+def read_prompts(folder):
+    header, *rows = (line.split("\t") for line in (folder / "prompts.tsv").read_text("utf-8").splitlines())
+    assert header == ["id", "text", "split"]
+    return [Recording(name, text, split=split) for name, text, split in rows]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "standard"])
+def test_prompts_and_all_that_a_run_needs(ssi, text, tmp_path, recipe):
+    out = tmp_path / "out"
+    done = ssi("prompts", text, out, "--count", 80, "--recipe", recipe)
+    assert done.status == 0
+    assert "100.0%" in done.out
+    assert "in 96 candidates" in done.out
+    rows = read_prompts(out)
+    assert len({row.text for row in rows} & set(SENTENCES)) == len(rows)
+    assert Counter(row.split for row in rows) == {"train": 55, "dev": 20, "test": 5}
+    assert (out / "coverage.png").read_bytes().startswith(b"\x89PNG")
+
+    script = read_script(rows, load_recipe(out / "text.yaml"))
+    assert not script.generated
+    assert len(script.source) == 96 - 25
+    assert script.language_models([], [row for row in rows if row.split != "train"]).removed == 0
+
+
+def test_prompts_that_may_have_been_recorded_are_not_replaced(ssi, text, tmp_path):
+    out = tmp_path / "out"
+    assert "about 2 minutes" in ssi("prompts", text, out, "--minutes", 2).out
+    before = read_prompts(out)
+    (out / "recordings.tsv").write_text("id\n")
+    assert ssi("prompts", text, out, "--minutes", 2).status == 0
+    refused = ssi("prompts", text, out, "--count", 500)
+    assert refused.status == 1
+    assert "fewer than were asked for" in refused.err
+    assert "holds other prompts" in refused.err
+    assert read_prompts(out) == before
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "status", "cause"),
+    [
+        ("\n…\n", [], 1, "holds no words"),
+        ("Trop court.", ["--language", "fr"], 1, "prompts.shortest"),
+        ("Zwölf Boxkämpfer jagen Viktor quer über den großen Sylter Deich.", [], 2, "--language"),
+    ],
+)
+def test_a_text_that_gives_no_prompts(ssi, tmp_path, content, options, status, cause):
+    (tmp_path / "a.txt").write_text(content, "utf-8")
+    refused = ssi("prompts", tmp_path / "a.txt", tmp_path / "out", *options)
+    assert refused.status == status
+    assert cause in refused.err
+
+
+def test_lexicon_and_lm(ssi, tmp_path):
+    (tmp_path / "a.txt").write_text("Two cats. 2 dogs!")
+    (tmp_path / "own.txt").write_text("cats k æ t s\nowl aʊ l\nshy ʃ aɪ\n", "utf-8")
+    options = (tmp_path / "a.txt", "--language", "en", "--lexicon", tmp_path / "own.txt")
+    assert ssi("lexicon", *options).out == "cats k æ t s\ndogs d ɑ ɡ z\ntwo t u\n"
+    assert ssi("lexicon", *options, "--generated").out == "dogs d ɑ ɡ z\ntwo t u\n"
+    for name, order in (("loop", 1), ("bigram", 2), ("trigram", 3)):
+        model = parse_arpa(ssi("lm", *options, "--lm", name).out, name)
+        assert (model.words[2:], len(model.orders)) == (("cats", "dogs", "owl", "shy", "two"), order)

@@ -1,0 +1,116 @@
+import pytest
+
+from silentspeech.corpus.recording import Recording
+from silentspeech.errors import InputError, UsageError
+from silentspeech.experiment.recipe import load_recipe
+from silentspeech.experiment.script import read_script
+from silentspeech.formats.arpa import format_arpa
+from silentspeech.language.ngram import estimate, perplexity
+
+LEXICON = "le l ə\nchat ʃ a\ndort d ɔ ʁ\nchien ʃ j ɛ̃\naujourd'hui o ʒ u ʁ d ɥ i\n"
+
+
+@pytest.fixture
+def script(tmp_path):
+    """The script and the rows of `texts`; `lexicon` and `lm_text` are the files' contents."""
+
+    def make(*texts, **settings):
+        for name in {"lexicon", "lm_text"} & settings.keys():
+            (tmp_path / f"{name}.txt").write_text(settings[name], "utf-8")
+            settings[name] = tmp_path / f"{name}.txt"
+        rows = [Recording(f"s{n}", text, row=f"a.tsv, row {n}") for n, text in enumerate(texts, 2)]
+        return read_script(rows, load_recipe("standard", settings)), rows
+
+    return make
+
+
+def vocabulary(language):
+    assert len({model.words for model in language.models.values()}) == 1
+    return set(language.models["loop"].words[2:])
+
+
+def test_held_out_sentences_leave_no_trace(script):
+    text = "Le chat mange.\nLE LOUP, HURLE !\nLe loup hurle\n"
+    found, rows = script("Le chat dort.", "Le loup hurle.", lexicon=LEXICON, language="fr", lm_text=text)
+    language = found.language_models(rows[:1], rows[1:])
+    assert set(found.generated) == {"mange", "loup", "hurle"}
+    assert language.removed == 2
+    expected = {"le", "chat", "mange", "dort", "chien", "aujourd'hui"}
+    assert vocabulary(language) == set(language.lexicon) == expected
+    clean = estimate([("le", "chat", "mange")], expected, 3)
+    assert format_arpa(language.models["trigram"]) == format_arpa(clean)
+    assert found.language_models(rows[:1], rows[1:]) is language
+
+
+def test_the_vocabulary_can_be_narrowed_to_the_text(script):
+    found, rows = script(
+        "le chat dort", lexicon=LEXICON, lm_text="le chien", lm={"vocabulary": "text", "order": 2}
+    )
+    language = found.language_models(rows, [])
+    assert list(language.models) == ["loop", "bigram"]
+    assert vocabulary(language) == {"le", "chien"}
+    assert set(language.lexicon) == {"le", "chien", "chat", "dort"}
+
+
+def test_training_sentences_that_are_all_held_out_give_the_word_loop(script, caplog):
+    found, rows = script("le chat dort", "Le chat dort !", lexicon=LEXICON)
+    assert found.keys["s2"] == found.keys["s3"]
+    language = found.language_models(rows[:1], rows[1:])
+    assert language.removed == 1
+    assert perplexity(language.models["bigram"], [found.words["s3"]]).value == pytest.approx(6)
+    assert "word loop" in caplog.text
+
+
+def test_words_of_the_text_without_pronunciation_are_counted(script, caplog):
+    found, rows = script("le chat", lexicon=LEXICON, lm_text="le loup dort\nle zèbre dort")
+    assert "loup" not in vocabulary(found.language_models(rows, []))
+    assert "2 of the 4 words of lm_text.txt" in caplog.text
+
+
+def test_an_arpa_model_stands_for_the_text(script, caplog):
+    arpa = format_arpa(estimate([["LE", "LOUP"]] * 5, ["LE", "LOUP", "<unk>"], 2))
+    found, rows = script("le chat", language="fr", lm_text=arpa)
+    language = found.language_models(rows, [])
+    assert list(language.models) == ["loop", "bigram"]
+    assert vocabulary(language) == {"le", "loup", "chat"}
+    assert perplexity(language.models["bigram"], [["le", "loup"]]).value < 1.5
+    assert "cannot be removed" in caplog.text
+
+
+def test_missing_words_are_all_listed_with_their_rows(script):
+    found, rows = script("le chat aujourdhui", "le zèbre", "Aujourdhui", lexicon=LEXICON)
+    first, second = found.missing_words(rows)
+    assert first.startswith(
+        "a.tsv, row 2 (s2): 'aujourdhui' is not in lexicon.txt. Did you mean \"aujourd'hui\"?"
+    )
+    assert "row 4" in first
+    assert "row 3 (s3): 'zèbre'" in second
+
+
+def test_awkward_words_reach_the_vocabulary(script):
+    words = ["'tis", "l'", '"oui"', "3e", "a\\b", "œuf", "sil", "sp", "."]
+    found, rows = script(
+        " ".join(words), ".", "", lexicon="".join(f"{word} a\n" for word in words), language="fr"
+    )
+    assert found.words["s2"] == tuple(words)
+    assert found.keys["s3"]
+    assert not found.keys["s4"]
+    assert vocabulary(found.language_models(rows, [])) == set(words)
+
+
+def test_cmudict_follows_the_case_of_the_texts_and_loses_its_stress(script):
+    cmudict = ";;; comment\nTHE  DH AH0\nTHE(2)  DH AH1\nCAT  K AE1 T\n"
+    found, _ = script("The cat sat.", lexicon=cmudict, language="en")
+    assert found.lexicon == {"the": [("DH", "AH")], "cat": [("K", "AE", "T")], "sat": [("S", "AE", "T")]}
+    assert ["AE"] in found.phone_classes()
+    assert script("THE CAT", lexicon=cmudict)[0].words["s2"] == ("THE", "CAT")
+
+
+def test_pronunciations_must_come_from_somewhere(script, caplog):
+    with pytest.raises(UsageError, match=r"--lexicon .* --language"):
+        script("le chat")
+    with pytest.raises(InputError, match=r"lacks chat\. .*P1"):
+        script("le chat", lexicon="le P1 P2", language="fr")
+    found, _ = script("le", lexicon="le P1 P2", language="fr", lm_text="le chat")
+    assert (found.generated, found.phone_classes()) == ({}, None)
+    assert "would not go with it" in caplog.text
