@@ -1,5 +1,7 @@
 """What the benchmarks share: a row of the table, and the timing of a process."""
 
+import functools
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +13,8 @@ from pathlib import Path
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 SSI = [sys.executable, "-m", "silentspeech"]
+SEED = int(os.environ.get("SEED", "2"))
+"""Of the paper-scale task. Defaults were chosen on seeds 0 and 1."""
 
 
 @dataclass(frozen=True)
@@ -59,3 +63,50 @@ def timed(*command: object, **environment: str) -> Cost:
         if child.returncode:
             raise SystemExit(f"{command} failed:\n{errors.read()[-2000:]}")
         return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, output.read())
+
+
+def peer(script: str, *arguments: object) -> Cost:
+    """Run one of the peers' scripts."""
+    return timed(sys.executable, "-B", SHARED / "bench" / script, *arguments)
+
+
+def fresh(folder: Path) -> Path:
+    """`folder`, without the work of an earlier benchmark, which a run would reuse."""
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+def accuracy(references: Path, hypotheses: str) -> float:
+    """Word accuracy in per cent of the output of `ssi decode`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "hypotheses.tsv"
+        path.write_text(hypotheses, "utf-8")
+        return json.loads(timed(*SSI, "score", references, path, "--json").output)["accuracy"]
+
+
+def run_accuracy(out: Path, lm: str = "bigram") -> float:
+    """Word accuracy in per cent of a run with one speaker."""
+    (speaker,) = json.loads((out / "results.json").read_bytes())["speakers"].values()
+    return speaker["language_models"][lm]["scores"]["word"]["accuracy"]
+
+
+def paper_recipe(task: Path) -> list[object]:
+    """The options that run the `paper` recipe on a task folder of the peers."""
+    files = {"--lexicon": "lexicon.txt", "--lm-text": "lm.txt", "--phone-classes": "classes.txt"}
+    return ["--recipe", "paper", *(part for option, name in files.items() for part in (option, task / name))]
+
+
+@functools.cache
+def paper_task(work: Path) -> Path:
+    """The paper-scale task, drawn with the seed `SEED`."""
+    need()
+    task = work / f"paper-scale-{SEED}"
+    if not (task / "recordings.tsv").exists():
+        peer("paper-scale/make_features.py", task, SEED)
+    return task
+
+
+@functools.cache
+def compile_kernels(work: Path) -> None:
+    """Timings are with cached kernels."""
+    timed(*SSI, "demo", work / "demo")

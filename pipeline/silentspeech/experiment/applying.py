@@ -54,7 +54,7 @@ def _is_corpus(path: Path) -> bool:
 def models_for(
     folder: StrPath, recordings: Sequence[Recording], split: str | None, changes: Mapping[str, Any] | None
 ) -> Iterator[tuple[Model, list[Recording]]]:
-    """For each speaker with recordings of `split`, the model in `folder` with `changes`, and those recordings."""
+    """Each speaker's model in `folder`, with `changes`, and that speaker's recordings of `split`."""
     if split not in (None, *SPLITS):
         raise UsageError(f"There is no split '{split}'. Choose {', '.join(SPLITS)}.")
     models, marked = find_models(folder), any(row.split for row in recordings)

@@ -51,7 +51,7 @@ def open_job(
     if not any(script.words[row.id] for row in rows):
         raise InputError(f"{corpus} has no sentence to learn from. Fill in the 'text' column.")
     untrained = [
-        f"{corpus}: the speaker {speaker} has no training sentence. Mark some as 'train' in the 'split' column."
+        f"{corpus}: the speaker {speaker} has no training sentence. Give some the split 'train'."
         for speaker, own in speakers.items()
         if not part(own, "train")
     ]

@@ -71,7 +71,7 @@ class Model:
         return GaussianScorer(self.acoustic.mixtures)
 
     def observations(self, statics: Floats, mean: Floats | None = None) -> Floats:
-        """`Frontend.statics` as the scorer takes them; `mean` stands in for that of an unfinished recording."""
+        """`Frontend.statics` as the scorer takes them; `mean` stands in for an unfinished recording's."""
         return self.frontend.frames(statics, mean)
 
     def with_words(self, phrases: Sequence[str]) -> Self:

@@ -14,7 +14,7 @@ from silentspeech.language.ngram import restrict, word_loop
 
 
 def script_for(model: Model, recordings: Sequence[Recording], *, with_text: bool = False) -> Script:
-    """The recordings' words, pronounced by the recipe's lexicon, else the model's, else its language's rules."""
+    """The recordings' words, pronounced by the recipe's lexicon, else the model's, else by rule."""
     recipe = model.recipe if with_text else model.recipe.model_copy(update={"lm_text": None})
     given = users_lexicon(recipe, [*model.lexicon, *(row.text for row in recordings)])
     return read_script(recordings, recipe, {**model.lexicon, **_usable(model, given)})

@@ -94,8 +94,8 @@ def train(
     records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
     for speaker, record in records.items():
         print(
-            f"{speaker}: {record.sentences['train'] - len(record.skipped)} sentences, {record.states} states, "
-            f"{record.gaussians} Gaussians, {record.vocabulary} words"
+            f"{speaker}: {record.sentences['train'] - len(record.skipped)} sentences, "
+            f"{record.states} states, {record.gaussians} Gaussians, {record.vocabulary} words"
         )
 
 

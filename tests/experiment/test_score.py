@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def score(ssi, tmp_path):
+    def run(reference, hypothesis, *options):
+        (tmp_path / "ref").write_text(reference, "utf-8")
+        (tmp_path / "hyp").write_text(hypothesis, "utf-8")
+        return ssi("score", tmp_path / "ref", tmp_path / "hyp", *options)
+
+    return run
+
+
+def test_costs_are_those_of_hresults(score):
+    found = json.loads(score("u\ta b c\n", "u\tx y a\n", "--json").out)
+    assert [found[key] for key in ("n", "substitutions", "deletions", "insertions")] == [3, 0, 2, 2]
+    assert found["accuracy"] == pytest.approx(-100 / 3)
+
+
+def test_accuracy_is_pooled(score):
+    nine = "a b c d e f g h i"
+    assert "90.00%" in score(f"u\tyes\nv\t{nine}\n", f"u\tno\nv\t{nine}\n").out
+
+
+def test_sentences_pair_by_id_and_a_missing_one_counts_as_deletions(score):
+    done = score("u\ta b\nv\tc d e\nw\tf\n", "w\tf\nu\ta b\n")
+    assert "50.00%" in done.out
+    assert "deletions 3" in done.out
+    assert "1 missing" in done.out
+
+
+def test_a_reference_for_the_whole_corpus_names_the_option_that_selects(score, tmp_path):
+    whole = '#!MLF!#\n"*/u.lab"\na\n.\n"*/v.lab"\nb\n.\n"*/w.lab"\nc\n.\n'
+    assert "--ids" in score(whole, "v\tb\n").err
+    assert "100.00%" in score(whole, "v\tb\n", "--ids", tmp_path / "hyp").out
+
+
+@pytest.mark.parametrize("hypothesis", ["u\ta\nstray\tb\n", "stray\ta\nstray\ta\n"])
+def test_an_unknown_or_repeated_id_is_named(score, hypothesis):
+    done = score("u\ta\n" + "stray\ta\n" * hypothesis.startswith("stray"), hypothesis)
+    assert done.status == 1
+    assert "stray" in done.err
+
+
+def test_composed_and_decomposed_accents_are_one_word(score):
+    assert "100.00%" in score("u\t\u00e9t\u00e9\n", "u\te\u0301te\u0301\n").out
+
+
+def test_a_missing_file_is_a_message(ssi, tmp_path):
+    done = ssi("score", tmp_path / "none", tmp_path / "none")
+    assert done.status == 1
+    assert "none" in done.err
