@@ -28,6 +28,7 @@ from silentspeech.language.text import Normaliser, sentence_key
             "$1,200 at 10:05, St. Paul St.",
             "one thousand two hundred dollars at ten oh five saint paul street",
         ),
+        ("fr", "№ 2 : 20 ℃, 16 ㎡", "numéro deux vingt degrés seize mètres carrés"),
         ("de", "21 Straßen", "einundzwanzig straßen"),
         (None, "<s> Bin 3, now! </s>", "bin 3 now"),
     ],

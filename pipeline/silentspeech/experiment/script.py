@@ -93,9 +93,10 @@ class Script:
     def _estimate(self, train: frozenset[Words], held_out: frozenset[Words]) -> LanguageModels:
         name = self.recipe.lm_text.name if self.recipe.lm_text else "the training sentences"
         source = sorted(train) if self.source is None else self.source
+        sentences: list[Words] = []
+        removed = 0
         if isinstance(source, NgramModel):
             _log.warning("%s is a finished model: test sentences that it has seen cannot be removed.", name)
-            sentences, removed = [], 0
             written = set(_model_words(source, Normaliser(self.recipe.language, self.lexicon)))
         else:
             sentences, removed = without_held_out(source, held_out)

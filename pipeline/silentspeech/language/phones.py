@@ -88,8 +88,9 @@ def identify(phones: Collection[str], language: str = "") -> Notation | None:
 
 def to_ipa(phones: Collection[str]) -> dict[str, str] | None:
     """Each of a lexicon's phones in IPA; None if they are in no known notation."""
-    notation = identify(phones)
-    return notation and {phone: sounds[0] for phone in phones if (sounds := notation.sounds(phone))}
+    if (notation := identify(phones)) is None:
+        return None
+    return {phone: sounds[0] for phone in phones if (sounds := notation.sounds(phone))}
 
 
 def known_classes(phones: Collection[str], language: str = "") -> list[list[str]] | None:

@@ -61,7 +61,7 @@ def split_sentences(text: str, language: str | None = None) -> list[str]:
 def _ends(text: str, language: str | None) -> Iterator[int]:
     for stop in _STOP.finditer(text):
         following = _OPENING.match(text, stop.end())
-        if not following or not (following[1].isupper() or following[1].isdigit()):
+        if not following or following[1].islower():
             continue
         if stop[0] == ".":
             word = re.split(r"[^\w]", text[max(0, stop.start() - 12) : stop.start()])[-1]
@@ -92,8 +92,7 @@ def _is_wrapped(lines: list[str], several: list[bool]) -> bool:
 def _text_column(path: Path, text: str) -> list[str] | None:
     """The texts of a table that has a `text` column or is all `ID<TAB>text`; None for any other file."""
     if _HEADER.search(text, 0, 10_000) and (table := read_table(path, {"id", "text"}.issubset)):
-        column = table.header.index("text")
-        return [cells[column] for _, cells in table.rows if len(cells) > column]
+        return [cells["text"] for _, cells in table.records()]
     lines = text.strip().split("\n")
     if all(re.match(r"\S+\t[^\t]*$", line) for line in lines if line):
         return [line.partition("\t")[2] for line in lines]

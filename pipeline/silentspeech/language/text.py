@@ -16,6 +16,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("‐‑", "-")
     | dict.fromkeys("\xad\u200b\u2060\ufeff", "")
     | {"œ": "oe", "Œ": "Oe", "º": "°", "ᵉ": "e", "ʳ": "r", "ˢ": "s", "½": " 1/2", "¼": " 1/4", "¾": " 3/4"}
+    | {"℃": "°C", "℉": "°F", "㎡": "m²", "№": "n°"}
     | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆĳĲ"}
 )
 _SENTENCE_MARKS = ("<s>", "</s>")
