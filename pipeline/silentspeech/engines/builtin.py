@@ -1,0 +1,177 @@
+"""The engine that needs nothing but this package."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from silentspeech.arrays import Longs
+from silentspeech.engines.interface import Pass, Recogniser, TrainingSet
+from silentspeech.formats.arpa import NgramModel
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm import baum_welch, building
+from silentspeech.hmm.alignment import Aligner, align_batch, spoken_variants
+from silentspeech.hmm.baum_welch import PackedModel, Sentence
+from silentspeech.hmm.blocks import pack
+from silentspeech.hmm.frames import summing_batches
+from silentspeech.hmm.graph import Speller, graph_units, phone_graph, topology
+from silentspeech.hmm.model import SILENCE, AcousticModel
+from silentspeech.hmm.segments import even_states, global_moments, path_statistics
+from silentspeech.hmm.statistics import Statistics, Totals
+from silentspeech.hmm.trees import tie_states
+from silentspeech.hmm.trellis import NO_BAND
+from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.search.settings import SearchSettings
+from silentspeech.workers import SERIAL, Workers, batches
+
+_ALIGNED_AT_ONCE = 25
+
+
+@dataclass
+class _Memory:
+    """What the engine keeps of a training set between passes."""
+
+    phones: tuple[str, ...]
+    sentences: list[Sentence]
+    latest: tuple[AcousticModel, Statistics] | None = None
+    """The last pass's model, and the statistics from which it was made."""
+
+
+class BuiltinEngine:
+    """An `Engine` in numpy and numba. Its results do not depend on the `workers`."""
+
+    def __init__(self, workers: Workers = SERIAL) -> None:
+        self._workers = workers
+        self._memories: WeakKeyDictionary[TrainingSet, _Memory] = WeakKeyDictionary()
+
+    def initialise(self, phones: Sequence[str], data: TrainingSet, variance_floor: float) -> AcousticModel:
+        """See `Engine.initialise`."""
+        self._memories.clear()
+        return building.flat_start(phones, *global_moments(data.utterances, self._workers), variance_floor)
+
+    def seed(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
+        """See `Engine.seed`. A labelled phone's frames are shared evenly among its states."""
+        labelled = [each for each in data.utterances if each.id in data.phone_labels]
+        if labelled:
+            utterances, segments = labelled, [data.phone_labels[each.id] for each in labelled]
+            paths = [even_states(model, data.phone_labels[each.id], each.frames) for each in labelled]
+        else:
+            alignments = self.align(model, data.utterances, data.lexicon)
+            self._choose(model, data, dict(zip(data.utterances, alignments, strict=True)))
+            utterances = [each for each, found in zip(data.utterances, alignments, strict=True) if found]
+            segments = [found.phones for found in alignments if found]
+            paths = [found.states for found in alignments if found]
+        units = dict(zip(model.phones, model.units[SILENCE, :, SILENCE].tolist(), strict=True))
+        met = [units[each.label] for labels in segments for each in labels if each.label in units]
+        statistics = path_statistics(model, utterances, paths, self._workers)
+        return baum_welch.update_mixtures(model, statistics, _examples(model, [np.array(met, np.int64)]))
+
+    def reestimate(self, model: AcousticModel, data: TrainingSet) -> Pass:
+        """See `Engine.reestimate`. Triphones look for each state only near where the last pass found it."""
+        memory = self._memory(model, data)
+        memory.latest = None
+        sentences, mixtures = memory.sentences, model.mixtures
+        monophone = building.is_monophone(model)
+        flat = monophone and bool((mixtures.means == mixtures.means[0]).all())
+        packed = PackedModel(topology(model), pack(mixtures), mixtures.dimensions, flat)
+        totals, transitions = Totals(mixtures, packed.gaussians), np.zeros_like(packed.topology.logs)
+        log_likelihood, bands = 0.0, []
+        parts = [sentences[part] for part in summing_batches(data.utterances)]
+        for counts in self._workers.map(baum_welch.accumulate, packed, parts):
+            totals.add(counts.sums)
+            transitions += counts.transitions
+            log_likelihood += counts.log_likelihood
+            bands += counts.bands
+        used = [each for each, band in zip(sentences, bands, strict=True) if band is not None]
+        skipped = tuple(
+            each.utterance.id for each, band in zip(sentences, bands, strict=True) if band is None
+        )
+        # Monophones still move their boundaries too far in a pass for a band.
+        memory.sentences = [
+            Sentence(each.utterance, each.phones, NO_BAND if monophone or band is None else band)
+            for each, band in zip(sentences, bands, strict=True)
+        ]
+        statistics = totals.statistics()
+        examples = _examples(model, [graph_units(model, each.phones) for each in used])
+        updated = baum_welch.update_mixtures(model, statistics, examples)
+        updated = baum_welch.update_transitions(updated, transitions, examples)
+        memory.latest = updated, statistics
+        frames = max(1, sum(each.utterance.frames for each in used))
+        return Pass(
+            updated, log_likelihood / frames, baum_welch.state_occupancy(mixtures, statistics), skipped
+        )
+
+    def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
+        """See `Engine.expand`. Pronunciations are chosen by alignment first."""
+        speller = Speller(model.phones, data.lexicon)
+        doubtful = [
+            each for each in data.utterances if any(len(word) > 1 for word in speller.spell(each.words))
+        ]
+        self._choose(model, data, dict(zip(doubtful, self.align(model, doubtful, data.lexicon), strict=True)))
+        return building.clone_triphones(model, (each.phones for each in self._memories[data].sentences))
+
+    def tie(
+        self,
+        model: AcousticModel,
+        data: TrainingSet,
+        classes: Sequence[Sequence[str]],
+        min_gain: float,
+        min_frames: float,
+    ) -> AcousticModel:
+        """See `Engine.tie`."""
+        memory = self._memory(model, data)
+        if memory.latest is None or memory.latest[0] is not model:
+            self.reestimate(model, data)
+        assert memory.latest is not None
+        statistics, memory.latest = memory.latest[1], None
+        return tie_states(model, statistics, classes, min_gain, min_frames, self._workers)
+
+    def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
+        """See `Engine.split_mixtures`."""
+        return replace(model, mixtures=building.split_mixtures(model.mixtures, gaussians))
+
+    def align(
+        self, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
+    ) -> list[Alignment | None]:
+        """See `Engine.align`."""
+        parts = batches(utterances, _ALIGNED_AT_ONCE)
+        return [
+            found
+            for part in self._workers.map(align_batch, Aligner.prepare(model, lexicon), parts)
+            for found in part
+        ]
+
+    def recogniser(
+        self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
+    ) -> Recogniser:
+        """See `Engine.recogniser`."""
+        from silentspeech.engines.recogniser import BuiltinRecogniser
+        from silentspeech.hmm.scoring import GaussianScorer
+        from silentspeech.search.decoder import Decoder
+
+        decoder = Decoder(model, lexicon, language_model, settings)
+        return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
+
+    def _memory(self, model: AcousticModel, data: TrainingSet) -> _Memory:
+        if data not in self._memories or self._memories[data].phones != model.phones:
+            self._choose(model, data, {})
+        return self._memories[data]
+
+    def _choose(
+        self, model: AcousticModel, data: TrainingSet, alignments: dict[Utterance, Alignment | None]
+    ) -> None:
+        """Fix the pronunciations: those of a sentence's alignment, or else the first ones."""
+        speller, sentences = Speller(model.phones, data.lexicon), []
+        for utterance in data.utterances:
+            words, found = speller.spell(utterance.words), alignments.get(utterance)
+            chosen = spoken_variants(model, found) if found else [word[0] for word in words]
+            sentences.append(
+                Sentence(utterance, phone_graph([[each] for each in chosen], model.cross_word), NO_BAND)
+            )
+        self._memories[data] = _Memory(model.phones, sentences)
+
+
+def _examples(model: AcousticModel, units: Sequence[Longs]) -> Longs:
+    """(units,) how often each occurs in the arrays."""
+    return np.bincount(np.concatenate([np.zeros(0, np.int64), *units]), minlength=len(model.unit_states))

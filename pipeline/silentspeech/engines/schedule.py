@@ -1,0 +1,217 @@
+"""The training schedule, written once over the verbs of an engine."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from silentspeech.arrays import Doubles
+from silentspeech.engines.interface import Engine, TrainingSet
+from silentspeech.engines.settings import TrainingSettings
+from silentspeech.errors import InputError
+from silentspeech.hmm.baum_welch import MIN_EXAMPLES
+from silentspeech.hmm.building import STATES
+from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.hmm.trees import find_classes
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.progress import track
+
+log = logging.getLogger(__name__)
+
+VARIANCE_FLOOR = 0.01
+"""As a share of the variance of all frames."""
+EARLY_FRAMES = 60_000
+"""Enough for monophones of one Gaussian."""
+EARLY_EXAMPLES = 20
+"""Of each phone among these frames, if the corpus has so many."""
+FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 4, 3, 2, 2, 4
+GAIN_PER_DIMENSION = 8.3
+"""The log likelihood that a tree's split must gain, for each value in a frame."""
+FRAMES_PER_STATE = 100.0
+FRAMES_PER_GAUSSIAN = 20.0
+
+
+@dataclass(frozen=True)
+class PassRecord:
+    """A pass of Baum-Welch: the log likelihood a frame, and the size of the model that went in."""
+
+    stage: str
+    log_likelihood: float
+    states: int
+    gaussians: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model, and how it came about."""
+
+    model: AcousticModel
+    passes: list[PassRecord]
+    skipped: dict[str, str]
+    """The recordings that were not learnt from: id -> cause and remedy."""
+
+
+def train_model(
+    engine: Engine,
+    data: TrainingSet,
+    phones: Sequence[str],
+    classes: Sequence[Sequence[str]] | None,
+    settings: TrainingSettings,
+) -> Trained:
+    """Train tied cross-word triphones for `phones`: all those of the lexicon, without the pauses.
+
+    `classes` are what the trees may ask about; without them, they are found from the data. With
+    `data.phone_labels`, the monophones start from these instead of from a flat start.
+    """
+    training = Training(engine, data)
+    model = training.monophones(phones)
+    model = training.tied_triphones(model, classes)
+    return training.result(training.mixtures(model, settings))
+
+
+class Training:
+    """The stages of the schedule, for recipes that combine them otherwise."""
+
+    def __init__(self, engine: Engine, data: TrainingSet) -> None:
+        self._engine = engine
+        self._passes: list[PassRecord] = []
+        self._short = {each.id: fault for each in data.utterances if (fault := _too_short(each, data))}
+        self._lost: tuple[str, ...] = ()
+        self._occupancy: Doubles = np.zeros(0)
+        usable = [each for each in data.utterances if each.id not in self._short]
+        if not usable:
+            reason = "".join(f" {name}: {fault}" for name, fault in list(self._short.items())[:1])
+            raise InputError(f"There is no recording to train on.{reason or ' Give some the split train.'}")
+        self.data = replace(data, utterances=usable) if self._short else data
+        """The sentences that are long enough."""
+
+    def monophones(self, phones: Sequence[str]) -> AcousticModel:
+        """Monophones of one Gaussian, from a sample of the sentences."""
+        examples = Counter(phone for each in self.data.utterances for phone in _phones(each, self.data))
+        _warn_of_rare_phones(phones, examples)
+        sample = _early_sample(self.data, examples)
+        model = self._engine.initialise(phones, sample, VARIANCE_FLOOR)
+        labelled = [each.id in sample.phone_labels for each in sample.utterances]
+        if any(labelled):
+            model = self._engine.seed(model, sample)
+        if not all(labelled):
+            sample = replace(sample, phone_labels={})
+            model = self._engine.seed(self.reestimate(model, "flat start", FLAT_PASSES, sample), sample)
+        return self.reestimate(model, "monophones", MONOPHONE_PASSES, sample)
+
+    def tied_triphones(
+        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None
+    ) -> AcousticModel:
+        """Cross-word triphones of one Gaussian, with as many states as the data supports."""
+        contexts = [phone for phone in monophones.phones if phone != PAUSES[SHORT_PAUSE]]
+        groups = [
+            *(find_classes(monophones) if classes is None else classes),
+            *([phone] for phone in contexts),
+        ]
+        questions = dict.fromkeys(tuple(phone for phone in contexts if phone in group) for group in groups)
+        model = self.reestimate(self._engine.expand(monophones, self.data), "triphones", 1)
+        min_gain = GAIN_PER_DIMENSION * model.mixtures.dimensions
+        model = self._engine.tie(model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE)
+        return self.reestimate(model, "tied triphones", TIED_PASSES)
+
+    def mixtures(self, model: AcousticModel, settings: TrainingSettings) -> AcousticModel:
+        """Double the Gaussians of the last pass's model, up to what each state's frames support."""
+        pauses = model.unit_states[model.units[SILENCE, : len(PAUSES), SILENCE]]
+        limits = np.full(model.mixtures.states, settings.gaussians)
+        limits[pauses[pauses >= 0]] = settings.pause_gaussians
+        wanted = np.clip(self._occupancy // FRAMES_PER_GAUSSIAN, 1, limits).astype(int)
+        rounds = max(
+            (settings.gaussians - 1).bit_length(), (settings.pause_gaussians - 1).bit_length() - 2, 1
+        )
+        for remaining in reversed(range(rounds)):
+            sizes = np.minimum(wanted, -(-limits // 2**remaining))
+            if (sizes > np.diff(model.mixtures.offsets)).any():
+                model = self._engine.split_mixtures(model, sizes.tolist())
+                passes = FINAL_PASSES if (sizes == wanted).all() else GROWING_PASSES
+                model = self.reestimate(
+                    model, f"mixtures of {-(-settings.gaussians // 2**remaining)}", passes
+                )
+        return model
+
+    def reestimate(
+        self, model: AcousticModel, stage: str, passes: int, sample: TrainingSet | None = None
+    ) -> AcousticModel:
+        """Passes of Baum-Welch over all sentences or a `sample`, recorded under the name `stage`."""
+        data = sample or self.data
+        for _ in track(range(passes), f"Training: {stage}", passes):
+            done = self._engine.reestimate(model, data)
+            if len(done.skipped) == len(data.utterances):
+                raise InputError(
+                    f"Training found no path through any sentence, such as {done.skipped[0]}. {_NO_PATH}"
+                )
+            mixtures = model.mixtures
+            self._passes.append(
+                PassRecord(stage, done.log_likelihood, mixtures.states, len(mixtures.weights))
+            )
+            model, self._occupancy, self._lost = done.model, done.occupancy, done.skipped
+        return model
+
+    def result(self, model: AcousticModel) -> Trained:
+        """The record of the training. It warns of each recording that was left out."""
+        skipped = self._short | dict.fromkeys(self._lost, f"no path fits its frames to its text. {_NO_PATH}")
+        for name, fault in skipped.items():
+            log.warning("%s is left out of training: %s", name, fault)
+        return Trained(model, self._passes, skipped)
+
+
+_NO_PATH = "Check that the text is what was said, and that the recording is complete."
+
+
+def _phones(utterance: Utterance, data: TrainingSet) -> list[str]:
+    """The phones of all pronunciations of the sentence's words."""
+    return [phone for word in utterance.words for phones in data.lexicon[word] for phone in phones]
+
+
+def _too_short(utterance: Utterance, data: TrainingSet) -> str | None:
+    for word in utterance.words:
+        if not data.lexicon.get(word):
+            raise InputError(f"{utterance.id}: {word!r} has no pronunciation. Add it to the lexicon.")
+    needed = STATES * (2 + sum(min(map(len, data.lexicon[word])) for word in utterance.words))
+    if utterance.frames >= needed:
+        return None
+    return (
+        f"it has {utterance.frames} frames, and its sentence needs {needed} ({STATES} for each phone and "
+        "silence). Use a higher frame rate (--set rate=...), or check that its text is what was said."
+    )
+
+
+def _warn_of_rare_phones(phones: Sequence[str], examples: Counter[str]) -> None:
+    if unseen := [phone for phone in phones if not examples[phone]]:
+        log.warning(
+            "No training sentence has the phones %s. They get a fallback model of speech in general, so "
+            "their words are recognised less well. Record sentences with them.",
+            " ".join(unseen),
+        )
+    if rare := [phone for phone in phones if 0 < examples[phone] < MIN_EXAMPLES]:
+        log.warning(
+            "The phones %s have fewer than %d examples in training, and keep their flat start. "
+            "Record more sentences with them.",
+            " ".join(rare),
+            MIN_EXAMPLES,
+        )
+
+
+def _early_sample(data: TrainingSet, examples: Counter[str]) -> TrainingSet:
+    """Sentences spread over the corpus, with every phone. Labelled ones come first, and long ones last."""
+    longest = np.median([each.frames for each in data.utterances]) * 1.5
+    shuffled = [
+        data.utterances[place] for place in np.random.default_rng(0).permutation(len(data.utterances))
+    ]
+    lacking = Counter({phone: min(count, EARLY_EXAMPLES) for phone, count in examples.items()})
+    chosen, frames = set(), 0
+    for each in sorted(shuffled, key=lambda each: (each.id not in data.phone_labels, each.frames > longest)):
+        if frames >= EARLY_FRAMES and not lacking:
+            break
+        phones = _phones(each, data)
+        if frames < EARLY_FRAMES or not lacking.keys().isdisjoint(phones):
+            chosen.add(each.id)
+            frames += each.frames
+            lacking -= Counter(phones)
+    return replace(data, utterances=[each for each in data.utterances if each.id in chosen])

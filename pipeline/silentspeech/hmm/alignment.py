@@ -1,0 +1,107 @@
+"""Forced alignment: the best path through a known sentence, with its pronunciations and pauses."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from silentspeech.arrays import Floats, Ints
+from silentspeech.errors import InputError
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.blocks import Gaussians, pack, pad
+from silentspeech.hmm.frames import FrameReader
+from silentspeech.hmm.graph import (
+    CENTRE,
+    ROW,
+    STATE,
+    WORD,
+    Speller,
+    Topology,
+    phone_graph,
+    state_graph,
+    topology,
+)
+from silentspeech.hmm.model import PAUSES, AcousticModel
+from silentspeech.hmm.trellis import NO_SCORES, search
+from silentspeech.hmm.utterance import Alignment, Segment, Utterance
+
+
+@dataclass(frozen=True, eq=False)
+class Aligner:
+    """A model and lexicon, prepared once for many sentences."""
+
+    phones: tuple[str, ...]
+    cross_word: bool
+    dimensions: int
+    topology: Topology
+    gaussians: Gaussians
+    speller: Speller
+
+    @classmethod
+    def prepare(cls, model: AcousticModel, lexicon: Lexicon) -> "Aligner":
+        """Lay `model` out for the kernels."""
+        width, speller = model.mixtures.dimensions, Speller(model.phones, lexicon)
+        return cls(model.phones, model.cross_word, width, topology(model), pack(model.mixtures), speller)
+
+    def align(
+        self, words: Sequence[str], frames: Floats, length: int, scores: Floats = NO_SCORES
+    ) -> Alignment | None:
+        """Align the first `length` of the padded `frames`."""
+        phones = phone_graph(self.speller.spell(words), self.cross_word)
+        graph = state_graph(self.topology, phones)
+        found = search(graph, self.gaussians, frames, length, best_path=True, scores=scores)
+        if found is None:
+            return None
+        log_likelihood, posteriors = found
+        rows = graph.nodes[posteriors.path, ROW]
+        centres = phones[rows, CENTRE]
+        spoken = np.where(centres < len(PAUSES), -1, phones[rows, WORD])
+        return Alignment(
+            tuple(
+                Segment(words[spoken[start]], start, end)
+                for start, end in _runs(spoken)
+                if spoken[start] >= 0
+            ),
+            tuple(Segment(self.phones[centres[start]], start, end) for start, end in _runs(rows)),
+            graph.nodes[posteriors.path, STATE],
+            log_likelihood,
+        )
+
+
+def align(
+    model: AcousticModel, lexicon: Lexicon, words: Sequence[str], frames: Floats, scores: Floats | None = None
+) -> Alignment | None:
+    """The best path of (T, dimensions) `frames` through `words`, or None if there is none.
+
+    `scores`, (T, states) log scores, replace the Gaussians.
+    """
+    aligner, mixtures = Aligner.prepare(model, lexicon), model.mixtures
+    given, width = (frames, mixtures.dimensions) if scores is None else (scores, mixtures.states)
+    if given.shape != (len(frames), width):
+        raise InputError(
+            f"The model needs {len(frames)} frames of {width} values, not {given.shape}. "
+            "Compute them with the model's own settings."
+        )
+    scores = NO_SCORES if scores is None else np.require(scores, np.float32, "CW")
+    return aligner.align(words, pad(frames), len(frames), scores)
+
+
+def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
+    """Align utterances from their files: a function for `Workers.map`."""
+    reader = FrameReader(utterances, aligner.dimensions)
+    return [aligner.align(each.words, reader.read(each), each.frames) for each in utterances]
+
+
+def spoken_variants(model: AcousticModel, alignment: Alignment) -> list[tuple[int, ...]]:
+    """The pronunciation that each word took, as places among the model's phones."""
+    starts = [phone.start for phone in alignment.phones]
+    spans = [
+        alignment.phones[bisect_left(starts, w.start) : bisect_left(starts, w.end)] for w in alignment.words
+    ]
+    return [tuple(model.phones.index(phone.label) for phone in span) for span in spans]
+
+
+def _runs(values: Ints) -> list[tuple[int, int]]:
+    starts: list[int] = (np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()
+    return list(zip([0, *starts], [*starts, len(values)], strict=True))

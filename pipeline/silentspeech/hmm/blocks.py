@@ -1,0 +1,127 @@
+"""Scoring one state on a block of four frames: the arithmetic that training spends its time in.
+
+A state lies on a handful of frames at a time, too few for a matrix product. Each value is turned into its
+deviation `x * scale + shift` from a Gaussian, which costs what a product with `[x, x²]` does and keeps
+float32 exact without centring.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from silentspeech.arrays import Floats, Ints
+from silentspeech.formats.mixtures import Mixtures
+from silentspeech.hmm.lanes import (
+    LANES,
+    add,
+    aligned_zeros,
+    largest,
+    load,
+    maximum,
+    multiply,
+    multiply_add,
+    spread,
+    store,
+    total,
+    whole_lanes,
+)
+from silentspeech.kernels import kernel
+
+BLOCK = 4
+_FAINT = -24.0
+"""The log of a share of a mixture that float32 cannot tell from none."""
+_NOTHING = -3e38
+
+
+class Gaussians(NamedTuple):
+    """`Mixtures` laid out for the kernels. A log density is the constant less the squared deviations."""
+
+    offsets: Ints  # (states + 1,)
+    terms: Floats  # (gaussians, 2, padded dimensions): scales, then shifts
+    constants: Floats  # (gaussians,), with the log weight
+    room: int  # the most Gaussians in a state, in whole lanes
+
+
+def pack(mixtures: Mixtures) -> Gaussians:
+    """Lay `mixtures` out for the kernels."""
+    width = mixtures.dimensions
+    terms = aligned_zeros(len(mixtures.weights), 2, whole_lanes(width))
+    scales = np.sqrt(np.float32(0.5) / mixtures.variances)
+    terms[:, 0, :width] = scales
+    np.multiply(scales, -mixtures.means, out=terms[:, 1, :width])
+    constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
+    constants += np.log(np.maximum(mixtures.weights, 1e-30))
+    offsets = np.array(mixtures.offsets, np.int32)
+    return Gaussians(offsets, terms, constants.astype(np.float32), whole_lanes(int(np.diff(offsets).max())))
+
+
+def room_for(frames: int, dimensions: int) -> Floats:
+    """Zeros that hold `frames` for the kernels: rows of whole lanes, and a last block that can run over."""
+    return aligned_zeros(frames + BLOCK - 1, whole_lanes(dimensions))
+
+
+def pad(frames: Floats) -> Floats:
+    """(T, dimensions) frames as the kernels read them."""
+    padded = room_for(*frames.shape)
+    padded[: len(frames), : frames.shape[1]] = frames
+    return padded
+
+
+@kernel(_nrt=False)
+def score_block(
+    gaussians: Gaussians, state: int, frames: Floats, start: int, shares: Floats, scores: Floats, row: int
+) -> None:
+    """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores[row]`.
+
+    `shares[frame]`, (BLOCK, room), receives each Gaussian's share of a mixture of more than one.
+    """
+    terms, width, room = gaussians.terms, frames.shape[1], gaussians.room
+    first = gaussians.offsets[state]
+    count = gaussians.offsets[state + 1] - first
+    for frame in range(BLOCK):
+        store(shares, frame * room + (count - 1) // LANES * LANES, spread(_NOTHING))
+    for gaussian in range(count):
+        term, place = 2 * width * (first + gaussian), start * width
+        a = b = c = d = spread(0)
+        for _ in range(width // LANES):
+            scale, shift = load(terms, term), load(terms, term + width)
+            deviation = multiply_add(load(frames, place), scale, shift)
+            a = multiply_add(deviation, deviation, a)
+            deviation = multiply_add(load(frames, place + width), scale, shift)
+            b = multiply_add(deviation, deviation, b)
+            deviation = multiply_add(load(frames, place + 2 * width), scale, shift)
+            c = multiply_add(deviation, deviation, c)
+            deviation = multiply_add(load(frames, place + 3 * width), scale, shift)
+            d = multiply_add(deviation, deviation, d)
+            term += LANES
+            place += LANES
+        constant = gaussians.constants[first + gaussian]
+        shares[0, gaussian] = constant - total(a)
+        shares[1, gaussian] = constant - total(b)
+        shares[2, gaussian] = constant - total(c)
+        shares[3, gaussian] = constant - total(d)
+    if count == 1:
+        for frame in range(BLOCK):
+            scores[row, frame] = shares[frame, 0]
+        return
+    for frame in range(BLOCK):
+        places = range(frame * room, frame * room + count, LANES)
+        peaks, sums = spread(_NOTHING), spread(0)
+        for place in places:
+            peaks = maximum(peaks, load(shares, place))
+        peak = largest(peaks)
+        for place in places:
+            # exp(x) as the 32nd power of a Taylor series in x / 32.
+            x = multiply(maximum(add(load(shares, place), spread(-peak)), spread(_FAINT)), spread(1 / 32))
+            power = multiply_add(x, spread(1 / 720), spread(1 / 120))
+            for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+                power = multiply_add(power, x, spread(coefficient))
+            for _ in range(5):
+                power = multiply(power, power)
+            store(shares, place, power)
+            sums = add(sums, power)
+        mass = total(sums)
+        for place in places:
+            store(shares, place, multiply(load(shares, place), spread(np.float32(1) / mass)))
+        scores[row, frame] = peak + math.log(mass)

@@ -1,0 +1,170 @@
+"""Tying the states of triphones with decision trees on their contexts, and finding classes to ask about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.hmm.building import single_gaussians
+from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.hmm.statistics import Statistics
+from silentspeech.workers import SERIAL, Workers
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rules:
+    questions: Flags  # (questions, phones), each asked of the left and of the right context
+    floor: Floats
+    min_gain: float
+    min_frames: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Root:
+    """One state of one phone, in each context in which it took frames."""
+
+    contexts: Ints  # (members, 2)
+    statistics: Statistics  # a row a member
+
+
+def tie_states(
+    model: AcousticModel,
+    statistics: Statistics,
+    classes: Sequence[Sequence[str]],
+    min_gain: float,
+    min_frames: float,
+    workers: Workers = SERIAL,
+) -> AcousticModel:
+    """Tie a `clone_triphones` model of single Gaussians, given the statistics of a pass over it.
+
+    A node is split by the question that gains most log likelihood, if that is over `min_gain` and leaves
+    each side `min_frames`. Every context reaches a leaf. A phone with under `min_frames` keeps its monophone.
+    """
+    count, old = len(model.phones), model.mixtures
+    questions = np.array([np.isin(model.phones, list(members)) for members in classes], bool).reshape(
+        -1, count
+    )
+    rules = _Rules(np.unique(questions, axis=0), model.variance_floor, min_gain, min_frames)
+    # No sentence has a short pause for a context, so that entry is still the monophone.
+    monophones = model.units[SHORT_PAUSE, :, SHORT_PAUSE]
+    positions = range(model.unit_states.shape[1])
+
+    def root(phone: int, position: int) -> _Root:
+        contexts = np.argwhere(model.units[:, phone] != monophones[phone]).astype(np.int32)
+        states = model.unit_states[model.units[contexts[:, 0], phone, contexts[:, 1]], position]
+        met = statistics.occupancy[states] > 0
+        arrays = (statistics.occupancy, statistics.means, statistics.variances)
+        return _Root(contexts[met], Statistics(*(array[states[met]] for array in arrays)))
+
+    spoken = range(len(PAUSES), count)
+    trees = workers.map(_grow, rules, (root(phone, position) for phone in spoken for position in positions))
+    pause_states = model.unit_states[monophones[: len(PAUSES)]]
+    kept, renumbered = np.unique(pause_states[pause_states >= 0], return_inverse=True)
+    pause_states[pause_states >= 0] = renumbered
+    means, variances = list(old.means[kept]), list(old.variances[kept])
+    units, unit_states, owners = np.empty_like(model.units), [pause_states], [SILENCE, SHORT_PAUSE]
+    units[:, SILENCE], units[:, SHORT_PAUSE] = SILENCE, SHORT_PAUSE
+    for phone in spoken:
+        states = np.zeros((count, count, len(positions)), np.int32)
+        for position in positions:
+            own = model.unit_states[monophones[phone], position, None]
+            leaves, leaf_means, leaf_variances = next(trees) or (0, old.means[own], old.variances[own])
+            states[..., position] = len(means) + leaves
+            means.extend(leaf_means)
+            variances.extend(leaf_variances)
+        states = states.reshape(count * count, -1)
+        keys = np.ravel_multi_index(tuple(states.T), (len(means),) * len(positions))
+        _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+        units[:, phone] = len(owners) + which.reshape(count, count)
+        unit_states.append(states[firsts])
+        owners += [phone] * len(firsts)
+    return replace(
+        model,
+        units=units,
+        unit_states=np.concatenate(unit_states),
+        unit_transitions=model.unit_transitions[monophones[owners]],
+        mixtures=single_gaussians(np.array(means), np.array(variances)),
+    )
+
+
+def _grow(rules: _Rules, root: _Root) -> tuple[Ints, Floats, Floats] | None:
+    """The leaf of each (left, right) context, and the leaves' means and variances."""
+    frames, count = root.statistics.occupancy, rules.questions.shape[1]
+    if frames.sum() < max(rules.min_frames, 1):
+        return None
+    weights = frames.astype(np.float32)[:, None]
+    centre = np.average(root.statistics.means, axis=0, weights=weights[:, 0])
+    offsets = root.statistics.means - centre
+    sums = np.hstack([weights, weights * offsets, weights * (root.statistics.variances + offsets**2)])
+    # (2 x questions, members): those on the left context, then those on the right.
+    answers = np.vstack([rules.questions[:, side] for side in root.contexts.T])
+    leaves, totals = np.zeros((count, count), np.int32), []
+    waiting = [(np.arange(len(sums)), np.ones((count, count), bool))]
+    while waiting:
+        members, covered = waiting.pop()
+        question = _best_question(rules, answers[:, members], sums[members])
+        if question is None:
+            leaves[covered] = len(totals)
+            totals.append(sums[members].sum(axis=0))
+            continue
+        right, row = divmod(question, len(rules.questions))
+        yes = rules.questions[row][None, :] if right else rules.questions[row][:, None]
+        chosen = answers[question, members]
+        waiting += [(members[~chosen], covered & ~yes), (members[chosen], covered & yes)]
+    means, variances = _moments(np.array(totals), rules.floor)
+    return leaves, means + centre, variances
+
+
+def _best_question(rules: _Rules, answers: Flags, sums: Floats) -> int | None:
+    whole, least = sums.sum(axis=0, keepdims=True), max(rules.min_frames, 1e-3)
+    frames = answers @ sums[:, 0]
+    allowed = np.flatnonzero((frames >= least) & (whole[0, 0] - frames >= least))
+    if not len(allowed):
+        return None
+    yes = answers[allowed].astype(np.float32) @ sums
+    scores = _log_likelihoods(np.vstack([yes, whole - yes, whole]), rules.floor)
+    gains = scores[:-1].reshape(2, -1).sum(axis=0) - scores[-1]
+    return int(allowed[gains.argmax()]) if gains.max() > rules.min_gain else None
+
+
+def _moments(sums: Floats, floor: Floats) -> tuple[Floats, Floats]:
+    """Means and floored variances from rows of: frames, sums, sums of squares."""
+    each, width = sums[:, 1:] / sums[:, :1], len(floor)
+    return each[:, :width], np.maximum(each[:, width:] - each[:, :width] ** 2, floor)
+
+
+def _log_likelihoods(sums: Floats, floor: Floats) -> Doubles:
+    """Of each row's frames under their own Gaussian, without the terms that no split changes."""
+    logs: Doubles = np.log(_moments(sums, floor)[1] / floor).sum(axis=1, dtype=np.float64)
+    return -0.5 * logs * sums[:, 0]
+
+
+def find_classes(model: AcousticModel) -> list[list[str]]:
+    """Classes of like phones, from monophones of single Gaussians.
+
+    Ward's clustering joins the phones bottom up, by each of their states in turn, and every cluster on the
+    way is a class: the last state says how a phone acts as a left context, and the first as a right one.
+    """
+    phones = [phone for phone in range(len(model.phones)) if phone != SHORT_PAUSE]
+    mixtures, states = model.mixtures, model.unit_states[model.units[SILENCE, phones, SILENCE]]
+    scaled = mixtures.means / np.sqrt(mixtures.variances.mean(axis=0))
+    found: set[tuple[int, ...]] = set()
+    for column in states.T:
+        points = scaled[mixtures.offsets[column]].astype(np.float64)
+        clusters: list[tuple[int, ...]] = [(place,) for place in range(len(phones))]
+        while len(clusters) > 2:
+            centres = np.array([points[list(cluster)].mean(axis=0) for cluster in clusters])
+            inverse = np.array([1 / len(cluster) for cluster in clusters])
+            products = centres @ centres.T
+            costs = (products.diagonal() + products.diagonal()[:, None] - 2 * products) / (
+                inverse + inverse[:, None]
+            )
+            np.fill_diagonal(costs, np.inf)
+            first, second = sorted(divmod(int(costs.argmin()), len(clusters)))
+            clusters[first] = tuple(sorted(clusters[first] + clusters.pop(second)))
+            found.add(clusters[first])
+    return [[model.phones[phones[place]] for place in cluster] for cluster in sorted(found)]

@@ -1,0 +1,234 @@
+"""Forward-backward and Viterbi over a sentence's states, scoring only those that can be on the path."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from silentspeech.arrays import Doubles, Floats, Ints, Longs
+from silentspeech.hmm.blocks import BLOCK, Gaussians, score_block
+from silentspeech.hmm.graph import ARCS, HIGHEST, LOWEST, STATE, StateGraph
+from silentspeech.kernels import kernel
+
+NEGLIGIBLE = 1e-4
+"""A state with a lower posterior at a frame is taken to be absent from it."""
+LIKELY = 0.01
+"""The posterior from which a frame belongs to a state's band."""
+MARGIN = 2
+"""Frames by which a band reaches beyond that, and so by which a boundary can move in a pass."""
+WIDTH = 256
+"""Nodes kept at a frame, about the best one. This bounds the memory that a long recording takes."""
+
+_UNHEARD = -16.0
+"""The log of a term that adds nothing to a sum."""
+NO_BAND: Ints = np.zeros((0, 2), np.int32)
+NO_SCORES: Floats = np.zeros((0, 0), np.float32)
+
+
+class Trellis(NamedTuple):
+    """The forward pass. Step 0 is before the first frame, and the last step is after the last frame."""
+
+    log_likelihood: float  # minus infinity without a path
+    steps: Longs  # (frames + 3, 2): a step's first cell, and that cell's node
+    peaks: Doubles  # (frames + 2,) a step's best forward value
+    forward: Doubles  # (cells,) log probability, with the cell's own frame
+    scores: Floats  # (cells,) log density of the cell's frame
+
+
+class Posteriors(NamedTuple):
+    """Where a sentence's states lie."""
+
+    blocks: Ints  # (blocks, 2): a state of the model, and the first of `BLOCK` frames
+    weights: Floats  # (blocks, BLOCK) the state's posterior at these frames
+    arcs: Doubles  # (arcs,) how often each was taken
+    band: Ints  # (nodes, 2) the frames `start:end` in which to look for each node next time
+    path: Ints  # (frames,) the likeliest node at each frame
+    lag: float  # the furthest that a likely cell was behind the best one of its frame
+
+
+def beams(dimensions: int) -> tuple[float, ...]:
+    """The beams to try in turn. Differences in log likelihood grow with the values in a frame."""
+    first = 60.0 + dimensions
+    return first, 3 * first, 10 * first, math.inf
+
+
+def diagonal_band(nodes: int, frames: int) -> Ints:
+    """A band about an even pace, for when the model cannot tell where in a long recording it is."""
+    places = np.arange(nodes)[:, None] + np.array([-WIDTH // 4, WIDTH // 4])
+    return (places * frames // nodes).astype(np.int32)
+
+
+def search(
+    graph: StateGraph,
+    gaussians: Gaussians,
+    frames: Floats,
+    length: int,
+    best_path: bool = False,
+    band: Ints = NO_BAND,
+    scores: Floats = NO_SCORES,
+) -> tuple[float, Posteriors] | None:
+    """The log likelihood and posteriors of the first `length` padded frames, or None if no path fits.
+
+    With `best_path`, of that path alone. `scores`, (frames, states), replace the Gaussians. Without a
+    `band`, the beam is widened until the result lies well inside it.
+    """
+    for beam in (math.inf,) if len(band) else beams(frames.shape[1]):
+        trellis = _forward(graph, gaussians, frames, length, best_path, band, scores, beam)
+        if trellis.log_likelihood > -math.inf:
+            posteriors = _backward(graph, trellis, best_path)
+            if posteriors.lag < beam / 2:
+                return trellis.log_likelihood, posteriors
+    return None
+
+
+@kernel()
+def _forward(
+    graph: StateGraph,
+    gaussians: Gaussians,
+    frames: Floats,
+    length: int,
+    best_path: bool,
+    band: Ints,
+    given: Floats,
+    beam: float,
+) -> Trellis:
+    nodes, arcs, logs = graph
+    last = len(nodes) - 1
+    scored = np.empty(last + 1, np.int32)  # the first frame of each node's latest block
+    reach = WIDTH // 2
+    for node in range(last + 1):
+        scored[node] = -BLOCK
+        reach = max(reach, 2 * (nodes[node, HIGHEST] - node))
+    capacity = (length + 2) * min(last + 1, 2 * reach + 1)
+    forward, scores = np.empty(capacity, np.float64), np.empty(capacity, np.float32)
+    steps, peaks = np.empty((length + 3, 2), np.int64), np.empty(length + 2, np.float64)
+    latest, shares = np.empty((last + 1, BLOCK), np.float32), np.empty((BLOCK, gaussians.room), np.float32)
+    forward[0] = peaks[0] = peak = 0.0
+    steps[0, 0] = steps[0, 1] = 0
+    cell, base, low, high, leader = 1, 0, 0, 0, 0
+    for frame in range(length + 1):
+        # Drop what fell out of the beam, and see which nodes the rest can reach.
+        start, end = last, 0
+        for node in range(low, high + 1):
+            if forward[base + node] > peak - beam:
+                start, end = min(start, nodes[node, LOWEST]), max(end, nodes[node, HIGHEST])
+            else:
+                forward[base + node] = -np.inf
+        start, end = max(start, leader - reach), min(end, leader + reach, last - 1)
+        if frame == length:
+            start = end = last
+        elif len(band):
+            while start <= end and band[start, 1] <= frame:
+                start += 1
+            while start <= end and band[end, 0] > frame:
+                end -= 1
+        steps[frame + 1, 0], steps[frame + 1, 1] = cell, start
+        peak = -np.inf
+        for node in range(start, end + 1):
+            value = -np.inf
+            for arc in range(nodes[node - 1, ARCS], nodes[node, ARCS]):
+                if low <= arcs[arc, 0] <= high:
+                    other = forward[base + arcs[arc, 0]] + logs[arc]
+                    gap = -abs(value - other)
+                    value = max(value, other)
+                    if gap > _UNHEARD and not best_path:
+                        value += math.log(np.float32(1) + math.exp(np.float32(gap)))
+            score = np.float32(0)
+            if value > -np.inf and node < last:
+                if len(given):
+                    score = given[frame, nodes[node, STATE]]
+                else:
+                    if frame >= scored[node] + BLOCK:
+                        score_block(
+                            gaussians, np.int64(nodes[node, STATE]), frames, frame, shares, latest, node
+                        )
+                        scored[node] = frame
+                    score = latest[node, frame - scored[node]]
+            value += score
+            forward[cell], scores[cell] = value, score
+            cell += 1
+            if value > peak:
+                peak, leader = value, node
+        if peak == -np.inf:
+            break
+        peaks[frame + 1] = peak
+        base, low, high = steps[frame + 1, 0] - start, start, end
+    steps[length + 2, 0] = cell
+    return Trellis(peak, steps, peaks, forward, scores)
+
+
+@kernel()
+def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posteriors:
+    """Hand each cell's posterior back to the cells that led to it, in proportion to what they gave.
+
+    This equals the usual backward pass, and never visits the many cells whose posterior is negligible.
+    """
+    nodes, arcs, logs = graph
+    _, steps, peaks, forward, scores = trellis
+    count, length = len(nodes), len(steps) - 3
+    capacity = steps[length + 2, 0]
+    blocks, weights = np.empty((capacity, 2), np.int32), np.empty((capacity, BLOCK), np.float32)
+    taken, mass = np.empty(len(logs), np.float64), np.empty(2 * count, np.float64)
+    band, path, open_block = (
+        np.empty((count, 2), np.int32),
+        np.empty(length, np.int32),
+        np.empty(count, np.int32),
+    )
+    for arc in range(len(logs)):
+        taken[arc] = 0
+    for node in range(count):
+        mass[node] = mass[count + node] = 0
+        band[node, 0], band[node, 1], open_block[node] = length, 0, -1
+    now, before, start, end = 0, count, count - 1, count - 1
+    mass[end] = kept = 1.0
+    used, lag = 0, 0.0
+    for frame in range(length, -1, -1):
+        here, low = steps[frame + 1, 0] - steps[frame + 1, 1], steps[frame, 1]
+        base = steps[frame, 0] - low
+        high = steps[frame + 1, 0] - base - 1
+        lowest, highest, scale, kept, likeliest = count, 0, 1 / kept, 0.0, 0.0
+        for node in range(start, end + 1):
+            posterior = mass[now + node] * scale
+            mass[now + node] = 0
+            if posterior < NEGLIGIBLE:
+                continue
+            kept += posterior
+            if frame < length:
+                block = open_block[node]
+                if block < 0 or frame < blocks[block, 1]:
+                    open_block[node] = block = used
+                    used += 1
+                    blocks[block, 0], blocks[block, 1] = nodes[node, STATE], max(0, frame + 1 - BLOCK)
+                    for place in range(BLOCK):
+                        weights[block, place] = 0
+                weights[block, frame - blocks[block, 1]] = posterior
+                if posterior > likeliest:
+                    likeliest, path[frame] = posterior, node
+                if posterior > LIKELY:
+                    band[node, 0], band[node, 1] = frame, max(band[node, 1], frame + 1)
+                    lag = max(lag, peaks[frame + 1] - forward[here + node])
+            arrived = forward[here + node] - scores[here + node]
+            first, beyond = nodes[node - 1, ARCS], nodes[node, ARCS]
+            if best_path:
+                best = -np.inf
+                for arc in range(first, beyond):
+                    if low <= arcs[arc, 0] <= high and forward[base + arcs[arc, 0]] + logs[arc] > best:
+                        best, first, beyond = forward[base + arcs[arc, 0]] + logs[arc], arc, arc + 1
+            for arc in range(first, beyond):
+                origin = arcs[arc, 0]
+                if low <= origin <= high:
+                    gap = forward[base + origin] + logs[arc] - arrived
+                    if gap > _UNHEARD:
+                        share = posterior * math.exp(np.float32(gap))
+                        mass[before + origin] += share
+                        taken[arc] += share
+                        lowest, highest = min(lowest, origin), max(highest, origin)
+        now, before, start, end = before, now, lowest, highest
+    # A node that took no frame, such as a skipped pause, is looked for where its neighbours meet.
+    for node in range(1, count):
+        band[node, 1] = max(band[node, 1], band[node - 1, 1])
+        band[count - 1 - node, 0] = min(band[count - 1 - node, 0], band[count - node, 0])
+    for node in range(count):
+        band[node, 0] -= MARGIN
+        band[node, 1] += MARGIN
+    return Posteriors(blocks[:used], weights[:used], taken, band, path, lag)
