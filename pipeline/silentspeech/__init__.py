@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from silentspeech.errors import InputError as InputError
     from silentspeech.errors import UsageError as UsageError
     from silentspeech.experiment.align import align as align
+    from silentspeech.experiment.checking import check as check
     from silentspeech.experiment.decode import decode as decode
     from silentspeech.experiment.decode import references as references
     from silentspeech.experiment.demo import demo as demo
     from silentspeech.experiment.demo import demo_words as demo_words
     from silentspeech.experiment.feature_files import write_features as write_features
+    from silentspeech.experiment.listen import listen as listen
+    from silentspeech.experiment.live import LiveRecogniser as LiveRecogniser
+    from silentspeech.experiment.importing import import_corpus as import_corpus
+    from silentspeech.experiment.inspection import inspect as inspect
     from silentspeech.experiment.model import Model as Model
     from silentspeech.experiment.recipe import Recipe as Recipe
     from silentspeech.experiment.recipe import load_recipe as load_recipe
@@ -25,20 +30,27 @@ if TYPE_CHECKING:
     from silentspeech.experiment.scoring import compare as compare
     from silentspeech.experiment.scoring import score as score
     from silentspeech.experiment.train import train as train
+    from silentspeech.experiment.voice import Voice as Voice
     from silentspeech.progress import listening as listening
 
 _MODULES = {
     "corpus.table": ["read_corpus"],
     "errors": ["InputError", "UsageError"],
     "experiment.align": ["align"],
+    "experiment.checking": ["check"],
     "experiment.decode": ["decode", "references"],
     "experiment.demo": ["demo", "demo_words"],
     "experiment.feature_files": ["write_features"],
+    "experiment.listen": ["listen"],
+    "experiment.live": ["LiveRecogniser"],
+    "experiment.importing": ["import_corpus"],
+    "experiment.inspection": ["inspect"],
     "experiment.model": ["Model"],
     "experiment.recipe": ["Recipe", "load_recipe"],
     "experiment.run": ["run"],
     "experiment.scoring": ["compare", "score"],
     "experiment.train": ["train"],
+    "experiment.voice": ["Voice"],
     "progress": ["listening"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,4 +1,4 @@
-"""One image file as grey levels. Uncompressed bitmaps are read in place, and only the rows that are needed."""
+"""One image file as grey levels. Uncompressed bitmaps are read in place, and only the needed rows."""
 
 import struct
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class BitmapLayout:
         return (self.shape[1] * self.channels + 3) & ~3
 
     def read(self, files: list[str], rows: slice, columns: slice) -> tuple[Pixels, list[int]]:
-        """(files, rows, columns) grey levels, and which files do not have this layout and were left unread."""
+        """(files, rows, columns) grey levels, and which files have another layout and were left unread."""
         height, width = rows.stop - rows.start, columns.stop - columns.start
         skipped = self.shape[0] - rows.stop if self.bottom_up else rows.start
         header, start = self.header, len(self.header) + skipped * self.stride

@@ -43,6 +43,12 @@ class Points(Stream):
         yield Block(self.times, self._values.copy())
 
 
+def has_time_column(path: Path) -> bool:
+    """Whether a text file is a table with times, as one of points is."""
+    table = read_table(path, _names_time)
+    return table is not None and all(parse_number(cells[-1]) is not None for _, cells in table.rows[:1])
+
+
 def read_timestamps(path: Path, numbers: Sequence[int]) -> Doubles:
     """The seconds of the frames with these increasing numbers.
 

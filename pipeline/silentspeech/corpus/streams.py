@@ -83,7 +83,7 @@ def file_size(path: Path) -> int:
 
 
 def recording_stream(recording: Recording, name: str) -> Stream:
-    """A recording's stream, as the columns `NAME_rate`, `NAME_times`, `NAME_offset`, `NAME_geometry` have it."""
+    """A row's stream, as the columns `NAME_rate`, `NAME_times`, `NAME_offset`, `NAME_geometry` have it."""
     try:
         if name not in recording.streams:
             raise InputError(f"there is no '{name}' stream. Fill in that column.")
@@ -134,7 +134,7 @@ def _number(recording: Recording, column: str, low: float, high: float) -> float
 
 
 def read_ready_features(recording: Recording) -> "Parameters":
-    """The `features` of a row: an HTK parameter file, or a Kaldi matrix at `features_rate` (60 without it)."""
+    """A row's `features`: an HTK parameter file, or a Kaldi matrix at `features_rate` (60 without it)."""
     from silentspeech.formats.parameters import Parameters, read_parameters
 
     try:

@@ -22,6 +22,7 @@ _SOURCES = (*STREAMS, "features")
 _LABELS = ("speaker", "split", "session", "mode", "system", "repetition")
 _COLUMNS = ("id", "text", *_SOURCES, "audio", *_LABELS)
 _SIDE_FILES = tuple(f"{name}_times" for name in STREAMS)
+FILE_COLUMNS = (*_SOURCES, "audio", *_SIDE_FILES)
 _SPELLINGS = {
     "split": {
         "train": ("training",),
@@ -29,9 +30,9 @@ _SPELLINGS = {
         "test": ("testing", "eval", "evaluation"),
     },
     "mode": {
-        "vocalized": ("vocalised", "vocalisé", "voiced", "modal", "aloud", "audible"),
-        "silent": ("silencieux",),
-        "whispered": ("whisper", "chuchoté"),
+        "vocalized": ("vocalised", "vocalisé", "voiced", "modal", "aloud", "audible", "voc", "aud"),
+        "silent": ("silencieux", "sil"),
+        "whispered": ("whisper", "chuchoté", "whi"),
     },
 }
 _VALUES = {
@@ -58,12 +59,23 @@ def find_table(path: StrPath) -> Path:
     raise InputError(f"{path} holds no recordings.tsv. Name the table, or write one with 'ssi import'.")
 
 
+def is_corpus_table(path: Path) -> bool:
+    """Whether `path` is a table with a corpus's header, or a folder that holds one."""
+    if path.is_dir():
+        return any((path / name).exists() for name in TABLE_NAMES)
+    return path.suffix.lower() in (".tsv", ".csv", ".txt") and read_table(path, _is_header) is not None
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    return "id" in cells and any(name in cells for name in _SOURCES)
+
+
 def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
     """The recordings of a table's good rows, and a message for each fault in the others."""
     path = find_table(path)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is a workbook. Save its sheet as CSV or as tab-separated text.")
-    table = read_table(path, lambda cells: "id" in cells and any(name in cells for name in _SOURCES))
+    table = read_table(path, _is_header)
     if table is None:
         raise InputError(
             f"{path} has no header that names 'id' and one of {', '.join(map(repr, _SOURCES))}. "
@@ -87,7 +99,7 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
         row = dict(zip(table.header, cells, strict=False))
         if (version := row.pop("table_version", "")) not in ("", str(TABLE_VERSION)):
             raise InputError(f"{path} has table_version {version}. Upgrade silent-speech to read it.")
-        recording = _recording(row, folder, f"{file}, row {line}")
+        recording = make_recording(row, folder, f"{file}, row {line}")
         faults = [f"{recording.place}: {fault}" for fault in _faults(recording, ids, speakers)]
         problems += faults
         if not faults:
@@ -95,7 +107,8 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
     return recordings, problems
 
 
-def _recording(row: dict[str, str], folder: str, place: str) -> Recording:
+def make_recording(row: Mapping[str, str], folder: str, place: str) -> Recording:
+    """The recording of a row's cells, whose paths start at `folder`."""
     cell = row.get
     extra = {name: value for name, value in row.items() if value and name and name not in _COLUMNS}
     for name in _SIDE_FILES:

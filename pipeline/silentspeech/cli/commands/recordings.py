@@ -1,0 +1,95 @@
+"""`ssi import`, `ssi check` and `ssi inspect`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from silentspeech.cli.options import Corpus, Jobs, Json, Recipe, takes_recipe
+from silentspeech.errors import UsageError
+
+app = typer.Typer()
+
+
+class _Layout(StrEnum):
+    ULTRASPEECH = "ultraspeech"
+    AAA = "aaa"
+    TAL = "tal"
+    GRID = "grid"
+
+
+@app.command("import")
+def import_(
+    layout: Annotated[
+        _Layout, Argument(metavar="LAYOUT", case_sensitive=False, help="ultraspeech, aaa, tal or grid.")
+    ],
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The recordings, which stay untouched.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="The corpus table to write.")],
+    speaker: Annotated[str | None, Option(metavar="NAME", help="All are by this one speaker.")] = None,
+    pattern: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=PATTERN", help="Such as 'tongue=us/{id}_{frame}.bmp'; can be repeated."),
+    ] = None,
+    prompts: Annotated[Path | None, Option(metavar="FILE", help="The prompt list.")] = None,
+    rate: Annotated[float | None, Option(metavar="N", help="Images a second.  [default: 60]")] = None,
+    fan: Annotated[bool, Option("--fan", help="Read raw ultrasound as the fan, not as scan lines.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing table.")] = False,
+) -> None:
+    """Write a corpus table for a folder of recordings."""
+    from silentspeech.experiment.importing import import_corpus
+    from silentspeech.report.corpus_text import describe_import
+
+    patterns = {column.strip().lower(): text for column, _, text in (p.partition("=") for p in pattern or ())}
+    if len(patterns) < len(pattern or ()) or not all(patterns.values()):
+        raise UsageError("Give each column one pattern, as in --pattern 'tongue=us/{id}_{frame}.bmp'.")
+    recordings = import_corpus(
+        layout.value,
+        folder,
+        table,
+        speaker=speaker,
+        patterns=patterns,
+        prompts=prompts,
+        rate=rate,
+        fan=fan,
+        overwrite=overwrite,
+    )
+    print(describe_import(recordings, table))
+
+
+@app.command()
+@takes_recipe
+def check(
+    corpus: Corpus,
+    recipe: Recipe,
+    quick: Annotated[bool, Option("--quick", help="Read frames and sound only for a sample.")] = False,
+    jobs: Jobs = None,
+) -> None:
+    """List every problem of a corpus, with its row and remedy."""
+    from silentspeech.experiment.checking import check
+    from silentspeech.report.corpus_text import describe_check, describe_problem
+
+    found = check(
+        corpus, recipe, quick=quick, jobs=jobs, on_problem=lambda p: print(describe_problem(p), flush=True)
+    )
+    print(describe_check(found.problems, found.recordings, found.decoded))
+    raise typer.Exit(1 if found.errors else 0)
+
+
+@app.command()
+@takes_recipe
+def inspect(
+    file: Annotated[Path, Argument(metavar="FILE", help="A stream, sound, table, model, HTK or Kaldi file.")],
+    recipe: Recipe,
+    row: Annotated[str | None, Option("--id", metavar="ID", help="One recording of a table.")] = None,
+    sheet: Annotated[Path | None, Option(metavar="PNG", help="Draw frames with their region.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say what a file or folder holds."""
+    from silentspeech.experiment.inspection import inspect
+    from silentspeech.report.corpus_text import describe_values
+
+    description = inspect(file, recipe, row=row, sheet=sheet)
+    print(json.dumps(description, ensure_ascii=False) if as_json else describe_values(description))

@@ -1,0 +1,46 @@
+"""The sound of a recording: a file of its own, or the track of a video."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+
+from silentspeech.arrays import Floats
+from silentspeech.corpus.frames import MAX_SECONDS
+from silentspeech.corpus.streams import file_size
+from silentspeech.corpus.video import open_container
+from silentspeech.errors import InputError
+
+SOUND_RATE = 16_000
+
+
+def has_sound(path: Path) -> bool:
+    """Whether `path` is a video or sound file with a sound track."""
+    try:
+        with open_container(path) as container:
+            return bool(container.streams.audio)
+    except InputError:
+        return False
+
+
+def read_sound(path: Path) -> Floats:
+    """The first channel at `SOUND_RATE`, from -1 to 1. A second may hold synchronisation pulses."""
+    file_size(path)
+    resampler = av.AudioResampler("fltp", rate=SOUND_RATE)
+    parts: list[Floats] = []
+    count = 0
+    with open_container(path) as container:
+        if not container.streams.audio:
+            raise InputError(f"{path} holds no sound. Name a WAV file, or a video with a sound track.")
+        try:
+            for frame in container.decode(audio=0):
+                for part in resampler.resample(frame):
+                    parts.append(np.frombuffer(part.planes[0], np.float32, part.samples).copy())  # type: ignore[call-overload]
+                    count += part.samples
+                if count > MAX_SECONDS * SOUND_RATE:
+                    raise InputError(f"{path} is longer than the limit of {MAX_SECONDS:,} seconds. Cut it.")
+        except (av.FFmpegError, ValueError) as error:
+            raise InputError(f"{path} is truncated or damaged. Copy or export it again.") from error
+    if not count:
+        raise InputError(f"{path} holds no sound. Copy or export it again.")
+    return np.nan_to_num(np.concatenate(parts), copy=False).clip(-1, 1)
