@@ -1,0 +1,65 @@
+"""The built-in engine's decoding of feature files."""
+
+from collections.abc import Callable, Sequence
+
+from silentspeech.formats.parameters import read_parameters
+from silentspeech.hmm.scoring import Scorer
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.progress import track
+from silentspeech.search.decoder import Decoder
+from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.lattice import Lattice
+from silentspeech.workers import SERIAL, Workers
+
+_NEAR = 2.1
+"""A search's lattices serve for weights that value log probability, and a word, within this ratio of its own."""
+_WORD = 5.0
+"""A typical word's cost, in units of log probability."""
+
+
+class BuiltinRecogniser:
+    """A `Recogniser` made of a decoder and a scorer."""
+
+    def __init__(self, decoder: Decoder, scorer: Scorer, workers: Workers = SERIAL) -> None:
+        self._decoder, self._scorer, self._workers = decoder, scorer, workers
+
+    def decode(
+        self, utterances: Sequence[Utterance], weights: Weights, alternatives: int = 0
+    ) -> list[Hypothesis]:
+        """See `Recogniser.decode`."""
+        items = ((utterance, weights, alternatives) for utterance in utterances)
+        found = self._workers.map(_decode, (self._decoder, self._scorer), items)
+        return list(track(found, "Decoding", len(utterances)))
+
+    def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
+        """See `Recogniser.sweep`. Only weights far from all earlier ones cost a search; the rest use lattices."""
+        searched: dict[Weights, list[Lattice | None]] = {}
+
+        def decode(weights: Weights) -> list[Hypothesis]:
+            if not any(self._are_near(weights, earlier) for earlier in searched):
+                items = ((utterance, weights) for utterance in utterances)
+                searched[weights] = list(self._workers.map(_lattice, (self._decoder, self._scorer), items))
+            return [
+                max(
+                    (lattice.best(weights) for lattice in lattices if lattice is not None),
+                    key=lambda hypothesis: hypothesis.score,
+                    default=Hypothesis(found=False),
+                )
+                for lattices in zip(*searched.values(), strict=True)
+            ]
+
+        return decode
+
+    def _are_near(self, a: Weights, b: Weights) -> bool:
+        low, high = sorted(map(self._decoder.unit, (a, b)))
+        return high <= _NEAR * low and abs(a.insertion_penalty - b.insertion_penalty) <= _WORD * high
+
+
+def _decode(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights, int]) -> Hypothesis:
+    (decoder, scorer), (utterance, weights, alternatives) = shared, item
+    return decoder.decode(read_parameters(utterance.features).values, scorer, weights, alternatives)
+
+
+def _lattice(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights]) -> Lattice | None:
+    (decoder, scorer), (utterance, weights) = shared, item
+    return decoder.search(read_parameters(utterance.features).values, scorer, weights).lattice()

@@ -1,0 +1,204 @@
+"""A sentence's word lattice: the best path under other weights, the n best, and each word's posterior."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Doubles, Longs
+from silentspeech.hmm.model import SILENCE
+from silentspeech.hmm.utterance import Segment
+from silentspeech.kernels import kernel
+from silentspeech.search.histories import START, Histories, say
+from silentspeech.search.hypothesis import Hypothesis, Weights
+
+_PAUSE = -1
+_MOST_STEPS = 2000
+"""Of the search for each alternative. Long recordings have countless paths that differ only in their times."""
+
+
+class Lattice:
+    """Every sentence that the words of a trail can be joined into. Its scores are those of real paths.
+
+    A node is a junction with a history. Node 0 is the start and node 1 the end, and edges stand in the
+    order of the frames at which they end.
+    """
+
+    def __init__(
+        self, trail: NDArray[Any], histories: Histories, words: Sequence[str], weights: Weights
+    ) -> None:
+        self._words = words
+        keys = (trail["end"].astype(np.int64) << 32) | (trail["last"].astype(np.int64) << 16) | trail["next"]
+        ends = np.unique(keys, return_inverse=True)[1] + 1
+        starts = np.append(ends, 0)[trail["back"]]
+        word = np.where(trail["last"] == SILENCE, _PAUSE, histories.word[trail["history"]])
+        before = np.append(trail["history"], START)[trail["back"]].astype(np.int64)
+        heard = trail["score"] - np.append(trail["score"], 0)[trail["back"]]
+        heard -= weights.lm_factor * _log_probabilities(histories, before, word)
+        heard -= weights.insertion_penalty * (word != _PAUSE)
+
+        # A word between two junctions stands once, with its best score.
+        rows = np.lexsort((-heard, word, starts, ends))
+        rows = rows[np.append(True, np.diff(np.stack([word, starts, ends])[:, rows]).any(axis=0))]
+        closes = (trail["last"] == SILENCE) & (trail["next"] == SILENCE)
+        arcs = np.column_stack([starts, np.where(closes, -1, ends), word])[rows]
+        size = 8 * len(rows)
+        while True:
+            edges, self._language = np.empty((size, 3), np.int64), np.empty(size)
+            latest = np.zeros(ends.max() + 1, np.int64)
+            count, self._nodes = _expand(
+                histories, arcs, latest, np.empty((size + 2, 2), np.int64), edges, self._language
+            )
+            if count >= 0:
+                break
+            size *= 4
+        self._sources, self._targets = edges[:count, 0].copy(), edges[:count, 1].copy()
+        rows, self._language = rows[edges[:count, 2]], self._language[:count]
+        self._word, self._heard, self._end = word[rows], heard[rows], trail["spoken"][rows]
+        self._start = np.append(trail["end"], 0)[trail["back"][rows]]
+
+    def best(self, weights: Weights) -> Hypothesis:
+        """The best sentence under `weights`, which need not be those of the search."""
+        totals, ways = self._walk(self._scores(weights), summing=False)
+        segments, node = [], 1
+        while node:
+            edge = ways[node]
+            if self._word[edge] != _PAUSE:
+                segments.append(
+                    Segment(self._words[self._word[edge]], int(self._start[edge]), int(self._end[edge]))
+                )
+            node = self._sources[edge]
+        return Hypothesis(tuple(segments[::-1]), float(totals[1]))
+
+    def sentences(self, weights: Weights, count: int) -> Iterator[tuple[str, ...]]:
+        """At most `count` distinct sentences, best first."""
+        scores = self._scores(weights)
+        totals = self._walk(scores, summing=False)[0]
+        losses = (totals[self._targets] - totals[self._sources] - scores).round(6)
+        arriving = np.argsort(self._targets, kind="stable")
+        first = np.searchsorted(self._targets[arriving], np.arange(self._nodes + 1))
+        # From the end backwards. A sentence's tail is a number, the same however it is cut in time.
+        tails: dict[tuple[int, int], int] = {}
+        links, seen, waiting = [(0, 0)], set(), [(0.0, 0, 1)]
+        for _ in range(count * (_MOST_STEPS + int(self._end.max()))):
+            if not waiting or not count:
+                return
+            loss, tail, node = heapq.heappop(waiting)
+            if (tail, node) in seen:
+                continue
+            seen.add((tail, node))
+            if node == 0:
+                sentence = []
+                while tail:
+                    word, tail = links[-tail]
+                    sentence.append(self._words[word])
+                yield tuple(sentence)
+                count -= 1
+                continue
+            edges = arriving[first[node] : first[node + 1]]
+            for word, source, more in zip(
+                *(a[edges].tolist() for a in (self._word, self._sources, losses)), strict=True
+            ):
+                longer = tail
+                if word != _PAUSE and (longer := tails.setdefault((word, tail), -len(links))) == -len(links):
+                    links.append((word, tail))
+                heapq.heappush(waiting, (loss + more, longer, source))
+
+    def posteriors(self, segments: Sequence[Segment], weights: Weights, temperature: float) -> Doubles:
+        """For each segment, the share of all paths that have its word there, with scores over `temperature`."""
+        scores = self._scores(weights) / temperature
+        forward, backward = (
+            self._walk(scores, summing=True)[0],
+            self._walk(scores, summing=True, back=True)[0],
+        )
+        shares = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
+        likely = np.flatnonzero((shares > 1e-6) & (self._word != _PAUSE))
+        labels = np.array([self._words[word] for word in self._word[likely].tolist()], object)
+        start, end, shares = self._start[likely], self._end[likely], shares[likely]
+        found = np.zeros(len(segments))
+        for number, segment in enumerate(segments):
+            near = np.flatnonzero((start < segment.end) & (end > segment.start))
+            same = near[labels[near] == segment.label]
+            frames = np.arange(segment.start, segment.end)[:, None]
+            found[number] = (((start[same] <= frames) & (frames < end[same])) @ shares[same]).max()
+        return np.minimum(found, 1)
+
+    def _scores(self, weights: Weights) -> Doubles:
+        said = self._word != _PAUSE
+        return np.asarray(self._heard + weights.lm_factor * self._language + weights.insertion_penalty * said)
+
+    def _walk(self, scores: Doubles, summing: bool, back: bool = False) -> tuple[Doubles, Longs]:
+        """Each node's best or summed score from the start (or to the end), and the best edge into it."""
+        totals, ways = np.full(self._nodes, -1e300), np.zeros(self._nodes, np.int64)
+        totals[int(back)] = 0
+        _accumulate(self._sources, self._targets, scores, summing, back, totals, ways)
+        return totals, ways
+
+
+def _log_probabilities(histories: Histories, before: Longs, words: Longs) -> Doubles:
+    found = np.zeros(len(words))
+    _look_up(histories, before, words, found)
+    return found
+
+
+@kernel(_nrt=False)
+def _look_up(histories: Histories, before: Longs, words: Longs, found: Doubles) -> None:
+    for row in range(len(words)):
+        if words[row] != _PAUSE:
+            found[row] = say(histories, before[row], words[row])[1]
+
+
+@kernel(_nrt=False)
+def _expand(
+    histories: Histories, arcs: Longs, latest: Longs, nodes: Longs, edges: Longs, language: Doubles
+) -> tuple[int, int]:
+    """Turn `arcs` (start, end, word) into `edges` (source, target, arc); gives their number, or -1, and the nodes'.
+
+    A junction's `nodes` (history, previous node) are a list that starts at `latest[junction]`.
+    """
+    nodes[0, 0], nodes[0, 1], count, size = START, -1, 0, 2
+    for junction in range(1, len(latest)):
+        latest[junction] = -1
+    for arc in range(len(arcs)):
+        end, word, source = arcs[arc, 1], arcs[arc, 2], latest[arcs[arc, 0]]
+        while source >= 0:
+            if count == len(edges):
+                return -1, size
+            history, log_probability, target = nodes[source, 0], 0.0, 1
+            if end < 0:
+                log_probability = histories.final[history]
+            else:
+                if word != _PAUSE:
+                    history, log_probability = say(histories, history, word)
+                target = latest[end]
+                while target >= 0 and nodes[target, 0] != history:
+                    target = nodes[target, 1]
+                if target < 0:
+                    nodes[size, 0], nodes[size, 1] = history, latest[end]
+                    target = latest[end] = size
+                    size += 1
+            edges[count, 0], edges[count, 1], edges[count, 2], language[count] = (
+                source,
+                target,
+                arc,
+                log_probability,
+            )
+            count += 1
+            source = nodes[source, 1]
+    return count, size
+
+
+@kernel(_nrt=False)
+def _accumulate(
+    sources: Longs, targets: Longs, scores: Doubles, summing: bool, back: bool, totals: Doubles, ways: Longs
+) -> None:
+    for step in range(len(scores)):
+        edge = len(scores) - 1 - step if back else step
+        source, target = (targets[edge], sources[edge]) if back else (sources[edge], targets[edge])
+        new, old = totals[source] + scores[edge], totals[target]
+        if new > old:
+            totals[target], ways[target] = new, edge
+        if summing:
+            totals[target] += np.log1p(np.exp(-abs(new - old)))
