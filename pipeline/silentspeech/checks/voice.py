@@ -30,7 +30,7 @@ _PERIODIC = 0.45
 _PURE = 0.97
 """The share of a frame's power that a prompt's beep has in one peak."""
 _LOWEST_BEEP = 400
-_VOICED_FRAMES, _WHISPERED_FRAMES = 6, 15
+_VOICED_FRAMES, _WHISPERED_FRAMES = 8, 15
 """The shortest stretches that count: the clicks and smacks of silent lips are shorter."""
 
 
@@ -79,7 +79,9 @@ def _classify(frames: Floats) -> NDArray[np.bool_]:
     correlation = np.fft.irfft(np.sqrt(excess) * _VOICE_BAND)
     taper = np.fft.irfft(np.abs(np.fft.rfft(window, _SIZE)) ** 2)
     strength = (correlation[:, _LAGS] * taper[0] / taper[_LAGS]).max(axis=1)
-    periodic = (strength > _PERIODIC * correlation[:, 0]) & (gain[:, _VOICE_BAND].mean(axis=1) > _LOUD)
+    # A thump or a ringing room is periodic too, but loud at one frequency only.
+    harmonics = np.quantile(gain[:, _VOICE_BAND], 0.7, axis=1) > _LOUD
+    periodic = (strength > _PERIODIC * correlation[:, 0]) & harmonics
     noisy = gain[:, _WHISPER_BAND].mean(axis=1) > _LOUD
     return np.array([periodic & ~beep, noisy & ~beep])
 
