@@ -6,19 +6,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from silentspeech.arrays import Longs
+from silentspeech.arrays import Ints, Longs
 from silentspeech.engines.interface import Pass, Recogniser, TrainingSet
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm import baum_welch, building
 from silentspeech.hmm.alignment import Aligner, align_batch, spoken_variants
-from silentspeech.hmm.baum_welch import PackedModel, Sentence
-from silentspeech.hmm.blocks import pack
-from silentspeech.hmm.frames import summing_batches
-from silentspeech.hmm.graph import Speller, graph_units, phone_graph, topology
+from silentspeech.hmm.baum_welch import Gathered, Sentence
+from silentspeech.hmm.graph import Speller, graph_units, phone_graph
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.segments import even_states, global_moments, path_statistics
-from silentspeech.hmm.statistics import Statistics, Totals
 from silentspeech.hmm.trees import tie_states
 from silentspeech.hmm.trellis import NO_BAND
 from silentspeech.hmm.utterance import Alignment, Utterance
@@ -26,6 +23,7 @@ from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import SERIAL, Workers, batches
 
 _ALIGNED_AT_ONCE = 25
+_NO_PHONES = phone_graph([])[:0]
 
 
 @dataclass
@@ -34,8 +32,6 @@ class _Memory:
 
     phones: tuple[str, ...]
     sentences: list[Sentence]
-    latest: tuple[AcousticModel, Statistics] | None = None
-    """The last pass's model, and the statistics from which it was made."""
 
 
 class BuiltinEngine:
@@ -65,41 +61,22 @@ class BuiltinEngine:
         units = dict(zip(model.phones, model.units[SILENCE, :, SILENCE].tolist(), strict=True))
         met = [units[each.label] for labels in segments for each in labels if each.label in units]
         statistics = path_statistics(model, utterances, paths, self._workers)
-        return baum_welch.update_mixtures(model, statistics, _examples(model, [np.array(met, np.int64)]))
+        return baum_welch.update_mixtures(model, statistics, _examples(model, np.array(met, np.int32)))
 
     def reestimate(self, model: AcousticModel, data: TrainingSet) -> Pass:
         """See `Engine.reestimate`. Triphones look for each state only near where the last pass found it."""
-        memory = self._memory(model, data)
-        memory.latest = None
-        sentences, mixtures = memory.sentences, model.mixtures
-        monophone = building.is_monophone(model)
-        flat = monophone and bool((mixtures.means == mixtures.means[0]).all())
-        packed = PackedModel(topology(model), pack(mixtures), mixtures.dimensions, flat)
-        totals, transitions = Totals(mixtures, packed.gaussians), np.zeros_like(packed.topology.logs)
-        log_likelihood, bands = 0.0, []
-        parts = [sentences[part] for part in summing_batches(data.utterances)]
-        for counts in self._workers.map(baum_welch.accumulate, packed, parts):
-            totals.add(counts.sums)
-            transitions += counts.transitions
-            log_likelihood += counts.log_likelihood
-            bands += counts.bands
-        used = [each for each, band in zip(sentences, bands, strict=True) if band is not None]
-        skipped = tuple(
-            each.utterance.id for each, band in zip(sentences, bands, strict=True) if band is None
+        sentences, done = self._gather(model, data, untied=False)
+        used = [each for each, band in zip(sentences, done.bands, strict=True) if band is not None]
+        lost = [each.utterance.id for each, band in zip(sentences, done.bands, strict=True) if band is None]
+        examples = _examples(
+            model, graph_units(model, np.concatenate([_NO_PHONES, *(each.phones for each in used)]))
         )
-        # Monophones still move their boundaries too far in a pass for a band.
-        memory.sentences = [
-            Sentence(each.utterance, each.phones, NO_BAND if monophone or band is None else band)
-            for each, band in zip(sentences, bands, strict=True)
-        ]
-        statistics = totals.statistics()
-        examples = _examples(model, [graph_units(model, each.phones) for each in used])
-        updated = baum_welch.update_mixtures(model, statistics, examples)
-        updated = baum_welch.update_transitions(updated, transitions, examples)
-        memory.latest = updated, statistics
-        frames = max(1, sum(each.utterance.frames for each in used))
+        updated = baum_welch.update_mixtures(model, done.statistics, examples)
         return Pass(
-            updated, log_likelihood / frames, baum_welch.state_occupancy(mixtures, statistics), skipped
+            baum_welch.update_transitions(updated, done.transitions, examples),
+            done.log_likelihood / max(1, sum(each.utterance.frames for each in used)),
+            baum_welch.state_occupancy(model.mixtures, done.statistics),
+            tuple(lost),
         )
 
     def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
@@ -120,11 +97,7 @@ class BuiltinEngine:
         min_frames: float,
     ) -> AcousticModel:
         """See `Engine.tie`."""
-        memory = self._memory(model, data)
-        if memory.latest is None or memory.latest[0] is not model:
-            self.reestimate(model, data)
-        assert memory.latest is not None
-        statistics, memory.latest = memory.latest[1], None
+        statistics = self._gather(model, data, untied=True)[1].statistics
         return tie_states(model, statistics, classes, min_gain, min_frames, self._workers)
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
@@ -153,10 +126,18 @@ class BuiltinEngine:
         decoder = Decoder(model, lexicon, language_model, settings)
         return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
 
-    def _memory(self, model: AcousticModel, data: TrainingSet) -> _Memory:
+    def _gather(
+        self, model: AcousticModel, data: TrainingSet, untied: bool
+    ) -> tuple[list[Sentence], Gathered]:
         if data not in self._memories or self._memories[data].phones != model.phones:
             self._choose(model, data, {})
-        return self._memories[data]
+        sentences = self._memories[data].sentences
+        done = baum_welch.gather(model, sentences, self._workers, untied)
+        # Monophones still move their boundaries too far in a pass for a band.
+        if not building.is_monophone(model):
+            for sentence, band in zip(sentences, done.bands, strict=True):
+                sentence.band = NO_BAND if band is None else band
+        return sentences, done
 
     def _choose(
         self, model: AcousticModel, data: TrainingSet, alignments: dict[Utterance, Alignment | None]
@@ -172,6 +153,6 @@ class BuiltinEngine:
         self._memories[data] = _Memory(model.phones, sentences)
 
 
-def _examples(model: AcousticModel, units: Sequence[Longs]) -> Longs:
-    """(units,) how often each occurs in the arrays."""
-    return np.bincount(np.concatenate([np.zeros(0, np.int64), *units]), minlength=len(model.unit_states))
+def _examples(model: AcousticModel, units: Ints) -> Longs:
+    """(units,) how often each occurs."""
+    return np.bincount(units, minlength=len(model.unit_states))

@@ -76,6 +76,7 @@ class Engine(Protocol):
     ) -> AcousticModel:
         """Tie expanded triphones' states with decision trees, which then supply every unseen triphone.
 
+        It gathers their statistics in a pass of its own.
         `min_gain` and `min_frames` are the thresholds of HHEd's `TB` and `RO`.
         """
 

@@ -111,7 +111,7 @@ class Training:
             *([phone] for phone in contexts),
         ]
         questions = dict.fromkeys(tuple(phone for phone in contexts if phone in group) for group in groups)
-        model = self.reestimate(self._engine.expand(monophones, self.data), "triphones", 1)
+        model = self._engine.expand(monophones, self.data)
         min_gain = GAIN_PER_DIMENSION * model.mixtures.dimensions
         model = self._engine.tie(model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE)
         return self.reestimate(model, "tied triphones", TIED_PASSES)

@@ -7,13 +7,14 @@ import numpy as np
 
 from silentspeech.arrays import Doubles, Ints, Longs
 from silentspeech.formats.mixtures import Mixtures
-from silentspeech.hmm.blocks import Gaussians
-from silentspeech.hmm.frames import FrameReader
-from silentspeech.hmm.graph import Topology, state_graph
+from silentspeech.hmm.blocks import Gaussians, clone_states, pack
+from silentspeech.hmm.frames import FrameReader, summing_batches
+from silentspeech.hmm.graph import Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
-from silentspeech.hmm.statistics import Accumulator, Statistics, Sums
+from silentspeech.hmm.statistics import Accumulator, Statistics, Sums, Totals
 from silentspeech.hmm.trellis import NO_BAND, WIDTH, diagonal_band, search
 from silentspeech.hmm.utterance import Utterance
+from silentspeech.workers import Workers
 
 MIN_EXAMPLES = 3
 """A unit that occurs less often is left as it is, as by HERest and HInit."""
@@ -22,7 +23,7 @@ MIN_OCCUPANCY = 1e-3
 """Frames below which a Gaussian keeps its mean and variance."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Sentence:
     """An utterance with its pronunciations chosen."""
 
@@ -84,6 +85,40 @@ def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> Counts:
     places, uses, logs = np.concatenate(arcs), np.concatenate(taken), model.topology.logs
     transitions = sum(np.bincount(places[:, part], uses, logs.size) for part in (1, 2, 3))
     return Counts(accumulator.sums(), np.reshape(transitions, logs.shape), log_likelihood, bands)
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """The sum of all batches."""
+
+    statistics: Statistics
+    transitions: Doubles
+    log_likelihood: float
+    bands: list[Ints | None]
+
+
+def gather(
+    model: AcousticModel, sentences: Sequence[Sentence], workers: Workers, untied: bool = False
+) -> Gathered:
+    """Forward-backward over all sentences. If `untied`, the statistics have a state for each unit and position."""
+    mixtures, layout, gaussians = model.mixtures, topology(model), pack(model.mixtures)
+    if untied:
+        gaussians = clone_states(gaussians, np.maximum(layout.states.ravel(), 0))
+        layout = layout._replace(
+            states=np.arange(layout.states.size, dtype=np.int32).reshape(layout.states.shape)
+        )
+    flat = bool(
+        (mixtures.means[:, 0] == mixtures.means[0, 0]).all() and (mixtures.means == mixtures.means[0]).all()
+    )
+    totals, transitions, log_likelihood = Totals(gaussians), np.zeros_like(layout.logs), 0.0
+    bands: list[Ints | None] = []
+    parts = [sentences[part] for part in summing_batches([each.utterance for each in sentences])]
+    for counts in workers.map(accumulate, PackedModel(layout, gaussians, mixtures.dimensions, flat), parts):
+        totals.add(counts.sums)
+        transitions += counts.transitions
+        log_likelihood += counts.log_likelihood
+        bands += counts.bands
+    return Gathered(totals.finish(mixtures.dimensions), transitions, log_likelihood, bands)
 
 
 def state_occupancy(mixtures: Mixtures, statistics: Statistics) -> Doubles:

@@ -21,6 +21,7 @@ from silentspeech.hmm.lanes import (
     maximum,
     multiply,
     multiply_add,
+    prefetch,
     spread,
     store,
     total,
@@ -37,7 +38,8 @@ _NOTHING = -3e38
 class Gaussians(NamedTuple):
     """`Mixtures` laid out for the kernels. A log density is the constant less the squared deviations."""
 
-    offsets: Ints  # (states + 1,)
+    offsets: Ints  # (states + 1,) as in `Mixtures`
+    sources: Ints  # (states,) the row of each state's first Gaussian below; clones share rows
     terms: Floats  # (gaussians, 2, padded dimensions): scales, then shifts
     constants: Floats  # (gaussians,), with the log weight
     room: int  # the most Gaussians in a state, in whole lanes
@@ -53,7 +55,14 @@ def pack(mixtures: Mixtures) -> Gaussians:
     constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
     constants += np.log(np.maximum(mixtures.weights, 1e-30))
     offsets = np.array(mixtures.offsets, np.int32)
-    return Gaussians(offsets, terms, constants.astype(np.float32), whole_lanes(int(np.diff(offsets).max())))
+    room = whole_lanes(int(np.diff(offsets).max()))
+    return Gaussians(offsets, offsets[:-1], terms, constants.astype(np.float32), room)
+
+
+def clone_states(gaussians: Gaussians, states: Ints) -> Gaussians:
+    """New states that score like the given ones, and have statistics of their own."""
+    offsets = np.concatenate([[0], np.cumsum(np.diff(gaussians.offsets)[states])]).astype(np.int32)
+    return gaussians._replace(offsets=offsets, sources=gaussians.sources[states])
 
 
 def room_for(frames: int, dimensions: int) -> Floats:
@@ -70,21 +79,31 @@ def pad(frames: Floats) -> Floats:
 
 @kernel(_nrt=False)
 def score_block(
-    gaussians: Gaussians, state: int, frames: Floats, start: int, shares: Floats, scores: Floats, row: int
+    gaussians: Gaussians,
+    state: int,
+    following: int,
+    frames: Floats,
+    start: int,
+    shares: Floats,
+    scores: Floats,
+    row: int,
 ) -> None:
     """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores[row]`.
 
     `shares[frame]`, (BLOCK, room), receives each Gaussian's share of a mixture of more than one.
+    Meanwhile the `following` state is fetched from memory, which takes as long as the arithmetic.
     """
     terms, width, room = gaussians.terms, frames.shape[1], gaussians.room
-    first = gaussians.offsets[state]
-    count = gaussians.offsets[state + 1] - first
+    first, count = gaussians.sources[state], gaussians.offsets[state + 1] - gaussians.offsets[state]
+    ahead = 2 * width * (gaussians.sources[following] - first)
     for frame in range(BLOCK):
         store(shares, frame * room + (count - 1) // LANES * LANES, spread(_NOTHING))
     for gaussian in range(count):
         term, place = 2 * width * (first + gaussian), start * width
         a = b = c = d = spread(0)
         for _ in range(width // LANES):
+            prefetch(terms, term + ahead)
+            prefetch(terms, term + ahead + width)
             scale, shift = load(terms, term), load(terms, term + width)
             deviation = multiply_add(load(frames, place), scale, shift)
             a = multiply_add(deviation, deviation, a)

@@ -63,18 +63,10 @@ def is_monophone(model: AcousticModel) -> bool:
     return bool((model.units == model.units[:1, :, :1]).all())
 
 
-def select_states(mixtures: Mixtures, states: Ints) -> Mixtures:
-    """Copies of the given states, in that order."""
-    sizes = np.diff(mixtures.offsets)[states]
-    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
-    rows = np.repeat(mixtures.offsets[states] - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return Mixtures(offsets, mixtures.weights[rows], mixtures.means[rows], mixtures.variances[rows])
-
-
 def clone_triphones(model: AcousticModel, contexts: Iterable[Ints]) -> AcousticModel:
-    """Give each (left, centre, right) row of the `contexts` arrays states of its own.
+    """Give each (left, centre, right) row of the `contexts` arrays a unit of its own.
 
-    A phone's clones share its transitions. Pauses, and all other contexts, keep the monophone.
+    A phone's clones share its states and transitions. Pauses, and all other contexts, keep the monophone.
     """
     seen = np.zeros(model.units.shape, bool)
     for rows in contexts:
@@ -82,15 +74,11 @@ def clone_triphones(model: AcousticModel, contexts: Iterable[Ints]) -> AcousticM
     seen[:, : len(PAUSES)] = False
     parents, units = model.units[seen], model.units.copy()
     units[seen] = len(model.unit_states) + np.arange(len(parents))
-    inherited = model.unit_states[parents]
-    sources = np.concatenate([np.arange(model.mixtures.states, dtype=np.int32), inherited[inherited >= 0]])
-    inherited[inherited >= 0] = np.arange(model.mixtures.states, len(sources))
     return replace(
         model,
         units=units,
-        unit_states=np.concatenate([model.unit_states, inherited]),
+        unit_states=np.concatenate([model.unit_states, model.unit_states[parents]]),
         unit_transitions=np.concatenate([model.unit_transitions, model.unit_transitions[parents]]),
-        mixtures=select_states(model.mixtures, sources),
     )
 
 

@@ -82,6 +82,20 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start bringing the lanes at `place` into the cache. The place may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_pointer(context, builder, signature, values), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])  # to read, into level 2, as data
+
+    return types.void(array, types.intp), emit
+
+
+@_operation
 def spread(_: Any, value: Any) -> Any:
     """`value` in every lane."""
 

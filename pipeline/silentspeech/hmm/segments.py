@@ -48,11 +48,11 @@ def path_statistics(
 ) -> Statistics:
     """Statistics with each frame given to its state in `paths`, such as `Alignment.states`; -1 for none."""
     gaussians = pack(model.mixtures)
-    totals = Totals(model.mixtures, gaussians)
+    totals = Totals(gaussians)
     batches = [(utterances[part], paths[part]) for part in summing_batches(utterances)]
     for sums in workers.map(_sum_paths, (gaussians, model.mixtures.dimensions), batches):
         totals.add(sums)
-    return totals.statistics()
+    return totals.finish(model.mixtures.dimensions)
 
 
 def _sum_paths(model: tuple[Gaussians, int], batch: tuple[Sequence[Utterance], Sequence[Ints]]) -> Sums:

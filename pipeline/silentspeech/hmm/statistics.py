@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints
-from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.blocks import BLOCK, Gaussians, score_block
 from silentspeech.hmm.lanes import LANES, add, aligned_zeros, load, multiply, multiply_add, spread, store
 from silentspeech.hmm.trellis import NEGLIGIBLE
@@ -23,7 +22,7 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """The frames that each Gaussian took. One that took none has its own mean and variance."""
+    """The frames that each Gaussian took. One that took none has its own mean, and no variance."""
 
     occupancy: Doubles  # (gaussians,)
     means: Floats  # (gaussians, dimensions)
@@ -37,7 +36,7 @@ class Accumulator:
         self._gaussians = gaussians
         rows = np.full(len(gaussians.offsets), -1, np.int32)
         rows[-1] = 0
-        self._sums = Sums(rows, np.zeros(len(gaussians.terms)), aligned_zeros(*gaussians.terms.shape))
+        self._sums = Sums(rows, *_no_sums(gaussians))
 
     def add(self, frames: Floats, blocks: Ints, weights: Floats) -> None:
         """Add padded `frames`, given to states as in `Posteriors`."""
@@ -62,10 +61,9 @@ class Accumulator:
 class Totals:
     """Adds batches up. Deviations from a Gaussian's own mean are small, so float32 holds them."""
 
-    def __init__(self, mixtures: Mixtures, gaussians: Gaussians) -> None:
-        self._mixtures, self._gaussians = mixtures, gaussians
-        self._counts = np.zeros(len(gaussians.terms))
-        self._moments = aligned_zeros(*gaussians.terms.shape)
+    def __init__(self, gaussians: Gaussians) -> None:
+        self._gaussians = gaussians
+        self._counts, self._moments = _no_sums(gaussians)
 
     def add(self, sums: Sums) -> None:
         """Add a batch. The order of the batches decides the rounding."""
@@ -73,13 +71,14 @@ class Totals:
         rows, counts, moments = (np.require(array, requirements="W") for array in sums)
         _merge(self._gaussians.offsets, Sums(rows, counts, moments), self._counts, self._moments)
 
-    def statistics(self) -> Statistics:
-        """The means and variances of all that was added."""
-        means, variances = (
-            np.array(old, np.float32, order="C") for old in (self._mixtures.means, self._mixtures.variances)
-        )
-        _normalise(self._gaussians.terms, self._counts, self._moments, means, variances)
-        return Statistics(self._counts, means, variances)
+    def finish(self, dimensions: int) -> Statistics:
+        """Turn the totals, in place, into means and variances. Nothing can be added after this."""
+        _normalise(self._gaussians, self._counts, self._moments)
+        return Statistics(self._counts, self._moments[:, 0, :dimensions], self._moments[:, 1, :dimensions])
+
+
+def _no_sums(gaussians: Gaussians) -> tuple[Doubles, Floats]:
+    return np.zeros(gaussians.offsets[-1]), aligned_zeros(gaussians.offsets[-1], *gaussians.terms.shape[1:])
 
 
 @kernel()
@@ -89,13 +88,13 @@ def _accumulate(gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Flo
     shares, scores = np.empty((BLOCK, gaussians.room), np.float32), np.empty((1, BLOCK), np.float32)
     for block in range(len(blocks)):
         state, start = np.int64(blocks[block, 0]), np.int64(blocks[block, 1])
-        first = gaussians.offsets[state]
-        count = gaussians.offsets[state + 1] - first
+        first, count = gaussians.sources[state], gaussians.offsets[state + 1] - gaussians.offsets[state]
         if rows[state] < 0:
             rows[state] = rows[-1]
             rows[-1] += count
         if count > 1:
-            score_block(gaussians, state, frames, start, shares, scores, np.int64(0))
+            following = np.int64(blocks[min(block + 1, len(blocks) - 1), 0])
+            score_block(gaussians, state, following, frames, start, shares, scores, np.int64(0))
         for gaussian in range(count):
             weight = np.float32(0)
             for frame in range(BLOCK):
@@ -136,13 +135,21 @@ def _merge(offsets: Ints, sums: Sums, counts: Doubles, moments: Floats) -> None:
 
 
 @kernel(_nrt=False)
-def _normalise(terms: Floats, counts: Doubles, moments: Floats, means: Floats, variances: Floats) -> None:
-    for gaussian in range(len(counts)):
-        if counts[gaussian] > 0:
-            each = np.float32(1 / counts[gaussian])
-            for column in range(means.shape[1]):
-                unit, drift = np.float32(1) / terms[gaussian, 0, column], moments[gaussian, 0, column] * each
-                means[gaussian, column] += drift * unit
-                variances[gaussian, column] = (
-                    (moments[gaussian, 1, column] * each - drift * drift) * unit * unit
-                )
+def _normalise(gaussians: Gaussians, counts: Doubles, moments: Floats) -> None:
+    offsets, terms = gaussians.offsets, gaussians.terms
+    for state in range(len(offsets) - 1):
+        for row in range(offsets[state], offsets[state + 1]):
+            source, each = (
+                gaussians.sources[state] + row - offsets[state],
+                np.float32(1 / max(counts[row], 1e-9)),
+            )
+            scales, shifts, linear, square = (
+                terms[source, 0],
+                terms[source, 1],
+                moments[row, 0],
+                moments[row, 1],
+            )
+            for column in range(len(linear)):
+                unit, drift = np.float32(1) / scales[column], linear[column] * each
+                linear[column] = (drift - shifts[column]) * unit
+                square[column] = (square[column] * each - drift * drift) * unit * unit

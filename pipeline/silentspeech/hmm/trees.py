@@ -39,7 +39,7 @@ def tie_states(
     min_frames: float,
     workers: Workers = SERIAL,
 ) -> AcousticModel:
-    """Tie a `clone_triphones` model of single Gaussians, given the statistics of a pass over it.
+    """Tie a `clone_triphones` model of single Gaussians, whose `statistics` have a row a unit and position.
 
     A node is split by the question that gains most log likelihood, if that is over `min_gain` and leaves
     each side `min_frames`. Every context reaches a leaf. A phone with under `min_frames` keeps its monophone.
@@ -55,7 +55,7 @@ def tie_states(
 
     def root(phone: int, position: int) -> _Root:
         contexts = np.argwhere(model.units[:, phone] != monophones[phone]).astype(np.int32)
-        states = model.unit_states[model.units[contexts[:, 0], phone, contexts[:, 1]], position]
+        states = model.units[contexts[:, 0], phone, contexts[:, 1]] * len(positions) + position
         met = statistics.occupancy[states] > 0
         arrays = (statistics.occupancy, statistics.means, statistics.variances)
         return _Root(contexts[met], Statistics(*(array[states[met]] for array in arrays)))

@@ -139,9 +139,8 @@ def _forward(
                     score = given[frame, nodes[node, STATE]]
                 else:
                     if frame >= scored[node] + BLOCK:
-                        score_block(
-                            gaussians, np.int64(nodes[node, STATE]), frames, frame, shares, latest, node
-                        )
+                        state, following = np.int64(nodes[node, STATE]), np.int64(nodes[node + 1, STATE])
+                        score_block(gaussians, state, following, frames, frame, shares, latest, node)
                         scored[node] = frame
                     score = latest[node, frame - scored[node]]
             value += score
