@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from silentspeech.arrays import Floats, Ints
 
 
@@ -23,3 +26,10 @@ class Mixtures:
     def dimensions(self) -> int:
         """The values in a frame."""
         return int(self.means.shape[1])
+
+    def select(self, states: ArrayLike) -> "Mixtures":
+        """Copies of these states, in this order."""
+        sizes, firsts = np.diff(self.offsets)[np.asarray(states)], self.offsets[np.asarray(states)]
+        offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+        rows = np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], sizes)
+        return Mixtures(offsets, self.weights[rows], self.means[rows], self.variances[rows])
