@@ -107,6 +107,7 @@ def test_a_dicom_without_times_or_frames_says_so(tmp_path):
     "rows",
     [
         ["time,x,y", "0.1,1.5,2", "0.12,-3,4"],
+        ["time,x,y", "0.1,1.5,2", "0.12,−3,4"],
         ["Tongue points over time", "", "X;Y;Time (ms)", "1,5;2;100", "-3;4;120"],
         [",frame,time,x,y", "0,1,0.1,1.5,2", "1,2,0.12,-3,4"],
     ],
