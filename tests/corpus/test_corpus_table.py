@@ -18,7 +18,8 @@ CLEAN = (
 )
 EXCEL = (
     "Corpus de l'équipe;;;;\r\n;;;;\r\nID;Text;Lips;Mode;Split\r\n"
-    'a;"l\'été ; déjà";v\\a.mp4;Silent;Train\r\n;;;;\r\n\r\nb;un œuf, dur;v\\b.mp4;Vocalized ;TEST\r\n;;;;\r\n'
+    'a;"l\'été ; déjà";v\\a.mp4;Silent;Train\r\n;;;;\r\n\r\n'
+    "b;un œuf, dur;v\\b.mp4;Vocalized ;TEST\r\n;;;;\r\n"
 )
 
 
@@ -66,6 +67,12 @@ def test_every_bad_row_is_named_and_the_good_ones_are_kept(tmp_path):
 def test_a_table_that_cannot_be_read_says_why(tmp_path, rows, cause):
     with pytest.raises(InputError, match=cause):
         read_corpus(write_rows(tmp_path / "t.tsv", *rows))
+
+
+def test_column_names_as_people_type_them(tmp_path, caplog):
+    [row] = read_corpus(write_rows(tmp_path / "t.tsv", "id|lips|Lips Rate|spilt|room", "a|a|30|test|B"))
+    assert row.extra == {"lips_rate": "30", "spilt": "test", "room": "B"}
+    assert len(caplog.messages) == 1 and "Did you mean 'split'?" in caplog.text
 
 
 def test_a_written_table_moves_with_its_recordings(tmp_path):

@@ -1,5 +1,7 @@
 """The corpus table: a row a recording."""
 
+import difflib
+import logging
 import os
 import unicodedata
 from collections import Counter
@@ -39,6 +41,14 @@ _VALUES = {
     column: {"": ""} | {spelt: value for value, others in values.items() for spelt in (value, *others)}
     for column, values in _SPELLINGS.items()
 }
+
+_OPTIONS = (
+    *(f"{name}_{end}" for name in STREAMS for end in ("rate", "times", "offset")),
+    "tongue_geometry",
+    "features_rate",
+)
+
+_log = logging.getLogger(__name__)
 
 
 def read_corpus(path: StrPath) -> list[Recording]:
@@ -81,7 +91,8 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
             f"{path} has no header that names 'id' and one of {', '.join(map(repr, _SOURCES))}. "
             "Name the columns in its first row, or write a table with 'ssi import'."
         )
-    for name, count in Counter(table.header).items():
+    header = [_column(name, table.header, path) for name in table.header]
+    for name, count in Counter(header).items():
         if name and count > 1:
             raise InputError(f"{path} has {count} columns named '{name}'. Keep one.")
     if not table.rows:
@@ -96,7 +107,7 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
         if len(cells) > len(table.header):
             problems.append(table.overflow(line, cells))
             continue
-        row = dict(zip(table.header, cells, strict=False))
+        row = dict(zip(header, cells, strict=False))
         if (version := row.pop("table_version", "")) not in ("", str(TABLE_VERSION)):
             raise InputError(f"{path} has table_version {version}. Upgrade silent-speech to read it.")
         recording = make_recording(row, folder, f"{file}, row {line}")
@@ -105,6 +116,16 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
         if not faults:
             recordings.append(recording)
     return recordings, problems
+
+
+def _column(name: str, header: Sequence[str], path: Path) -> str:
+    """`lips rate` is `lips_rate`. A slip such as `spilt` would silently change a run, so it is told."""
+    known = (*_COLUMNS, *_OPTIONS)
+    if (spelt := "_".join(name.replace("-", " ").split())) in known:
+        return spelt
+    if close := difflib.get_close_matches(spelt, [other for other in known if other not in header], 1, 0.8):
+        _log.warning("%s: the column '%s' is kept but has no effect. Did you mean '%s'?", path, name, *close)
+    return name
 
 
 def make_recording(row: Mapping[str, str], folder: str, place: str) -> Recording:

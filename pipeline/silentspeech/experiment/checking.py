@@ -17,6 +17,7 @@ from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.script import Script, read_script
 from silentspeech.experiment.splits import assign_splits
 from silentspeech.files import StrPath
+from silentspeech.hmm.building import STATES
 from silentspeech.progress import track
 
 SAMPLE = 40
@@ -126,7 +127,7 @@ def _too_short(row: Recording, found: Examination, script: Script, recipe: Recip
         return
     phones = sum(min(map(len, script.lexicon[word])) for word in words if word in script.lexicon)
     rate = found.rate or recipe.rate
-    frames, needed = int(found.seconds * rate + 0.1) + 1, 3 * phones + 4
+    frames, needed = int(found.seconds * rate + 0.1) + 1, STATES * (phones + 2)
     if frames < needed:
         higher = (
             "compute its features at a higher rate"
@@ -136,5 +137,6 @@ def _too_short(row: Recording, found: Examination, script: Script, recipe: Recip
         yield Problem(
             "error",
             f"{row.place} is too short for its text: it has {frames} frames at {rate:g} a second, and its "
-            f"{phones} phones need {needed}. Check that it is whole and the text is its own, or {higher}.",
+            f"{phones} phones and 2 silences need {needed}. "
+            f"Check that it is whole and the text is its own, or {higher}.",
         )

@@ -67,7 +67,7 @@ def read_ultrasound_parameters(path: Path) -> UltrasoundParameters:
                 raise InputError(f"{path}, line {number}: {key} is given twice. Keep one.")
     values = _DEFAULTS | values
     if missing := [key for key in _BOUNDS if key not in values]:
-        raise InputError(f"{path} lacks {', '.join(missing)}. Add a line such as {missing[0]}=64.")
+        raise InputError(f"{path} lacks {', '.join(missing)}. Export it again, or add each as KEY=VALUE.")
     return UltrasoundParameters(
         scan_lines=int(values["NumVectors"]),
         samples=int(values["PixPerVector"]),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from silentspeech.corpus.layouts.folders import VIDEO_SUFFIXES, Parts, joined, unique_ids, walk
-from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, STREAMS, Recording
 from silentspeech.errors import InputError
 from silentspeech.files import read_text
 from silentspeech.formats.ultrasound import MAX_PARAMETER_BYTES, parameter_file, read_ultrasound_parameters
@@ -63,7 +63,7 @@ def _find(root: Path, speaker: str | None) -> Iterator[tuple[Recording, str]]:
     ]
     ids = unique_ids([(*_below_core(parts), stem) for parts, stem, _ in found])
     for name, (parts, stem, files) in zip(ids, found, strict=True):
-        streams = {column: files[column] for column in ("tongue", "lips") if column in files}
+        streams = {column: files[column] for column in STREAMS if column in files}
         if "tongue" in files:
             try:
                 read_ultrasound_parameters(parameter_file(files["tongue"]))
