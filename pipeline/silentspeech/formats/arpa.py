@@ -19,7 +19,7 @@ NEVER = -99.0
 
 DATA_MARK = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.M)
 _COUNT = re.compile(r"ngram +(\d{1,3}) *= *(\d{1,12})")
-_SECTION = re.compile(r"\n[ \t]*\\(\d{1,3}-grams:|end\\)")
+_SECTION = re.compile(r"\n[ \t]*\\(\d{1,3}-grams:|end\b)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +50,14 @@ def parse_arpa(text: str, place: str) -> NgramModel:
         raise InputError(f"{place} has no \\data\\ line. Name a language model in the ARPA format.")
     head, *parts = _SECTION.split(text[start.start() :])
     counts = {int(order): int(count) for order, count in _COUNT.findall(head)}
-    if "end\\" not in parts[::2]:
+    if "end" not in parts[::2]:
         raise InputError(f"{place} has no \\end\\ line, so it is cut short. Copy or estimate it again.")
     if not counts.get(1) or sorted(counts) != list(range(1, len(counts) + 1)) or len(counts) > MAX_ORDER:
         raise InputError(f"{place}: \\data\\ must count the n-grams of orders 1 to at most {MAX_ORDER}.")
     sections = {}
     row = text.count("\n", 0, start.start()) + head.count("\n") + 2
     for title, body in zip(parts[::2], parts[1::2], strict=True):
-        if title == "end\\":
+        if title == "end":
             break
         order = int(title.partition("-")[0])
         if order in sections or order not in counts:

@@ -38,7 +38,7 @@ def companion_macros(path: Path) -> list[Path]:
 def describe_file(path: Path) -> dict[str, Any] | None:
     """Facts about a parameter file, MMF, MLF, label file, dictionary, network or ARPA model; else None.
 
-    The key `type` says which it is. A file that is plainly one of these, but damaged, is an error.
+    The key `format` says which it is. A file that is plainly one of these, but damaged, is an error.
     """
     if is_mmf(path):
         return _models(path)
@@ -51,7 +51,7 @@ def describe_file(path: Path) -> dict[str, Any] | None:
         read_parameters(path)
         order = "big-endian" if header.byte_order == ">" else "little-endian"
         facts = {"frames": header.frames, "shape": [header.dimensions], "rate": header.rate}
-        return {"type": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
+        return {"format": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
     if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return None
     try:
@@ -71,12 +71,12 @@ def _head(path: Path) -> bytes:
 
 def _models(path: Path) -> dict[str, Any]:
     if b"~h" not in (head := _head(path)) and b"<BEGINHMM>" not in head.upper() and len(head) < _HEAD:
-        return {"type": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", head))}
+        return {"format": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", head))}
     models = read_mmf(*companion_macros(path), path)
     used = np.unique(models.states[models.states >= 0])
     sizes = np.diff(models.mixtures.offsets)[used]
     return {
-        "type": "HTK models",
+        "format": "HTK models",
         "models": len(models.names),
         "states": len(used),
         "gaussians": int(sizes.sum()),
@@ -93,23 +93,23 @@ def _text(text: str, path: Path) -> dict[str, Any] | None:
     if DATA_MARK.search(text):
         model = parse_arpa(text, place)
         counts = [len(ngrams.ids) for ngrams in model.orders]
-        return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
+        return {"format": "ARPA language model", "order": len(counts), "ngrams": counts}
     if _SLF.search(text[:_HEAD]):
         network = parse_slf(text, place)
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "words": len(network.words)}
-        return {"type": "HTK word network", **sizes}
+        return {"format": "HTK word network", **sizes}
     if _TIMED.match(text) or path.suffix.lower() in LABEL_SUFFIXES:
         return _labels("HTK label file", {path.stem: parse_labels(text, place)})
     if _MODEL_LIST.search(text[:_HEAD]) and all(len(line.split()) <= 2 for line in text.split("\n")):
         names = [line.split() for line in text.split("\n") if line.strip()]
-        return {"type": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
+        return {"format": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
     return _dictionary(text, place)
 
 
 def _labels(kind: str, transcriptions: Mapping[str, Sequence[Label]]) -> dict[str, Any]:
     labels = [label for labels in transcriptions.values() for label in labels]
     timed = any(label.start is not None for label in labels)
-    return {"type": kind, "utterances": len(transcriptions), "labels": len(labels), "timed": timed}
+    return {"format": kind, "utterances": len(transcriptions), "labels": len(labels), "timed": timed}
 
 
 def _dictionary(text: str, place: str) -> dict[str, Any] | None:
@@ -120,10 +120,11 @@ def _dictionary(text: str, place: str) -> dict[str, Any] | None:
         return None
     lexicon = to_lexicon(entries)
     said = [phone for spellings in lexicon.values() for spelling in spellings for phone in spelling]
-    if not said or len(set(said)) > 500 or sum(len(phone) > 3 for phone in said) > 0.2 * len(said):
+    long = sum(len(phone) > 3 and (phone,) not in lexicon.get(phone, ()) for phone in said)
+    if not said or len(set(said)) > 500 or long > 0.2 * len(said) or said.count("=") > len(entries) / 2:
         return None
     return {
-        "type": "pronouncing dictionary",
+        "format": "pronouncing dictionary",
         "words": len({entry.word for entry in entries}),
         "pronunciations": len({(entry.word, entry.phones) for entry in entries}),
         "phones": len(set(said)),

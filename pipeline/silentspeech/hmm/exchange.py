@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.errors import InputError
 from silentspeech.formats.mmf import read_mmf
@@ -73,10 +74,12 @@ def load_acoustic(folder: Path) -> AcousticModel:
     )
 
 
-def has_contexts(model: AcousticModel) -> bool:
-    """Whether any phone's unit depends on its neighbours."""
-    contexts = np.delete(np.delete(model.units, SHORT_PAUSE, 0), SHORT_PAUSE, 2)[:, len(PAUSES) :]
-    return bool((contexts != contexts[:1, :, :1]).any())
+def depends_on_context(model: AcousticModel) -> NDArray[np.bool_]:
+    """(phones,) whether the phone's unit changes with its neighbours."""
+    contexts = np.delete(np.delete(model.units, SHORT_PAUSE, 0), SHORT_PAUSE, 2)
+    return np.asarray(
+        (contexts != contexts[:1, :, :1]).any(axis=(0, 2)) & (np.arange(len(model.phones)) >= len(PAUSES))
+    )
 
 
 def to_htk(model: AcousticModel, kind: str = "USER") -> tuple[ModelSet, dict[str, str]]:
@@ -84,11 +87,11 @@ def to_htk(model: AcousticModel, kind: str = "USER") -> tuple[ModelSet, dict[str
 
     A unit is named after the first context that it serves. Every state and matrix is a macro.
     """
-    aliases = [phone_alias(phone) for phone in model.phones]
-    in_context = has_contexts(model)
-    free = range(len(PAUSES) if in_context else len(aliases))
-    logical = {aliases[phone]: int(model.units[SILENCE, phone, SILENCE]) for phone in free}
-    if in_context:
+    aliases, dependent = [phone_alias(phone) for phone in model.phones], depends_on_context(model)
+    logical = {
+        aliases[phone]: int(model.units[SILENCE, phone, SILENCE]) for phone in np.flatnonzero(~dependent)
+    }
+    if dependent.any():
         present = model.units >= 0
         present[SHORT_PAUSE] = present[:, : len(PAUSES)] = present[..., SHORT_PAUSE] = False
         sides = ["" if phone == SILENCE and not model.cross_word else a for phone, a in enumerate(aliases)]
@@ -137,6 +140,8 @@ def from_htk(models: ModelSet, model_list: Mapping[str, str], phones: Mapping[st
             units[:, places[centre]] = unit
         elif places[centre] >= len(PAUSES):
             units[places.get(left, open_side), places[centre], places.get(right, open_side)] = unit
+    units[SHORT_PAUSE] = units[SILENCE]
+    units[..., SHORT_PAUSE] = units[..., SILENCE]
     floor = models.mixtures.variances.min(axis=0) if models.variance_floor is None else models.variance_floor
     return AcousticModel(
         tuple(phones.values()),

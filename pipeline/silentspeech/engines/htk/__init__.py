@@ -1,0 +1,1 @@
+"""The engine that drives the user's own copy of HTK."""

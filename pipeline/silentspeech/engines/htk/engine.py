@@ -1,0 +1,131 @@
+"""The training schedule's verbs, carried out by HTK's programs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from silentspeech.arrays import Ints
+from silentspeech.engines.htk import baum_welch, editing, monophones, viterbi
+from silentspeech.engines.htk.programs import Programs
+from silentspeech.engines.htk.steps import Frames, Step
+from silentspeech.engines.interface import Engine, Pass, Recogniser, TrainingSet
+from silentspeech.formats.arpa import NgramModel
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.alignment import spoken_variants
+from silentspeech.hmm.baum_welch import MIN_EXAMPLES
+from silentspeech.hmm.exchange import depends_on_context
+from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Speller, graph_units, phone_graph
+from silentspeech.hmm.model import SILENCE, AcousticModel
+from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.search.settings import SearchSettings
+from silentspeech.workers import Workers
+
+
+class HtkEngine(Engine):
+    """See `Engine` for each verb. Every step leaves a numbered folder under `work`, with its logs.
+
+    HTK is taken from `htk_path`, or else from PATH. It runs on this machine, `workers.jobs` programs at once.
+    """
+
+    def __init__(self, work: Path, workers: Workers, htk_path: Path | None = None) -> None:
+        self._programs = Programs(htk_path, workers.jobs)
+        self._work = work.absolute()
+        self._frames = Frames(self._work / "frames")
+        # HERest follows one pronunciation of each word: the first, until an alignment has chosen.
+        self._chosen: WeakKeyDictionary[TrainingSet, dict[Utterance, list[tuple[int, ...]]]] = (
+            WeakKeyDictionary()
+        )
+
+    def initialise(self, phones: Sequence[str], data: TrainingSet, variance_floor: float) -> AcousticModel:
+        """HCompV, then HHEd for the pauses."""
+        return monophones.flat_start(self._step("initialise"), phones, data.utterances, variance_floor)
+
+    def seed(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
+        """HInit, after HVite where there are no labels."""
+        labels = {one: data.phone_labels[one.id] for one in data.utterances if one.id in data.phone_labels}
+        labels = labels or {
+            one: path.phones for one, path in self._realign(model, data, data.utterances).items()
+        }
+        return monophones.seed(self._step("seed"), model, labels)
+
+    def reestimate(self, model: AcousticModel, data: TrainingSet) -> Pass:
+        """HERest."""
+        return self._reestimate(self._step("reestimate"), model, data, MIN_EXAMPLES)
+
+    def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
+        """HVite for the pronunciations, then HHEd's `CL`."""
+        doubtful = [one for one in data.utterances if any(len(data.lexicon[word]) > 1 for word in one.words)]
+        self._realign(model, data, doubtful)
+        rows = np.concatenate(list(self._transcribe(model, data).values()))
+        return editing.expand(self._step("expand"), model, rows[:, [LEFT, CENTRE, RIGHT]])
+
+    def tie(
+        self,
+        model: AcousticModel,
+        data: TrainingSet,
+        classes: Sequence[Sequence[str]],
+        min_gain: float,
+        min_frames: float,
+    ) -> AcousticModel:
+        """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`."""
+        counting = self._step("reestimate")
+        # The trees take a triphone's Gaussians for its statistics, so even the rarest must be updated.
+        counted = self._reestimate(counting, model, data, min_examples=1).model
+        statistics = f"../{counting.folder.name}/{baum_welch.STATISTICS}"
+        return editing.tie(
+            self._step("tie"), _only_triphones(model, counted), statistics, classes, min_gain, min_frames
+        )
+
+    def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
+        """HHEd's `MU`."""
+        return editing.split_mixtures(self._step("split"), model, gaussians)
+
+    def align(
+        self, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
+    ) -> list[Alignment | None]:
+        """HVite."""
+        return viterbi.align(self._step("align"), model, utterances, lexicon)
+
+    def recogniser(
+        self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
+    ) -> Recogniser:
+        """HVite, for a word loop or a bigram."""
+        return viterbi.HtkRecogniser(self._step("decode"), model, lexicon, language_model, settings)
+
+    def _step(self, verb: str) -> Step:
+        return Step(self._work, verb, self._programs, self._frames)
+
+    def _reestimate(self, step: Step, model: AcousticModel, data: TrainingSet, min_examples: int) -> Pass:
+        units = {
+            one: graph_units(model, rows).tolist() for one, rows in self._transcribe(model, data).items()
+        }
+        return baum_welch.reestimate(step, model, units, min_examples)
+
+    def _transcribe(self, model: AcousticModel, data: TrainingSet) -> dict[Utterance, Ints]:
+        """Each sentence as a phone graph of a single path."""
+        speller, chosen = Speller(model.phones, data.lexicon), self._chosen.get(data, {})
+        said = {
+            one: chosen.get(one) or [word[0] for word in speller.spell(one.words)] for one in data.utterances
+        }
+        return {one: phone_graph(list(zip(words)), model.cross_word) for one, words in said.items()}
+
+    def _realign(
+        self, model: AcousticModel, data: TrainingSet, utterances: Sequence[Utterance]
+    ) -> dict[Utterance, Alignment]:
+        """Align, and from here on train on the pronunciations that were taken."""
+        paths = self.align(model, utterances, data.lexicon) if utterances else []
+        found = {one: path for one, path in zip(utterances, paths, strict=True) if path}
+        self._chosen[data] = {one: spoken_variants(model, path) for one, path in found.items()}
+        return found
+
+
+def _only_triphones(old: AcousticModel, new: AcousticModel) -> AcousticModel:
+    """`old` with the triphones' Gaussians from `new`."""
+    states = old.unit_states[old.units[SILENCE, ~depends_on_context(old), SILENCE]]
+    kept = np.repeat(np.isin(np.arange(old.mixtures.states), states), np.diff(old.mixtures.offsets))[:, None]
+    means = np.where(kept, old.mixtures.means, new.mixtures.means)
+    variances = np.where(kept, old.mixtures.variances, new.mixtures.variances)
+    return replace(old, mixtures=replace(old.mixtures, means=means, variances=variances))
