@@ -1,12 +1,15 @@
 import itertools
+import json
 from collections import Counter
 
 import pytest
 
+import synthetic
 from silentspeech.corpus.recording import Recording
 from silentspeech.experiment.recipe import load_recipe
 from silentspeech.experiment.script import read_script
 from silentspeech.formats.arpa import parse_arpa
+from silentspeech.simulate.corpus import simulate_corpus
 
 SENTENCES = [
     f"{who} {does}, à 8 h, {what} {where} !"
@@ -87,3 +90,30 @@ def test_lexicon_and_lm(ssi, tmp_path):
     for name, order in (("loop", 1), ("bigram", 2), ("trigram", 3)):
         model = parse_arpa(ssi("lm", *options, "--lm", name).out, name)
         assert (model.words[2:], len(model.orders)) == (("cats", "dogs", "owl", "shy", "two"), order)
+
+
+def test_simulated_prompts_are_recognised_with_no_file_edited(ssi, text, tmp_path):
+    assert ssi("prompts", text, tmp_path / "prompts", "--count", 24).status == 0
+    typed = [row.text for row in read_prompts(tmp_path / "prompts")]
+    options = {"speakers": 1, "sessions": 1, "modes": ["silent"], "held_out": (0.1, 0.15)}
+    table = simulate_corpus(
+        tmp_path / "corpus", typed, {}, sizes={"tongue": (48, 36), "lips": (48, 36)}, **options
+    )
+    done = ssi("run", table, tmp_path / "out", "--language", "fr", "--recipe", "paper", "--jobs", 1)
+    assert done.status == 0, done.err
+    results = tmp_path / "out" / "s1"
+    score = ssi("score", results / "test.reference.tsv", results / "test.bigram.tsv", "--json")
+    assert json.loads(score.out)["accuracy"] > 80
+    assert "huit ɥ i t\n" in (tmp_path / "out" / "generated-pronunciations.txt").read_text("utf-8")
+
+
+def test_awkward_words_are_trained_decoded_and_printed(ssi, tmp_path):
+    words = ["'tis", "l'", '"oui"', "3e", "a\\b", "œuf", "sil", "sp", "."]
+    lexicon = dict(zip(words, map(" ".join, itertools.product("bml", "aiu")), strict=True))
+    table = synthetic.write_corpus(tmp_path, splits=(60, 6, 12), lexicon=lexicon, noise=0.2)
+    done = ssi("run", table, tmp_path / "out", "--lexicon", tmp_path / "lexicon.txt", "--recipe", "paper")
+    assert done.status == 0, done.err
+    rows = (line.split("\t") for line in table.read_text("utf-8").splitlines())
+    said = [f"{name}\t{text}" for name, _, split, text, _ in rows if split == "test"]
+    assert set(words) <= set(" ".join(said).split())
+    assert (tmp_path / "out" / "ann" / "test.bigram.tsv").read_text("utf-8").splitlines() == said
