@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from silentspeech.experiment.decode import references as references
     from silentspeech.experiment.demo import demo as demo
     from silentspeech.experiment.demo import demo_words as demo_words
+    from silentspeech.experiment.enrolled import WordModel as WordModel
+    from silentspeech.experiment.enrolled import enrol as enrol
+    from silentspeech.experiment.enrolled import recognise_words as recognise_words
     from silentspeech.experiment.feature_files import write_features as write_features
     from silentspeech.experiment.listen import listen as listen
     from silentspeech.experiment.live import LiveRecogniser as LiveRecogniser
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from silentspeech.experiment.scoring import score as score
     from silentspeech.experiment.train import train as train
     from silentspeech.experiment.voice import Voice as Voice
+    from silentspeech.experiment.word_study import study_words as study_words
     from silentspeech.progress import listening as listening
 
 _MODULES = {
@@ -40,6 +44,7 @@ _MODULES = {
     "experiment.checking": ["check"],
     "experiment.decode": ["decode", "references"],
     "experiment.demo": ["demo", "demo_words"],
+    "experiment.enrolled": ["WordModel", "enrol", "recognise_words"],
     "experiment.feature_files": ["write_features"],
     "experiment.listen": ["listen"],
     "experiment.live": ["LiveRecogniser"],
@@ -51,6 +56,7 @@ _MODULES = {
     "experiment.scoring": ["compare", "score"],
     "experiment.train": ["train"],
     "experiment.voice": ["Voice"],
+    "experiment.word_study": ["study_words"],
     "progress": ["listening"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

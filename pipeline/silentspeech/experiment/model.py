@@ -154,15 +154,15 @@ def _loop(model: NgramModel) -> NgramModel:
     return word_loop(model.words[2:])
 
 
-def find_models(folder: StrPath) -> dict[str, Path]:
+def find_models(folder: StrPath, description: str = DESCRIPTION) -> dict[str, Path]:
     """By speaker, the models in the folder of `ssi train` or `ssi run`; a lone model's key is empty."""
     root = Path(folder).absolute()
     for lone in (root, root / "model"):
-        if (lone / DESCRIPTION).is_file():
+        if (lone / description).is_file():
             return {"": lone}
     found = {
         unquote(path.relative_to(root).parts[0]): path.parent
-        for pattern in (f"*/{DESCRIPTION}", f"*/model/{DESCRIPTION}")
+        for pattern in (f"*/{description}", f"*/model/{description}")
         for path in sorted(root.glob(pattern))
     }
     if not found:

@@ -1,8 +1,12 @@
-"""Keeping the warnings of a piece of work, for its report."""
+"""Keeping the warnings and versions of a piece of work, for its report."""
 
 import logging
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
+
+from silentspeech import __version__
 
 
 class _Collector(logging.Handler):
@@ -29,3 +33,9 @@ def collecting_warnings() -> Iterator[list[str]]:
 def some(names: list[str], shown: int = 5) -> str:
     """The first few of `names`, for a message."""
     return ", ".join(names[:shown]) + (", ..." if len(names) > shown else "")
+
+
+def versions() -> dict[str, str]:
+    """Of what decides a result."""
+    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "av")}
+    return {"silent-speech": __version__, "python": platform.python_version(), **libraries}

@@ -1,16 +1,13 @@
 """The main job: from a corpus to models, hypotheses, scores and a report."""
 
-import platform
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 
-from silentspeech import __version__
 from silentspeech.errors import InputError
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.experiment.job import Job, open_job, part
 from silentspeech.experiment.model import DESCRIPTION
-from silentspeech.experiment.notes import collecting_warnings
+from silentspeech.experiment.notes import collecting_warnings, versions
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.testing import evaluate
 from silentspeech.experiment.train import train_speaker
@@ -48,12 +45,6 @@ def run(
                 (draft / "generated-pronunciations.txt").write_bytes(review.encode())
         job.stages.prune()
     return results
-
-
-def versions() -> dict[str, str]:
-    """Of what decides a result."""
-    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "av")}
-    return {"silent-speech": __version__, "python": platform.python_version(), **libraries}
 
 
 def _outputs(job: Job) -> list[str]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
+from silentspeech.report.tables import SIMULATED, columns
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
 LANGUAGE_MODELS = {"loop": "word loop", "bigram": "bigram", "trigram": "trigram"}
-SIMULATED = "SIMULATED DATA: these accuracies say nothing about real speech."
 EXAMPLES = 2
 """Sentences for each speaker in Table III."""
 
@@ -18,13 +18,13 @@ Rows = list[list[str]]
 
 def describe_run(results: Results) -> str:
     """Tables I to III."""
-    parts = [f"Table I. Sentences\n{_columns(sentence_table(results))}"]
+    parts = [f"Table I. Sentences\n{columns(sentence_table(results))}"]
     if len(accuracy := accuracy_table(results)) > 1:
-        parts.append(f"Table II. Accuracy in per cent, with 95% intervals\n{_columns(accuracy)}")
+        parts.append(f"Table II. Accuracy in per cent, with 95% intervals\n{columns(accuracy)}")
         examples = [_examples(name, found) for name, found in results.speakers.items() if found.sentences]
         parts.append("Table III. Reference above hypothesis\n" + "\n\n".join(examples))
     if len(transfers := transfer_table(results)) > 1:
-        parts.append(f"Word accuracy across conditions\n{_columns(transfers)}")
+        parts.append(f"Word accuracy across conditions\n{columns(transfers)}")
     return "\n\n".join([*parts, *[SIMULATED] * results.simulated])
 
 
@@ -79,7 +79,7 @@ def describe_differences(differences: Mapping[str, Difference]) -> str:
         gain = f"{found.gain:+.1f} ({found.ci95[0]:+.1f} to {found.ci95[1]:+.1f})"
         cells = [str(found.sentences), f"{found.first:.1f}", f"{found.second:.1f}", gain]
         rows.append([speaker, *cells, f"{found.p_value:.4f}", "yes" if found.p_value < 0.05 else "no"])
-    return _columns(rows)
+    return columns(rows)
 
 
 def _examples(speaker: str, found: SpeakerResult) -> str:
@@ -87,10 +87,5 @@ def _examples(speaker: str, found: SpeakerResult) -> str:
     for sentence in found.sentences[:EXAMPLES]:
         path = edit_path(sentence.reference.split(), sentence.hypotheses["bigram"].split())
         said, heard = ([step[side] or "*" for step in path] for side in (0, 1))
-        shown.append(_columns([[sentence.id, *said], [f"{speaker}, bigram", *heard]], " "))
+        shown.append(columns([[sentence.id, *said], [f"{speaker}, bigram", *heard]], " "))
     return "\n\n".join(shown)
-
-
-def _columns(rows: Sequence[Sequence[str]], gap: str = "   ") -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(gap.join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,9 +1,19 @@
 """How isolated words are compared."""
 
+from typing import Literal
+
 from silentspeech.settings import Settings, setting
 
 
 class WordSettings(Settings):
     """How isolated words are compared."""
 
-    tongue_weight: float | None = setting(None, "λ; empty for cross-validation.", paper=0.7, ge=0, le=1)
+    method: Literal["nearest", "templates"] = setting(
+        "templates",
+        "The nearest reference by cosine distance, or averaged templates in a learnt projection.",
+        paper="nearest",
+    )
+    tongue_weight: float | None = setting(
+        None, "λ, the tongue's weight against the lips; empty for cross-validation.", paper=0.7, ge=0, le=1
+    )
+    adaptation_words: int = setting(10, "How many silent words adapt the vocalized references.", ge=1)

@@ -20,6 +20,7 @@ from silentspeech.cli.options import (
     takes_changes,
     takes_recipe,
 )
+from silentspeech.errors import UsageError
 
 app = typer.Typer()
 
@@ -117,8 +118,17 @@ def decode(
 ) -> None:
     """Print ID<TAB>text for each recording."""
     from silentspeech.experiment import decode as decoding
+    from silentspeech.experiment.enrolled import is_enrolled, recognise_words
 
     chosen = split and split.value
+    if is_enrolled(model):
+        from silentspeech.report.word_text import describe_ranking
+
+        if references or speak or cluster or changes:
+            raise UsageError("Enrolled words take only --split, --n-best, --json and --jobs. Drop the rest.")
+        for key, ranking in recognise_words(model, inputs, split=chosen, jobs=jobs).items():
+            print(describe_ranking(key, ranking, n_best, as_json))
+        return
     if references:
         for key, words in decoding.references(model, inputs[0], split=chosen).items():
             print(key, " ".join(words), sep="\t")

@@ -1,0 +1,37 @@
+"""`ssi words` and `ssi enrol`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from silentspeech.cli.options import Cluster, Corpus, Jobs, Out, Recipe, takes_recipe
+
+app = typer.Typer()
+
+
+@app.command()
+@takes_recipe
+def words(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
+    """Run the isolated-word study."""
+    from silentspeech.experiment.word_study import study_words
+    from silentspeech.report.word_text import describe_study
+
+    print(describe_study(study_words(corpus, out, recipe, jobs=jobs, cluster=cluster)))
+    typer.echo(f"The report is {out / 'report.html'}", err=True)
+
+
+@app.command()
+@takes_recipe
+def enrol(
+    corpus: Corpus,
+    model: Annotated[Path, Argument(metavar="MODEL", help="The folder to write the references to.")],
+    recipe: Recipe,
+    jobs: Jobs = None,
+) -> None:
+    """Keep isolated words as references for 'ssi decode' and the studio."""
+    from silentspeech.experiment.enrolled import enrol
+
+    for speaker, known in enrol(corpus, model, recipe, jobs=jobs).items():
+        print(f"{speaker}: {len(known)} words")

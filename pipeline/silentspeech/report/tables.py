@@ -1,0 +1,77 @@
+"""A table of results, and its forms: for the terminal, for spreadsheets and for LaTeX."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from silentspeech.formats.table import format_table
+
+SIMULATED = "SIMULATED DATA: these accuracies say nothing about real speech."
+EMPTY = "–"
+"""Stands in a cell that has no value."""
+
+_FIGURE = re.compile(rf"[-+−]?\d[\d\s.,%±()\[\]–−+×-]*(to [\d.]+\))?|{EMPTY}|")
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a line break they would be its argument
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "λ": r"$\lambda$",
+        "−": "$-$",
+        "–": "--",
+        "\n": " ",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as they are to be shown. `name` is that of its files, without a suffix."""
+
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+    @property
+    def figures(self) -> list[bool]:
+        """For each column, whether it holds numbers, which are set flush right."""
+        return [all(_FIGURE.fullmatch(row[at]) for row in self.rows) for at in range(len(self.header))]
+
+    def text(self) -> str:
+        """The title above aligned columns."""
+        return f"{self.title}\n{columns([self.header, *self.rows])}"
+
+    def csv(self) -> str:
+        """No cell runs as a formula, and the byte order mark tells spreadsheets that it is UTF-8."""
+        return "\ufeff" + format_table(self.header, self.rows, ",")
+
+    def latex(self) -> str:
+        """A `table` environment that needs no package."""
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
+        )
+        caption = f"{self.title}. {self.note}".strip().translate(_LATEX)
+        alignment = "".join("r" if figures else "l" for figures in self.figures)
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+        ]
+        lines += [r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]
+        return "\n".join(lines) + "\n"
+
+
+def columns(rows: Sequence[Sequence[str]], gap: str = "   ") -> str:
+    """Cells padded into columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(gap.join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,47 @@
+"""A study's recordings in memory, and their encoding by eigenimages that see only the references."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from silentspeech.corpus.frames import Block
+from silentspeech.features.eigen import EigenImages, draw_frames, fit_eigenimages
+from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.synchronise import synchronise
+from silentspeech.words.example import Example
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """One recording of a word."""
+
+    id: str
+    word: str
+    mode: str
+    list_name: str
+    streams: Mapping[str, Block]
+    """Each at its own times: (n, 64, 64) images, or (n, d) coordinates or ready-made features."""
+
+
+class Encoder:
+    """EigenTongues and EigenLips from random frames of `references`. Other values serve as they are."""
+
+    def __init__(self, references: Sequence[Take], settings: FeatureSettings, seed: int) -> None:
+        self._rate = settings.rate
+        self.eigenimages: dict[str, EigenImages] = {}
+        for name, block in references[0].streams.items():
+            if block.frames.ndim == 3:
+                frames = draw_frames((take.streams[name].frames for take in references), seed)
+                self.eigenimages[name] = fit_eigenimages(frames, settings.stream(name).coefficients)
+
+    def __call__(self, take: Take) -> Example:
+        """The take's coefficients, with all streams on one clock."""
+        series = {
+            name: (times, self.eigenimages[name].project(frames) if name in self.eigenimages else frames)
+            for name, (times, frames) in take.streams.items()
+        }
+        edges = list(accumulate(values.shape[1] for _, values in series.values()))
+        parts = np.split(synchronise(series, self._rate)[1], edges[:-1], axis=1)
+        return Example(take.word, take.list_name, dict(zip(series, parts, strict=True)))
