@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from silentspeech.experiment.enrolled import WordModel as WordModel
     from silentspeech.experiment.enrolled import enrol as enrol
     from silentspeech.experiment.enrolled import recognise_words as recognise_words
+    from silentspeech.experiment.export import export as export
     from silentspeech.experiment.feature_files import write_features as write_features
-    from silentspeech.experiment.listen import listen as listen
-    from silentspeech.experiment.live import LiveRecogniser as LiveRecogniser
     from silentspeech.experiment.importing import import_corpus as import_corpus
     from silentspeech.experiment.inspection import inspect as inspect
+    from silentspeech.experiment.listen import listen as listen
+    from silentspeech.experiment.live import LiveRecogniser as LiveRecogniser
     from silentspeech.experiment.model import Model as Model
     from silentspeech.experiment.recipe import Recipe as Recipe
     from silentspeech.experiment.recipe import load_recipe as load_recipe
@@ -45,6 +46,7 @@ _MODULES = {
     "experiment.decode": ["decode", "references"],
     "experiment.demo": ["demo", "demo_words"],
     "experiment.enrolled": ["WordModel", "enrol", "recognise_words"],
+    "experiment.export": ["export"],
     "experiment.feature_files": ["write_features"],
     "experiment.listen": ["listen"],
     "experiment.live": ["LiveRecogniser"],

@@ -15,6 +15,7 @@ from silentspeech.corpus.recording import DEFAULT_SPEAKER, SPLITS, Recording, gr
 from silentspeech.corpus.table import TABLE_NAMES, bare_recordings, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.extraction import for_each
+from silentspeech.experiment.htk_model import is_htk_model, load_htk_model
 from silentspeech.experiment.model import Model, find_models, pick_model, sentence_digest, source_digests
 from silentspeech.experiment.recipe import change_recipe, flatten
 from silentspeech.features.frontend import Frontend, Placement
@@ -57,6 +58,13 @@ def models_for(
     """Each speaker's model in `folder`, with `changes`, and that speaker's recordings of `split`."""
     if split not in (None, *SPLITS):
         raise UsageError(f"There is no split '{split}'. Choose {', '.join(SPLITS)}.")
+    if is_htk_model(folder):
+        rows = [replace(row, split=row.split or "train") for row in recordings]
+        if not (chosen := [row for row in rows if split in (None, row.split)]):
+            raise _empty_split(split)
+        model = load_htk_model(folder, chosen, changes or {})
+        yield configured(model, {**(changes or {}), "lexicon": None}, rows), chosen
+        return
     models, marked = find_models(folder), any(row.split for row in recordings)
     speakers = {
         speaker: (pick_model(models, speaker, folder), rows)
@@ -73,14 +81,20 @@ def models_for(
             found = True
             yield configured(model, changes or {}, rows), chosen
     if not found:
-        raise InputError(
-            f"No recording is in the split '{split}'. Check the 'split' column, or leave --split out."
-        )
+        raise _empty_split(split)
+
+
+def _empty_split(split: str | None) -> InputError:
+    return InputError(
+        f"No recording is in the split '{split}'. Check the 'split' column, or leave --split out."
+    )
 
 
 def any_streams(folder: StrPath) -> Sequence[str]:
     """The streams that bare files must hold for the model in `folder`."""
-    return Frontend.load(pick_model(find_models(folder), None, folder)).streams
+    return (
+        () if is_htk_model(folder) else Frontend.load(pick_model(find_models(folder), None, folder)).streams
+    )
 
 
 def _split(row: Recording, model: Model, marked: bool) -> str:
@@ -127,20 +141,22 @@ def written_utterances(
     words: Mapping[str, tuple[str, ...]],
     folder: Path,
     workers: Workers,
+    kind: str = "USER",
 ) -> list[tuple[float, Utterance]]:
     """For HTK, which reads files: each recording's start time, and its frames in `folder`."""
     placements = model.frontend.place(recordings, workers)
     items = [(row, placements[row.id], folder / f"{number}.htk") for number, row in enumerate(recordings)]
-    written = list(for_each(_write, model, items, Threads(workers.jobs), "Making features"))
+    written = list(for_each(_write, (model, kind), items, Threads(workers.jobs), "Making features"))
     return [
         (start, Utterance(row.id, words.get(row.id, ()), path, frames))
         for (row, _, path), (start, frames) in zip(items, written, strict=True)
     ]
 
 
-def _write(model: Model, item: tuple[Recording, Placement, Path]) -> tuple[float, int]:
+def _write(shared: tuple[Model, str], item: tuple[Recording, Placement, Path]) -> tuple[float, int]:
+    model, kind = shared
     start, frames = observe(model, *item[:2])
-    write_parameters(item[2], frames, model.frontend.rate)
+    write_parameters(item[2], frames, model.frontend.rate, kind)
     return start, len(frames)
 
 

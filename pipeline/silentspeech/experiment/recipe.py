@@ -39,6 +39,8 @@ class Recipe(FeatureSettings):
     seed: int = setting(0, "Seeds every random choice.", ge=0, lt=1 << 32)
     engine: Literal["builtin", "htk"] = setting("builtin", "What trains, aligns and decodes.")
     htk_path: Path | None = setting(None, "The folder of HTK's programs; empty to look on PATH.")
+    htk_list: Path | None = setting(None, "The model list of a lab's HTK model; empty to look beside it.")
+    htk_weights: tuple[float, float] = setting((5.0, 0.0), "HVite's `-s` and `-p`, for a lab's HTK model.")
     language: str | None = setting(None, "Such as `fr` or `en`: spells out numbers, pronounces new words.")
     lexicon: Path | None = setting(None, "A pronouncing dictionary.")
     phone_classes: Path | None = setting(None, "Phone classes for the trees, a class a line.")

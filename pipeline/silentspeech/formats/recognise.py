@@ -29,6 +29,11 @@ def is_mmf(path: Path) -> bool:
     return bool(_MMF.match(_head(path)))
 
 
+def defines_models(path: Path) -> bool:
+    """Whether an MMF holds HMMs, not only the options and variance floor that HTK's tutorial keeps apart."""
+    return len(head := _head(path)) == _HEAD or b"~h" in head or b"<BEGINHMM>" in head.upper()
+
+
 def companion_macros(path: Path) -> list[Path]:
     """The `macros` beside a `hmmdefs`, as HTK's tutorial divides a model; none if there is no such file."""
     macros = path.with_name("macros")
@@ -70,8 +75,8 @@ def _head(path: Path) -> bytes:
 
 
 def _models(path: Path) -> dict[str, Any]:
-    if b"~h" not in (head := _head(path)) and b"<BEGINHMM>" not in head.upper() and len(head) < _HEAD:
-        return {"format": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", head))}
+    if not defines_models(path):
+        return {"format": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", _head(path)))}
     models = read_mmf(*companion_macros(path), path)
     used = np.unique(models.states[models.states >= 0])
     sizes = np.diff(models.mixtures.offsets)[used]

@@ -15,7 +15,7 @@ from silentspeech.formats.names import context_name, phone_alias, split_context
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 
 MODELS, MODEL_LIST = "hmmdefs.mmf", "hmmlist"
-_TABLES = "contexts.npz"
+TABLES = "contexts.npz"
 _FORMAT = 1
 
 
@@ -29,7 +29,7 @@ def save_acoustic(model: AcousticModel, folder: Path) -> None:
     (folder / MODELS).write_bytes(encode_mmf(models, binary=True))
     (folder / MODEL_LIST).write_bytes(format_model_list(model_list).encode())
     np.savez(
-        folder / _TABLES,
+        folder / TABLES,
         format=_FORMAT,
         phones=np.array(model.phones),
         units=model.units,
@@ -41,7 +41,7 @@ def save_acoustic(model: AcousticModel, folder: Path) -> None:
 
 def load_acoustic(folder: Path) -> AcousticModel:
     """Exactly what `save_acoustic` was given."""
-    models, path = read_mmf(folder / MODELS), folder / _TABLES
+    models, path = read_mmf(folder / MODELS), folder / TABLES
     try:
         with np.load(path) as tables:
             if tables["format"] != _FORMAT:
@@ -57,7 +57,7 @@ def load_acoustic(folder: Path) -> AcousticModel:
         or units.max() >= len(models.names)
     ):
         raise InputError(
-            f"{folder / MODELS} is not the file that was saved with {_TABLES}. Copy the model again; "
+            f"{folder / MODELS} is not the file that was saved with {TABLES}. Copy the model again; "
             "to change it with HTK's tools, work on a copy from `ssi export`."
         )
     parts = np.split(exact, np.cumsum([matrix.size for matrix in models.transitions[:-1]], dtype=int))

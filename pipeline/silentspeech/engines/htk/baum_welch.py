@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from silentspeech.engines.htk.programs import Call
 from silentspeech.engines.htk.steps import MODEL_LIST, MODELS, Step, parts, updated
 from silentspeech.engines.interface import Pass
 from silentspeech.formats.labels import Label
+from silentspeech.hmm.baum_welch import MIN_EXAMPLES, update_transitions
 from silentspeech.hmm.exchange import to_htk
 from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.utterance import Utterance
@@ -86,4 +88,18 @@ def reestimate(
     for line in (step.folder / STATISTICS).read_text().splitlines():
         _, name, _, *frames = line.split()
         occupancy[model.unit_states[unit_of[name.strip('"')], : len(frames)]] = frames
-    return Pass(updated(model, models, new), float(_LIKELIHOOD.findall(output)[-1]), occupancy, skipped)
+    return Pass(
+        _with_open_transitions(model, updated(model, models, new)),
+        float(_LIKELIHOOD.findall(output)[-1]),
+        occupancy,
+        skipped,
+    )
+
+
+def _with_open_transitions(old: AcousticModel, new: AcousticModel) -> AcousticModel:
+    """HERest closes for good a way that no sentence took, such as into the short pause."""
+    shares = np.zeros((len(old.transitions), *max(matrix.shape for matrix in old.transitions)))
+    for padded, matrix in zip(shares, new.transitions, strict=True):
+        padded[: len(matrix), : len(matrix)] = matrix
+    every_unit = np.full(len(old.unit_states), MIN_EXAMPLES)
+    return update_transitions(replace(new, transitions=old.transitions), shares, every_unit)

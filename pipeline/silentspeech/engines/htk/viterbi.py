@@ -1,6 +1,7 @@
 """Aligning and decoding with HVite."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Sequence
 from itertools import count, pairwise
@@ -37,6 +38,7 @@ BEAM, ACTIVE_MODELS = 1000.0, 15_000
 RETRY_WIDENING = (1, 4, 100)
 FILES_A_CALL = 100
 
+_MOST_ACTIVE = 100_000  # HVite refuses more
 _SCORES = re.compile(r"File: \S*?(\w+)\.htk\n(?:Created .*\n)?.*\[Ac=(\S+) LM=(\S+)\]")
 
 
@@ -132,6 +134,19 @@ def align(
     return [read(one, found[one]) if one in found else None for one in utterances]
 
 
+def search_options(weights: Weights, width: float) -> list[str]:
+    """HVite's options for these weights, and for a search of `width` times the default."""
+    values = {
+        "-t": width * BEAM,
+        "-u": min(math.ceil(width * ACTIVE_MODELS), _MOST_ACTIVE),
+        "-s": weights.lm_factor,
+        "-p": weights.insertion_penalty,
+    }
+    return [
+        part for flag, value in values.items() for part in (flag, np.format_float_positional(value, trim="-"))
+    ]
+
+
 class HtkRecogniser:
     """HVite with a network of the word loop or the bigram. See `Recogniser`."""
 
@@ -157,18 +172,7 @@ class HtkRecogniser:
             raise UsageError("Alternatives and confidences need --engine builtin.")
         found: dict[Utterance, _Output] = {}
         for widening in RETRY_WIDENING:
-            width = widening * self._width
-            options = (
-                *(
-                    "-w",
-                    "words.slf",
-                    "-t",
-                    f"{width * BEAM:f}",
-                    "-u",
-                    min(int(width * ACTIVE_MODELS) + 1, 100_000),
-                ),
-                *("-s", f"{weights.lm_factor:f}", "-p", f"{weights.insertion_penalty:f}"),
-            )
+            options = ("-w", "words.slf", *search_options(weights, widening * self._width))
             found |= self._viterbi.run([one for one in utterances if one not in found], options, "Decoding")
         return [self._hypothesis(one, found.get(one), weights) for one in utterances]
 
