@@ -62,7 +62,8 @@ def test_a_star_picks_one_recording_out_of_a_shared_folder(tmp_path):
 def test_timestamps_place_the_frames(tmp_path, lines):
     write_images(tmp_path, moving(3), [1, 2, 4])
     write_rows(tmp_path / "timestamps.txt", *lines)
-    assert read_all(tmp_path)[0] == pytest.approx([2, 2.02, 2.07])
+    for path in (tmp_path, tmp_path / "*.bmp"):
+        assert read_all(path)[0] == pytest.approx([2, 2.02, 2.07])
 
 
 def test_timestamps_that_do_not_fit_are_refused(tmp_path):

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+from recorded import moving, write_rows, write_video
 from silentspeech import inspect, read_corpus
 from silentspeech.simulate.corpus import simulate_corpus
 
@@ -39,3 +40,11 @@ def test_full_size_ultraspeech_bitmaps_go_from_import_to_scores(tmp_path, ssi):
         3,
         ["tongue", "lips"],
     )
+
+    write_video(tmp_path / "small.mkv", moving(30))
+    for rows, cause in (
+        (["id|lips", "a|small.mkv"], "tongue"),
+        (["id|tongue|lips", "a|small.mkv|small.mkv"], "320×240"),
+    ):
+        refused = ssi("decode", out / "default/model", write_rows(tmp_path / "other.tsv", *rows))
+        assert refused.status == 1 and cause in refused.err

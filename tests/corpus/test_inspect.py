@@ -38,7 +38,17 @@ def test_tables_archives_and_other_text(tmp_path, ssi):
         assert done.status == 1 and name in done.err
 
 
+def test_enrolled_words(tmp_path, ssi):
+    for seed, word in enumerate(("oui", "non")):
+        write_video(tmp_path / f"{word}.mkv", moving(30, seed=seed))
+    table = write_rows(tmp_path / "t.tsv", "id|text|lips", "a|oui|oui.mkv", "b|non|non.mkv")
+    assert ssi("enrol", table, tmp_path / "model", "--jobs", 1).status == 0
+    found = inspect(tmp_path / "model")
+    assert (found["type"], found["inputs"], found["words"]) == ("enrolled words", "lips", 2)
+
+
 def test_real_samples(shared):
+    assert inspect(shared / "data/lia-phon/test.pho")["type"] == "LIA_PHON output"
     ultrasound, video = inspect(shared / "data/aaa/File156.ult"), inspect(shared / "data/tal/088_aud.mp4")
     assert [ultrasound[key] for key in ("frames", "shape", "rate", "start")] == [
         229,

@@ -39,11 +39,13 @@ def list_series(path: Path) -> Series:
     """The images of a folder, or those that match a name with `*`, in numeric order and without strays."""
     try:
         if "*" in path.name and path.suffix.lower() in IMAGE_SUFFIXES:
-            folder, frames, timestamps = path.parent, _matching(path), None
+            # A name with another number in it shares its folder with other recordings.
+            folder, frames = path.parent, _matching(path)
+            names = [] if _DIGITS.search(path.name) else [n for n in TIMESTAMP_NAMES if (folder / n).exists()]
         else:
             names = _names(path)
             folder, frames = path, _numbered(path, names)
-            timestamps = next((path / name for name in names if name.lower() in TIMESTAMP_NAMES), None)
+        timestamps = next((folder / name for name in names if name.lower() in TIMESTAMP_NAMES), None)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
     if not frames:

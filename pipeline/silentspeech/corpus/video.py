@@ -27,6 +27,7 @@ _OPTIONS = {
 _LIMITED_RANGE = frozenset(("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "nv12", "nv21"))
 _FULL_RANGE = frozenset(("gray", "yuvj420p", "yuvj422p", "yuvj444p", "yuvj411p", "yuvj440p"))
 _JPEG_RANGE = 2
+_BURST, _SMALL = 8, 1 << 15
 _STRETCH = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
 _Timed = tuple[float, av.VideoFrame]
@@ -110,7 +111,10 @@ def _open(path: Path) -> _Opened:
         raise InputError(f"{path} holds no video that can be decoded. Name a video, or convert it to H.264.")
     stream.codec_context.thread_count = 1  # recordings are decoded side by side instead
     codec, rate = stream.codec_context.name, float(stream.average_rate or stream.guessed_rate or DEFAULT_RATE)
-    frames = _decode(path, container, stream, rate)
+    decoded = _decode(path, container, stream, rate)
+    # Small frames are decoded a few at a time, which keeps the decoder in the processor's cache.
+    burst = _BURST if stream.width * stream.height <= _SMALL else 1
+    frames = chain.from_iterable(iter(lambda: list(islice(decoded, burst)), []))
     first = next(frames, None)
     if first is None:
         raise InputError(f"{path} holds no frame. Copy or export it again.")

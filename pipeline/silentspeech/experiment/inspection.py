@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,8 +24,12 @@ from silentspeech.corpus.table import is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.files import StrPath, read_bytes, read_text, write_bytes
+from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
 from silentspeech.formats.recognise import describe_file
 from silentspeech.formats.ultrasound import MAX_PARAMETER_BYTES, read_ultrasound_parameters
+
+if TYPE_CHECKING:
+    from silentspeech.features.frontend import Frontend
 
 Description = dict[str, Any]
 """Values that JSON can hold. `type` says in words what the thing is."""
@@ -104,6 +108,8 @@ def _describe_other(path: Path) -> Description:
 
         if has_time_column(path):
             return {}
+    if suffix == ".pho" and is_lia_phon(text := read_text(path)):
+        return {"type": "LIA_PHON output", "words": len(parse_lia_phon(text, str(path)))}
     description = describe_file(path)
     if description is None and suffix in POINT_SUFFIXES:
         raise InputError(
@@ -165,28 +171,46 @@ def _describe_corpus(recordings: Sequence[Recording]) -> Description:
 
 
 def _describe_models(folder: Path) -> Description:
-    if not any(any(folder.glob(f"{above}model.json")) for above in ("", "*/", "*/model/")):
-        return {}
-    from silentspeech.experiment.model import Model, find_models
+    """Empty for a folder without a model, such as one of images."""
+    described = [
+        describe(path.parent)
+        for name, describe in (("model.json", _describe_model), ("words.json", _describe_enrolled))
+        for above in ("", "*/", "*/model/")
+        for path in sorted(folder.glob(above + name))
+    ]
+    if len(described) > 1:
+        return {"type": "models", "speakers": {model["speaker"]: model for model in described}}
+    return described[0] if described else {}
 
-    models = [Model.load(path) for path in find_models(folder).values()]
-    described = {
-        model.speaker: {
-            "type": "model",
-            "speaker": model.speaker,
-            "recipe": model.recipe.base,
-            "inputs": model.frontend.inputs,
-            "regions": {name: list(view.region) for name, view in model.frontend.views.items()},
-            "rate": model.frontend.rate,
-            "dimensions": model.frontend.dimensions,
-            "phones": len(model.acoustic.phones),
-            "states": model.acoustic.mixtures.states,
-            "words": len(model.lexicon),
-            "weights": {name: asdict(weights) for name, weights in model.weights.items()},
-        }
-        for model in models
+
+def _describe_model(folder: Path) -> Description:
+    from silentspeech.experiment.model import Model
+
+    model = Model.load(folder)
+    return {
+        "type": "model",
+        "speaker": model.speaker,
+        "recipe": model.recipe.base,
+        **_describe_frontend(model.frontend),
+        "dimensions": model.frontend.dimensions,
+        "phones": len(model.acoustic.phones),
+        "states": model.acoustic.mixtures.states,
+        "words": len(model.lexicon),
+        "weights": {name: asdict(weights) for name, weights in model.weights.items()},
     }
-    return described[models[0].speaker] if len(models) == 1 else {"type": "models", "speakers": described}
+
+
+def _describe_enrolled(folder: Path) -> Description:
+    from silentspeech.experiment.enrolled import WordModel
+
+    model = WordModel.load(folder)
+    facts = _describe_frontend(model.frontend)
+    return {"type": "enrolled words", "speaker": model.speaker, **facts, "words": len(model.words)}
+
+
+def _describe_frontend(frontend: "Frontend") -> Description:
+    regions = {name: list(view.region) for name, view in frontend.views.items()}
+    return {"inputs": frontend.inputs, "regions": regions, "rate": frontend.rate}
 
 
 def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
