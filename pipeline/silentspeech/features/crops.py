@@ -22,6 +22,23 @@ def warp(frames: Pixels, matrix: Doubles, size: tuple[int, int]) -> Pixels:
     return crops
 
 
+def shrink(frames: Pixels, factor: int) -> Pixels:
+    """Means over squares of `factor`, a power of two; the remainder at the right and bottom is dropped."""
+    if factor == 1:
+        return frames
+    height, width = frames.shape[1] // factor, frames.shape[2] // factor
+    frames = frames[:, : height * factor, : width * factor]
+    order = -1 if frames.strides[1] < 0 else 1  # OpenCV would copy each bottom-up bitmap
+    # OpenCV halves an image several times faster than it shrinks it by any other factor.
+    steps = [factor >> halvings for halvings in range(1, factor.bit_length() - 1)]
+    stages = [np.empty((height * step, width * step), np.uint8) for step in steps]
+    small = np.empty((len(frames), height, width), np.uint8)
+    for frame, last in zip(frames[:, ::order], small, strict=True):
+        for stage in (*stages, last):
+            frame = cv2.resize(frame, stage.shape[::-1], stage, interpolation=cv2.INTER_AREA)
+    return small[:, ::order]
+
+
 def undo(frames: Pixels, pose: Pose) -> Pixels:
     """(n, H, W) whole frames as they would be had they not moved by `pose`."""
     height, width = frames.shape[1:]

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from silentspeech.arrays import Floats, Pixels
+from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.frames import Block, Region
-from silentspeech.features.crops import resize, warp
+from silentspeech.features.crops import resize, shrink, warp
 from silentspeech.features.dct import SIDE, dct_coefficients
 from silentspeech.features.pose import UNMOVED, Pose
 from silentspeech.features.sources import View
@@ -18,6 +18,8 @@ NEGLIGIBLE = 0.01
 
 _GLIMPSES = 8
 """Frames a second that stand for a recording: about two for each syllable."""
+_NEARLY = 0.9
+"""So that 240 or 480 rows become 60, where 120 would cost four times as much."""
 _HELD_BYTES = 1 << 26
 _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
@@ -46,39 +48,37 @@ class Cutter:
     """Turns blocks of frames into blocks of the region's pixels, with the pose undone.
 
     Without a `pose`, the first `seconds` are held back and located. With `follow`, every frame is.
+    A large region is first halved as often as leaves it about `side` pixels a side, so the rest is cheap.
     """
 
-    def __init__(self, view: View, pose: Pose | None, follow: bool, seconds: float = OPENING_SECONDS) -> None:
+    def __init__(
+        self, view: View, pose: Pose | None, follow: bool, seconds: float = OPENING_SECONDS, side: int = SIDE
+    ) -> None:
         self._view, self._follow, self._seconds = view, follow, seconds
         self._held: list[Block] = []
+        self._factor = 1 << max(0, int(min(view.region[2:]) / (_NEARLY * side)).bit_length() - 1)
+        self._size = view.region[2] // self._factor, view.region[3] // self._factor
         self.pose = None if pose is None or follow else self._significant(pose)
         """The pose in use; None until it is found."""
-        self.window: Region = (0, 0, view.shape[1], view.shape[0])
+        self.window = self._needed()
         """The part of the frame that `cut` takes."""
-
-    def narrow(self) -> Region:
-        """Before the first block: make `window` no larger than is needed, so that less is read."""
-        view = self._view
-        if self.pose == UNMOVED:
-            self.window = view.region
-        elif self.pose is not None:
-            width, height = view.region[2:]
-            corners = [[0, width - 1] * 2, [0, 0, height - 1, height - 1], [1] * 4]
-            points, last = self.pose.matrix(view.region, view.shape) @ corners, np.array(view.shape[::-1]) - 1
-            low, high = np.floor(points.min(axis=1)).clip(0, last), np.ceil(points.max(axis=1)).clip(0, last)
-            self.window = int(low[0]), int(low[1]), int(high[0] - low[0]) + 1, int(high[1] - low[1]) + 1
-        return self.window
+        # The squares that are averaged line up with the region, whatever the window.
+        self._skipped = np.subtract(view.region[:2], self.window[:2]) % self._factor
 
     def cut(self, block: Block) -> Iterator[Block]:
-        """The crops that this block makes ready."""
+        """The crops that this block of `window` makes ready."""
+        times, small = (
+            block.times,
+            shrink(block.frames[:, self._skipped[1] :, self._skipped[0] :], self._factor),
+        )
         if self._follow:
-            yield Block(block.times, np.concatenate([self._followed(frame) for frame in block.frames]))
+            yield Block(times, np.concatenate(list(map(self._followed, block.frames, small))))
         elif self.pose is not None:
-            yield Block(block.times, self._crops(block.frames, self.pose))
+            yield Block(times, self._crops(small))
         else:
-            self._held.append(block)
+            self._held.append(Block(times, small))
             full = sum(frames.nbytes for _, frames in self._held) >= _HELD_BYTES
-            if full or block.times[-1] - self._held[0].times[0] >= self._seconds:
+            if full or times[-1] - self._held[0].times[0] >= self._seconds:
                 yield from self.flush()
 
     def flush(self) -> Iterator[Block]:
@@ -87,25 +87,50 @@ class Cutter:
         if held:
             image = mean_image(glimpse(held, self._seconds))
             if np.ptp(image) > _BLANK:
-                self.pose = self._significant(self._view.template.locate(image).pose)
-            for times, frames in held:
-                yield Block(times, self._crops(frames, self.pose or UNMOVED))
+                self.pose = self._significant(self._view.template.locate(self._enlarged(image)).pose)
+            for times, small in held:
+                yield Block(times, self._crops(small))
 
     def _significant(self, pose: Pose) -> Pose:
         return pose if pose.distance(UNMOVED, self._view.region, self._view.shape) > NEGLIGIBLE else UNMOVED
 
-    def _followed(self, frame: Pixels) -> Pixels:
-        self.pose = self._view.template.track(frame, self.pose)
-        return self._crops(frame[None], self.pose or UNMOVED)
+    def _needed(self) -> Region:
+        view = self._view
+        if self.pose is None:
+            return 0, 0, view.shape[1], view.shape[0]
+        if self.pose == UNMOVED:
+            return view.region
+        width, height = view.region[2:]
+        points = self.pose.matrix(view.region, view.shape) @ [[0, width] * 2, [0, 0, height, height], [1] * 4]
+        frame, margin = np.array(view.shape[::-1]), 2 * self._factor
+        low = np.minimum(points.min(axis=1) - margin, frame - margin).clip(0).astype(int)
+        high = np.minimum(np.maximum(points.max(axis=1), 0) + margin + 1, frame).astype(int)
+        return int(low[0]), int(low[1]), int(high[0] - low[0]), int(high[1] - low[1])
 
-    def _crops(self, frames: Pixels, pose: Pose) -> Pixels:
-        x, y, width, height = region = self._view.region
-        left, top = self.window[:2]
-        if pose == UNMOVED:
-            return frames[:, y - top : y - top + height, x - left : x - left + width]
-        matrix = pose.matrix(region, self._view.shape)
-        matrix[:, 2] -= left, top
-        return warp(frames, matrix, (width, height))
+    def _to_small(self, matrix: Doubles) -> Doubles:
+        """A map to the frame's pixels, as one to those of the shrunk window."""
+        matrix[:, 2] -= self._skipped + self.window[:2] + (self._factor - 1) / 2
+        return matrix / self._factor
+
+    def _enlarged(self, small: Pixels) -> Pixels:
+        height, width = self._view.shape
+        return (
+            small
+            if self._factor == 1
+            else warp(small[None], self._to_small(np.eye(2, 3)), (width, height))[0]
+        )
+
+    def _followed(self, frame: Pixels, small: Pixels) -> Pixels:
+        self.pose = self._view.template.track(frame, self.pose)
+        return self._crops(small[None])
+
+    def _crops(self, small: Pixels) -> Pixels:
+        view, factor = self._view, self._factor
+        if self.pose is None or self.pose == UNMOVED:
+            left, top = np.subtract(view.region[:2], self.window[:2]) // factor
+            return small[:, top : top + self._size[1], left : left + self._size[0]]
+        from_crop = [[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]
+        return warp(small, self._to_small(self.pose.matrix(view.region, view.shape) @ from_crop), self._size)
 
 
 def coefficients(view: View, crops: Pixels, count: int) -> Floats:

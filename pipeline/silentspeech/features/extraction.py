@@ -26,19 +26,19 @@ _EIGEN_RECORDINGS = 300
 
 
 def cutter_for(
-    frontend: "Frontend", name: str, placement: Placement, seconds: float = OPENING_SECONDS
+    frontend: "Frontend", name: str, placement: Placement, seconds: float = OPENING_SECONDS, side: int = SIDE
 ) -> Cutter:
     """The cutter of an image stream, as the settings have it."""
     pose = placement.get(name) if frontend.settings.correct_pose else UNMOVED
-    return Cutter(frontend.views[name], pose, frontend.settings.stream(name).follow, seconds)
+    return Cutter(frontend.views[name], pose, frontend.settings.stream(name).follow, seconds, side)
 
 
 def read_crops(
-    frontend: "Frontend", recording: Recording, name: str, placement: Placement
+    frontend: "Frontend", recording: Recording, name: str, placement: Placement, side: int = SIDE
 ) -> Iterator[Block]:
-    """The region's pixels in an image stream."""
-    cutter = cutter_for(frontend, name, placement)
-    for block in open_alike(recording, name, frontend.views[name].shape).blocks(cutter.narrow()):
+    """The region's pixels in an image stream; a large region is shrunk to about `side` pixels a side."""
+    cutter = cutter_for(frontend, name, placement, side=side)
+    for block in open_alike(recording, name, frontend.views[name].shape).blocks(cutter.window):
         yield from cutter.cut(block)
     yield from cutter.flush()
 
@@ -53,6 +53,14 @@ def read_values(frontend: "Frontend", recording: Recording, name: str, placement
     count = frontend.settings.stream(name).coefficients
     crops = read_crops(frontend, recording, name, placement)
     return join([Block(times, coefficients(source, frames, count)) for times, frames in crops])
+
+
+def read_images(
+    frontend: "Frontend", recording: Recording, name: str, placement: Placement, size: tuple[int, int]
+) -> Iterator[Block]:
+    """The region at `size` (height, width)."""
+    for times, crops in read_crops(frontend, recording, name, placement, max(SIDE, *size)):
+        yield Block(times, resize(crops, size))
 
 
 def join(blocks: Sequence[Block]) -> Block:
@@ -74,5 +82,5 @@ def with_eigenimages(
 
 def _images(task: tuple["Frontend", str, int], item: tuple[Recording, Placement]) -> Pixels:
     (frontend, name, seed), (recording, placement) = task, item
-    crops = read_crops(frontend, recording, name, placement)
-    return draw_frames((resize(frames, (SIDE, SIDE)) for _, frames in crops), seed)
+    blocks = read_images(frontend, recording, name, placement, (SIDE, SIDE))
+    return draw_frames((images for _, images in blocks), seed)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Pixels
-from silentspeech.corpus.frames import Block
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.errors import InputError, raise_all
@@ -226,14 +225,10 @@ class Frontend:
         self, recording: Recording, placement: Placement, size: tuple[int, int]
     ) -> dict[str, tuple[Doubles, Pixels]]:
         """For each image stream, its own times and its regions resized to (n, *size), height first."""
-        from silentspeech.features.crops import resize
-        from silentspeech.features.extraction import join, read_crops
+        from silentspeech.features.extraction import join, read_images
 
         self._checked(recording)
-        return {
-            name: join([Block(t, resize(f, size)) for t, f in read_crops(self, recording, name, placement)])
-            for name in self.views
-        }
+        return {name: join(list(read_images(self, recording, name, placement, size))) for name in self.views}
 
     def live(self, placement: Placement | None = None) -> "LiveStatics":
         """Statics from frames as they come. Without a placement, the first half second is located."""

@@ -66,8 +66,12 @@ class LiveStatics:
             )
         if time > self._last.get(stream, -np.inf):
             self._note(stream, time)
-            block = Block(np.array([time]), image[None].copy())
-            self._keep(stream, self._cutters[stream].cut(block) if stream in self._cutters else [block])
+            if cutter := self._cutters.get(stream):
+                x, y, width, height = cutter.window
+                window = image[None, y : y + height, x : x + width].copy()  # the caller may reuse its buffer
+                self._keep(stream, cutter.cut(Block(np.array([time]), window)))
+            else:
+                self._keep(stream, [Block(np.array([time]), image[None].copy())])
         if any(len(times) < 2 * REACH for times in self._times.values()):
             return self._rows(-np.inf)
         # A fast stream is averaged over the half period on each side of a tick.

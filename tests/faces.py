@@ -1,0 +1,57 @@
+"""A drawn face whose pose is known, for tests of the front end."""
+
+import cv2
+import numpy as np
+
+from silentspeech.corpus.recording import Recording
+from silentspeech.features.settings import FeatureSettings, StreamSettings
+
+REGION = (32, 24, 64, 48)
+"""Of a 128×96 frame. The mouth lies within x 44 to 84 and y 36 to 60."""
+
+
+def face(count=40, zoom=1, phase=0.0, person=0):
+    """(count, 96 zoom, 128 zoom) frames in which a mouth opens and closes on still skin."""
+    skin = np.random.default_rng(person).integers(90, 220, (16, 20), np.uint8)
+    skin = cv2.resize(skin, (128 * zoom, 96 * zoom), interpolation=cv2.INTER_CUBIC)
+    gaps = 7 + 5 * np.sin(phase + np.arange(count) / 3)
+    centre, width = (64 * zoom * 16, 48 * zoom * 16), 20 * zoom * 16
+    return np.array(
+        [
+            cv2.ellipse(skin.copy(), centre, (width, int(gap * zoom * 16)), 0, 0, 360, 30, -1, cv2.LINE_AA, 4)
+            for gap in gaps
+        ]
+    )
+
+
+def moved(image, dx=0.0, dy=0.0, degrees=0.0, scale=1.0):
+    """An image turned anticlockwise about its centre and then shifted, by OpenCV's own geometry."""
+    height, width = image.shape
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, scale)
+    matrix[:, 2] += dx, dy
+    return cv2.warpAffine(
+        image, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
+
+
+def bitmaps(folder, frames):
+    folder.mkdir(parents=True)
+    for number, frame in enumerate(frames, 1):
+        cv2.imwrite(str(folder / f"{number}.bmp"), frame)
+    return folder
+
+
+def take(folder, name, frames, pose=(), **columns):
+    """A recording of the lips as numbered bitmaps."""
+    frames = [moved(frame, *pose) for frame in frames] if pose else frames
+    return Recording(name, streams={"lips": bitmaps(folder / name, frames)}, **columns)
+
+
+def settings(region=REGION, correct_pose=True, rate=60.0, normalise=True, **lips):
+    stream = StreamSettings(region=region, **lips)
+    return FeatureSettings(lips=stream, correct_pose=correct_pose, rate=rate, normalise=normalise)
+
+
+def mismatch(values, expected):
+    """The error in (T, d) values, as a share of how much the expected ones move."""
+    return np.linalg.norm(values - expected) / np.linalg.norm(expected - expected.mean(axis=0))
