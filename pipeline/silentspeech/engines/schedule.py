@@ -11,6 +11,7 @@ from silentspeech.arrays import Doubles
 from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
+from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.building import STATES
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
@@ -77,7 +78,11 @@ class Training:
     def __init__(self, engine: Engine, data: TrainingSet) -> None:
         self._engine = engine
         self._passes: list[PassRecord] = []
-        self._short = {each.id: fault for each in data.utterances if (fault := _too_short(each, data))}
+        self._short = {
+            each.id: fault
+            for each in data.utterances
+            if (fault := too_short(each.words, each.frames, data.lexicon))
+        }
         self._lost: tuple[str, ...] = ()
         self._occupancy: Doubles = np.zeros(0)
         usable = [each for each in data.utterances if each.id not in self._short]
@@ -169,15 +174,16 @@ def _phones(utterance: Utterance, data: TrainingSet) -> list[str]:
     return [phone for word in utterance.words for phones in data.lexicon[word] for phone in phones]
 
 
-def _too_short(utterance: Utterance, data: TrainingSet) -> str | None:
-    for word in utterance.words:
-        if not data.lexicon.get(word):
-            raise InputError(f"{utterance.id}: {word!r} has no pronunciation. Add it to the lexicon.")
-    needed = STATES * (2 + sum(min(map(len, data.lexicon[word])) for word in utterance.words))
-    if utterance.frames >= needed:
+def too_short(words: Sequence[str], frames: int, lexicon: Lexicon) -> str | None:
+    """The cause and remedy, if a recording has fewer frames than its sentence has states."""
+    for word in words:
+        if not lexicon.get(word):
+            raise InputError(f"{word!r} has no pronunciation. Add it to the lexicon.")
+    needed = STATES * (2 + sum(min(map(len, lexicon[word])) for word in words))
+    if frames >= needed:
         return None
     return (
-        f"it has {utterance.frames} frames, and its sentence needs {needed} ({STATES} for each phone and "
+        f"it has {frames} frames, and its sentence needs {needed} ({STATES} for each phone and "
         "silence). Use a higher frame rate (--set rate=...), or check that its text is what was said."
     )
 

@@ -78,7 +78,7 @@ def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> Counts:
             continue
         log_likelihood += found[0]
         posteriors = found[1]
-        accumulator.add(frames, posteriors.blocks, posteriors.weights)
+        accumulator.add(frames, posteriors.blocks, posteriors.weights, posteriors.shares)
         arcs.append(graph.arcs)
         taken.append(posteriors.arcs)
         bands.append(posteriors.band)

@@ -24,6 +24,7 @@ from silentspeech.hmm.lanes import (
     prefetch,
     spread,
     store,
+    subtract,
     total,
     whole_lanes,
 )
@@ -40,23 +41,31 @@ class Gaussians(NamedTuple):
 
     offsets: Ints  # (states + 1,) as in `Mixtures`
     sources: Ints  # (states,) the row of each state's first Gaussian below; clones share rows
-    terms: Floats  # (gaussians, 2, padded dimensions): scales, then shifts
+    terms: Floats  # (gaussians, padded dimensions / LANES, 2, LANES): scales and shifts in the order of their use
     constants: Floats  # (gaussians,), with the log weight
     room: int  # the most Gaussians in a state, in whole lanes
 
 
 def pack(mixtures: Mixtures) -> Gaussians:
     """Lay `mixtures` out for the kernels."""
-    width = mixtures.dimensions
-    terms = aligned_zeros(len(mixtures.weights), 2, whole_lanes(width))
-    scales = np.sqrt(np.float32(0.5) / mixtures.variances)
-    terms[:, 0, :width] = scales
-    np.multiply(scales, -mixtures.means, out=terms[:, 1, :width])
+    width, count = mixtures.dimensions, len(mixtures.weights)
+    terms = aligned_zeros(count, whole_lanes(width) // LANES, 2, LANES)
+    scales = np.sqrt(np.divide(0.5, mixtures.variances, dtype=np.float32, order="C"))
+    _interleave(scales, np.require(mixtures.means, np.float32, "CW"), terms)
     constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
     constants += np.log(np.maximum(mixtures.weights, 1e-30))
     offsets = np.array(mixtures.offsets, np.int32)
     room = whole_lanes(int(np.diff(offsets).max()))
     return Gaussians(offsets, offsets[:-1], terms, constants.astype(np.float32), room)
+
+
+@kernel(_nrt=False)
+def _interleave(scales: Floats, means: Floats, terms: Floats) -> None:
+    for gaussian in range(len(scales)):
+        for column in range(scales.shape[1]):
+            scale = scales[gaussian, column]
+            terms[gaussian, column // LANES, 0, column % LANES] = scale
+            terms[gaussian, column // LANES, 1, column % LANES] = -scale * means[gaussian, column]
 
 
 def clone_states(gaussians: Gaussians, states: Ints) -> Gaussians:
@@ -86,9 +95,8 @@ def score_block(
     start: int,
     shares: Floats,
     scores: Floats,
-    row: int,
 ) -> None:
-    """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores[row]`.
+    """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores`.
 
     `shares[frame]`, (BLOCK, room), receives each Gaussian's share of a mixture of more than one.
     Meanwhile the `following` state is fetched from memory, which takes as long as the arithmetic.
@@ -103,8 +111,8 @@ def score_block(
         a = b = c = d = spread(0)
         for _ in range(width // LANES):
             prefetch(terms, term + ahead)
-            prefetch(terms, term + ahead + width)
-            scale, shift = load(terms, term), load(terms, term + width)
+            prefetch(terms, term + ahead + LANES)
+            scale, shift = load(terms, term), load(terms, term + LANES)
             deviation = multiply_add(load(frames, place), scale, shift)
             a = multiply_add(deviation, deviation, a)
             deviation = multiply_add(load(frames, place + width), scale, shift)
@@ -113,7 +121,7 @@ def score_block(
             c = multiply_add(deviation, deviation, c)
             deviation = multiply_add(load(frames, place + 3 * width), scale, shift)
             d = multiply_add(deviation, deviation, d)
-            term += LANES
+            term += 2 * LANES
             place += LANES
         constant = gaussians.constants[first + gaussian]
         shares[0, gaussian] = constant - total(a)
@@ -122,7 +130,7 @@ def score_block(
         shares[3, gaussian] = constant - total(d)
     if count == 1:
         for frame in range(BLOCK):
-            scores[row, frame] = shares[frame, 0]
+            scores[frame] = shares[frame, 0]
         return
     for frame in range(BLOCK):
         places = range(frame * room, frame * room + count, LANES)
@@ -132,7 +140,7 @@ def score_block(
         peak = largest(peaks)
         for place in places:
             # exp(x) as the 32nd power of a Taylor series in x / 32.
-            x = multiply(maximum(add(load(shares, place), spread(-peak)), spread(_FAINT)), spread(1 / 32))
+            x = multiply(maximum(subtract(load(shares, place), spread(peak)), spread(_FAINT)), spread(1 / 32))
             power = multiply_add(x, spread(1 / 720), spread(1 / 120))
             for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
                 power = multiply_add(power, x, spread(coefficient))
@@ -143,4 +151,4 @@ def score_block(
         mass = total(sums)
         for place in places:
             store(shares, place, multiply(load(shares, place), spread(np.float32(1) / mass)))
-        scores[row, frame] = peak + math.log(mass)
+        scores[frame] = peak + math.log(mass)

@@ -5,6 +5,7 @@ automatic vectoriser, which spends them on prologues and remainders. Places coun
 of a contiguous float32 array, and are not checked.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -37,7 +38,7 @@ def whole_lanes(count: int) -> int:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(map(int, shape))
     room = np.zeros(size + LANES, np.float32)
     start = -room.ctypes.data % _LINE_BYTES // 4
     return room[start : start + size].reshape(shape)
@@ -110,6 +111,18 @@ def spread(_: Any, value: Any) -> Any:
 def add(_: Any, left: Any, right: Any) -> Any:
     """`left + right`."""
     return _lanes(_lanes, _lanes), lambda c, b, s, v: b.fadd(*v)
+
+
+@_operation
+def subtract(_: Any, left: Any, right: Any) -> Any:
+    """`left - right`."""
+    return _lanes(_lanes, _lanes), lambda c, b, s, v: b.fsub(*v)
+
+
+@_operation
+def divide(_: Any, left: Any, right: Any) -> Any:
+    """`left / right`."""
+    return _lanes(_lanes, _lanes), lambda c, b, s, v: b.fdiv(*v)
 
 
 @_operation

@@ -7,7 +7,19 @@ import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints
 from silentspeech.hmm.blocks import BLOCK, Gaussians, score_block
-from silentspeech.hmm.lanes import LANES, add, aligned_zeros, load, multiply, multiply_add, spread, store
+from silentspeech.hmm.lanes import (
+    LANES,
+    add,
+    aligned_zeros,
+    divide,
+    load,
+    multiply,
+    multiply_add,
+    prefetch,
+    spread,
+    store,
+    subtract,
+)
 from silentspeech.hmm.trellis import NEGLIGIBLE
 from silentspeech.kernels import kernel
 
@@ -38,9 +50,9 @@ class Accumulator:
         rows[-1] = 0
         self._sums = Sums(rows, *_no_sums(gaussians))
 
-    def add(self, frames: Floats, blocks: Ints, weights: Floats) -> None:
+    def add(self, frames: Floats, blocks: Ints, weights: Floats, shares: Floats) -> None:
         """Add padded `frames`, given to states as in `Posteriors`."""
-        _accumulate(self._gaussians, frames, blocks, weights, self._sums)
+        _accumulate(self._gaussians, frames, blocks, weights, shares, self._sums)
 
     def add_path(self, frames: Floats, states: Ints) -> None:
         """Add padded `frames`, each wholly to its state in `states`. One with the state -1 is left out."""
@@ -50,7 +62,8 @@ class Accumulator:
         )
         weights = np.zeros((len(keys), BLOCK), np.float32)
         weights[block, times % BLOCK] = 1
-        self.add(frames, np.stack(np.divmod(keys, len(states)), axis=1).astype(np.int32), weights)
+        blocks = np.stack(np.divmod(keys, len(states)), axis=1).astype(np.int32)
+        self.add(frames, blocks, weights, np.empty((1, BLOCK, self._gaussians.room), np.float32))
 
     def sums(self) -> Sums:
         """What has been added."""
@@ -78,44 +91,57 @@ class Totals:
 
 
 def _no_sums(gaussians: Gaussians) -> tuple[Doubles, Floats]:
-    return np.zeros(gaussians.offsets[-1]), aligned_zeros(gaussians.offsets[-1], *gaussians.terms.shape[1:])
+    rows = gaussians.offsets[-1]
+    return np.zeros(rows), aligned_zeros(rows, 2, gaussians.terms.shape[1] * LANES)
 
 
 @kernel()
-def _accumulate(gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Floats, sums: Sums) -> None:
+def _accumulate(
+    gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Floats, shares: Floats, sums: Sums
+) -> None:
     rows, counts, moments = sums
-    terms, width = gaussians.terms, frames.shape[1]
-    shares, scores = np.empty((BLOCK, gaussians.room), np.float32), np.empty((1, BLOCK), np.float32)
-    for block in range(len(blocks)):
-        state, start = np.int64(blocks[block, 0]), np.int64(blocks[block, 1])
+    terms, width, spare = gaussians.terms, frames.shape[1], len(shares) - 1
+    scores = np.empty(BLOCK, np.float32)
+    # The block's Gaussians that take a part of it, and their parts of each frame.
+    taking, parts = np.empty(gaussians.room + 1, np.int64), np.empty((gaussians.room, BLOCK), np.float32)
+    for block in range(len(blocks) - 1, -1, -1):  # the latest are still in the cache
+        if weights[block, 0] + weights[block, 1] + weights[block, 2] + weights[block, 3] == 0:
+            continue
+        state, start, slot = np.int64(blocks[block, 0]), np.int64(blocks[block, 1]), min(block, spare)
         first, count = gaussians.sources[state], gaussians.offsets[state + 1] - gaussians.offsets[state]
         if rows[state] < 0:
             rows[state] = rows[-1]
             rows[-1] += count
-        if count > 1:
-            following = np.int64(blocks[min(block + 1, len(blocks) - 1), 0])
-            score_block(gaussians, state, following, frames, start, shares, scores, np.int64(0))
+        if count > 1 and slot == spare:
+            score_block(gaussians, state, state, frames, start, shares[slot], scores)
+        found = 0
         for gaussian in range(count):
             weight = np.float32(0)
             for frame in range(BLOCK):
-                share = shares[frame, gaussian] if count > 1 else np.float32(1)
-                shares[frame, gaussian] = share * weights[block, frame]
-                weight += shares[frame, gaussian]
-            if weight < NEGLIGIBLE:
-                continue
-            row = rows[state] + gaussian
-            counts[row] += weight
+                share = shares[slot, frame, gaussian] if count > 1 else np.float32(1)
+                parts[found, frame] = share * weights[block, frame]
+                weight += parts[found, frame]
+            taking[found] = gaussian
+            found += weight >= NEGLIGIBLE
+        for index in range(found):
+            gaussian = taking[index]
+            term, place = 2 * width * (first + gaussian), 2 * width * (rows[state] + gaussian)
+            ahead = 2 * width * (taking[min(index + 1, found - 1)] - gaussian)
+            counts[rows[state] + gaussian] += (
+                parts[index, 0] + parts[index, 1] + parts[index, 2] + parts[index, 3]
+            )
             for step in range(width // LANES):
                 column = step * LANES
-                term, place = 2 * width * (first + gaussian) + column, 2 * width * row + column
-                scale, shift = load(terms, term), load(terms, term + width)
-                linear, square = load(moments, place), load(moments, place + width)
+                prefetch(moments, place + column + ahead)
+                prefetch(moments, place + column + ahead + width)
+                scale, shift = load(terms, term + 2 * column), load(terms, term + 2 * column + LANES)
+                linear, square = load(moments, place + column), load(moments, place + column + width)
                 for frame in range(BLOCK):
                     deviation = multiply_add(load(frames, (start + frame) * width + column), scale, shift)
-                    weighted = multiply(deviation, spread(shares[frame, gaussian]))
+                    weighted = multiply(deviation, spread(parts[index, frame]))
                     linear, square = add(linear, weighted), multiply_add(weighted, deviation, square)
-                store(moments, place, linear)
-                store(moments, place + width, square)
+                store(moments, place + column, linear)
+                store(moments, place + column + width, square)
 
 
 @kernel(_nrt=False)
@@ -136,20 +162,20 @@ def _merge(offsets: Ints, sums: Sums, counts: Doubles, moments: Floats) -> None:
 
 @kernel(_nrt=False)
 def _normalise(gaussians: Gaussians, counts: Doubles, moments: Floats) -> None:
-    offsets, terms = gaussians.offsets, gaussians.terms
+    offsets, terms, width = gaussians.offsets, gaussians.terms, moments.shape[2]
     for state in range(len(offsets) - 1):
         for row in range(offsets[state], offsets[state + 1]):
-            source, each = (
-                gaussians.sources[state] + row - offsets[state],
-                np.float32(1 / max(counts[row], 1e-9)),
-            )
-            scales, shifts, linear, square = (
-                terms[source, 0],
-                terms[source, 1],
-                moments[row, 0],
-                moments[row, 1],
-            )
-            for column in range(len(linear)):
-                unit, drift = np.float32(1) / scales[column], linear[column] * each
-                linear[column] = (drift - shifts[column]) * unit
-                square[column] = (square[column] * each - drift * drift) * unit * unit
+            source, each = gaussians.sources[state] + row - offsets[state], spread(1 / max(counts[row], 1e-9))
+            for column in range(0, width, LANES):
+                term, place = 2 * (width * source + column), 2 * width * row + column
+                scale, shift = load(terms, term), load(terms, term + LANES)
+                drift, square = (
+                    multiply(load(moments, place), each),
+                    multiply(load(moments, place + width), each),
+                )
+                store(moments, place, divide(subtract(drift, shift), scale))
+                store(
+                    moments,
+                    place + width,
+                    divide(subtract(square, multiply(drift, drift)), multiply(scale, scale)),
+                )

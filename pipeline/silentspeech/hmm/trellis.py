@@ -14,11 +14,13 @@ NEGLIGIBLE = 1e-4
 """A state with a lower posterior at a frame is taken to be absent from it."""
 LIKELY = 0.01
 """The posterior from which a frame belongs to a state's band."""
-MARGIN = 2
+MARGIN = 1
 """Frames by which a band reaches beyond that, and so by which a boundary can move in a pass."""
 WIDTH = 256
 """Nodes kept at a frame, about the best one. This bounds the memory that a long recording takes."""
 
+_KEPT_SHARES = 1024
+"""Blocks whose Gaussians' shares are kept for the statistics. Later ones are scored again."""
 _UNHEARD = -16.0
 """The log of a term that adds nothing to a sum."""
 NO_BAND: Ints = np.zeros((0, 2), np.int32)
@@ -32,7 +34,10 @@ class Trellis(NamedTuple):
     steps: Longs  # (frames + 3, 2): a step's first cell, and that cell's node
     peaks: Doubles  # (frames + 2,) a step's best forward value
     forward: Doubles  # (cells,) log probability, with the cell's own frame
-    scores: Floats  # (cells,) log density of the cell's frame
+    owners: Ints  # (cells,) the block that scored the cell
+    blocks: Ints  # as in `Posteriors`
+    scores: Floats  # (blocks, BLOCK) log densities
+    shares: Floats  # as in `Posteriors`
 
 
 class Posteriors(NamedTuple):
@@ -40,6 +45,7 @@ class Posteriors(NamedTuple):
 
     blocks: Ints  # (blocks, 2): a state of the model, and the first of `BLOCK` frames
     weights: Floats  # (blocks, BLOCK) the state's posterior at these frames
+    shares: Floats  # (slots, BLOCK, room) from `score_block`, for the first blocks; the last slot is spare
     arcs: Doubles  # (arcs,) how often each was taken
     band: Ints  # (nodes, 2) the frames `start:end` in which to look for each node next time
     path: Ints  # (frames,) the likeliest node at each frame
@@ -94,18 +100,19 @@ def _forward(
 ) -> Trellis:
     nodes, arcs, logs = graph
     last = len(nodes) - 1
-    scored = np.empty(last + 1, np.int32)  # the first frame of each node's latest block
+    latest = np.empty(last + 1, np.int32)  # each node's latest block
     reach = WIDTH // 2
     for node in range(last + 1):
-        scored[node] = -BLOCK
+        latest[node] = -1
         reach = max(reach, 2 * (nodes[node, HIGHEST] - node))
     capacity = (length + 2) * min(last + 1, 2 * reach + 1)
-    forward, scores = np.empty(capacity, np.float64), np.empty(capacity, np.float32)
+    forward, owners = np.empty(capacity, np.float64), np.empty(capacity, np.int32)
+    blocks, scores = np.empty((capacity, 2), np.int32), np.empty((capacity, BLOCK), np.float32)
     steps, peaks = np.empty((length + 3, 2), np.int64), np.empty(length + 2, np.float64)
-    latest, shares = np.empty((last + 1, BLOCK), np.float32), np.empty((BLOCK, gaussians.room), np.float32)
+    shares = np.empty((_KEPT_SHARES + 1, BLOCK, gaussians.room), np.float32)
     forward[0] = peaks[0] = peak = 0.0
     steps[0, 0] = steps[0, 1] = 0
-    cell, base, low, high, leader = 1, 0, 0, 0, 0
+    cell, used, base, low, high, leader = 1, 0, 0, 0, 0, 0
     for frame in range(length + 1):
         # Drop what fell out of the beam, and see which nodes the rest can reach.
         start, end = last, 0
@@ -133,18 +140,21 @@ def _forward(
                     value = max(value, other)
                     if gap > _UNHEARD and not best_path:
                         value += math.log(np.float32(1) + math.exp(np.float32(gap)))
-            score = np.float32(0)
+            block = latest[node]
             if value > -np.inf and node < last:
-                if len(given):
-                    score = given[frame, nodes[node, STATE]]
-                else:
-                    if frame >= scored[node] + BLOCK:
-                        state, following = np.int64(nodes[node, STATE]), np.int64(nodes[node + 1, STATE])
-                        score_block(gaussians, state, following, frames, frame, shares, latest, node)
-                        scored[node] = frame
-                    score = latest[node, frame - scored[node]]
-            value += score
-            forward[cell], scores[cell] = value, score
+                if block < 0 or frame >= blocks[block, 1] + BLOCK:
+                    latest[node] = block = used
+                    used += 1
+                    state, following = np.int64(nodes[node, STATE]), np.int64(nodes[node + 1, STATE])
+                    blocks[block, 0], blocks[block, 1] = state, frame
+                    if len(given):
+                        for place in range(min(BLOCK, length - frame)):
+                            scores[block, place] = given[frame + place, state]
+                    else:
+                        slot = min(block, _KEPT_SHARES)
+                        score_block(gaussians, state, following, frames, frame, shares[slot], scores[block])
+                value += scores[block, frame - blocks[block, 1]]
+            forward[cell], owners[cell] = value, block
             cell += 1
             if value > peak:
                 peak, leader = value, node
@@ -153,7 +163,7 @@ def _forward(
         peaks[frame + 1] = peak
         base, low, high = steps[frame + 1, 0] - start, start, end
     steps[length + 2, 0] = cell
-    return Trellis(peak, steps, peaks, forward, scores)
+    return Trellis(peak, steps, peaks, forward, owners, blocks[:used], scores, shares)
 
 
 @kernel()
@@ -163,24 +173,16 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
     This equals the usual backward pass, and never visits the many cells whose posterior is negligible.
     """
     nodes, arcs, logs = graph
-    _, steps, peaks, forward, scores = trellis
+    _, steps, peaks, forward, owners, blocks, scores, shares = trellis
     count, length = len(nodes), len(steps) - 3
-    capacity = steps[length + 2, 0]
-    blocks, weights = np.empty((capacity, 2), np.int32), np.empty((capacity, BLOCK), np.float32)
-    taken, mass = np.empty(len(logs), np.float64), np.empty(2 * count, np.float64)
-    band, path, open_block = (
-        np.empty((count, 2), np.int32),
-        np.empty(length, np.int32),
-        np.empty(count, np.int32),
-    )
-    for arc in range(len(logs)):
-        taken[arc] = 0
+    weights = np.zeros((len(blocks), BLOCK), np.float32)
+    taken, mass = np.zeros(len(logs), np.float64), np.zeros(2 * count, np.float64)
+    band, path = np.empty((count, 2), np.int32), np.empty(length, np.int32)
     for node in range(count):
-        mass[node] = mass[count + node] = 0
-        band[node, 0], band[node, 1], open_block[node] = length, 0, -1
+        band[node, 0], band[node, 1] = length, 0
     now, before, start, end = 0, count, count - 1, count - 1
     mass[end] = kept = 1.0
-    used, lag = 0, 0.0
+    lag = 0.0
     for frame in range(length, -1, -1):
         here, low = steps[frame + 1, 0] - steps[frame + 1, 1], steps[frame, 1]
         base = steps[frame, 0] - low
@@ -192,21 +194,16 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
             if posterior < NEGLIGIBLE:
                 continue
             kept += posterior
+            arrived = forward[here + node]
             if frame < length:
-                block = open_block[node]
-                if block < 0 or frame < blocks[block, 1]:
-                    open_block[node] = block = used
-                    used += 1
-                    blocks[block, 0], blocks[block, 1] = nodes[node, STATE], max(0, frame + 1 - BLOCK)
-                    for place in range(BLOCK):
-                        weights[block, place] = 0
+                block = owners[here + node]
                 weights[block, frame - blocks[block, 1]] = posterior
+                arrived -= scores[block, frame - blocks[block, 1]]
                 if posterior > likeliest:
                     likeliest, path[frame] = posterior, node
                 if posterior > LIKELY:
                     band[node, 0], band[node, 1] = frame, max(band[node, 1], frame + 1)
                     lag = max(lag, peaks[frame + 1] - forward[here + node])
-            arrived = forward[here + node] - scores[here + node]
             first, beyond = nodes[node - 1, ARCS], nodes[node, ARCS]
             if best_path:
                 best = -np.inf
@@ -230,4 +227,4 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
     for node in range(count):
         band[node, 0] -= MARGIN
         band[node, 1] += MARGIN
-    return Posteriors(blocks[:used], weights[:used], taken, band, path, lag)
+    return Posteriors(blocks, weights, shares, taken, band, path, lag)
