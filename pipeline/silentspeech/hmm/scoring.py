@@ -10,13 +10,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Floats, Ints
+from silentspeech.arrays import Floats, Ints, Longs
 from silentspeech.errors import InputError
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.tiles import FRAMES, GAUSSIANS, VALUES, score_tiles
 from silentspeech.kernels import kernel
-
-Shorts = NDArray[np.int16]
 
 _LENGTH = 32767.0
 _LOWEST = -1e9
@@ -27,7 +25,7 @@ class Tiles(NamedTuple):
     """Mixtures as `score_tiles` reads them. State `s` owns the tiles `offsets[s]:offsets[s + 1]`."""
 
     offsets: Ints
-    weights: Shorts
+    weights: Longs
     terms: Floats
 
 
@@ -35,13 +33,14 @@ class FrameScores(NamedTuple):
     """A run of frames, ready for `score_frame`. Either `given` or `values` has no columns."""
 
     given: Floats  # (frames, states)
-    values: Shorts  # (frames, steps × VALUES)
+    values: Longs  # (frames, steps)
     scales: Floats  # (frames,)
     tiles: Tiles
-    block: Shorts  # (steps, FRAMES, VALUES), the frames being scored
+    block: Longs  # (steps, FRAMES), the frames being scored
     block_scales: Floats  # (FRAMES,)
     known: Floats  # (states, FRAMES), the scores from frame `since[state]` on
     since: Ints  # (states,)
+    stale: NDArray[np.uint32]  # (states,), those to be scored now
 
 
 class Scorer(Protocol):
@@ -57,8 +56,8 @@ class GivenScores:
     def prepare(self, frames: Floats, states: int) -> FrameScores:
         """See `Scorer.prepare`."""
         given = _checked(np.maximum(frames, _LOWEST, dtype=np.float32), states)
-        none = Tiles(np.zeros(1, np.int32), np.empty((0, 0, 0, 0), np.int16), np.empty((0, 0, 0), np.float32))
-        return _frame_scores(given, np.empty((len(given), 0), np.int16), np.empty(0, np.float32), none)
+        none = Tiles(np.zeros(1, np.int32), np.empty((0, 0, 0), np.int64), np.empty((0, 0, 0), np.float32))
+        return _frame_scores(given, np.empty((len(given), 0), np.int64), np.empty(0, np.float32), none)
 
 
 class GaussianScorer:
@@ -73,7 +72,7 @@ class GaussianScorer:
         sizes = np.diff(mixtures.offsets)
         offsets = np.append(0, np.cumsum(-(-sizes // GAUSSIANS))).astype(np.int32)
         places = np.arange(sizes.sum()) + np.repeat(GAUSSIANS * offsets[:-1] - mixtures.offsets[:-1], sizes)
-        weights = np.zeros((offsets[-1], self._steps, GAUSSIANS, VALUES), np.int16)
+        weights = np.zeros((offsets[-1], self._steps, GAUSSIANS), np.int64)
         terms = np.zeros((offsets[-1], 2, GAUSSIANS), np.float32)
         terms[:, 1] = _LOWEST
         # A few hundred Gaussians at a time stay in the processor's cache.
@@ -84,7 +83,7 @@ class GaussianScorer:
             precisions = self._spread**2 / mixtures.variances[part]
             linear = means * precisions
             rounded, terms[tile, 0, lane] = self._rounded(linear, -precisions)
-            weights.view(np.int64)[tile, :, lane, 0] = rounded.view(np.int64)
+            weights[tile, :, lane] = rounded
             terms[tile, 1, lane] = np.log(np.maximum(mixtures.weights[part], 1e-37)) - 0.5 * (
                 np.log(np.float32(2 * np.pi) * mixtures.variances[part]) + means * linear + precisions
             ).sum(axis=1)
@@ -107,8 +106,8 @@ class GaussianScorer:
             score_frame(prepared, frame, wanted, row)
         return scores
 
-    def _rounded(self, linear: Floats, square: Floats) -> tuple[Shorts, Floats]:
-        """The two side by side in 16 bits, and what each row is to be multiplied by."""
+    def _rounded(self, linear: Floats, square: Floats) -> tuple[Longs, Floats]:
+        """The two side by side in 16 bits, `VALUES` to a 64-bit word, and what each row is to be multiplied by."""
         size = linear.shape[1]
         rows = np.zeros((len(linear), self._steps * VALUES), np.float32)
         rows[:, :size], rows[:, size : 2 * size] = linear, square
@@ -116,7 +115,7 @@ class GaussianScorer:
             _LENGTH
         )
         rows /= scales[:, None]
-        return np.rint(rows, out=rows).astype(np.int16), scales
+        return np.rint(rows, out=rows).astype(np.int16).view(np.int64), scales
 
 
 def _checked(frames: Floats, width: int) -> Floats:
@@ -131,11 +130,12 @@ def _checked(frames: Floats, width: int) -> Floats:
     return frames
 
 
-def _frame_scores(given: Floats, values: Shorts, scales: Floats, tiles: Tiles) -> FrameScores:
+def _frame_scores(given: Floats, values: Longs, scales: Floats, tiles: Tiles) -> FrameScores:
     states = len(tiles.offsets) - 1
-    block = np.empty((values.shape[1] // VALUES, FRAMES, VALUES), np.int16)
+    block = np.empty((values.shape[1], FRAMES), np.int64)
     known, since = np.empty((states, FRAMES), np.float32), np.full(states, -FRAMES, np.int32)
-    return FrameScores(given, values, scales, tiles, block, np.empty(FRAMES, np.float32), known, since)
+    block_scales, stale = np.empty(FRAMES, np.float32), np.empty(states, np.uint32)
+    return FrameScores(given, values, scales, tiles, block, block_scales, known, since, stale)
 
 
 @kernel(_nrt=False)
@@ -144,7 +144,7 @@ def score_frame(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row
 
     A state that is wanted now is likely to be wanted next, so it is scored for a few frames at once.
     """
-    given, values, scales, tiles, block, block_scales, known, since = scores
+    given, values, scales, tiles, block, block_scales, known, since, stale = scores
     if given.shape[1]:
         for state in wanted:
             row[state] = given[frame, state]
@@ -153,11 +153,15 @@ def score_frame(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row
         source = min(frame + ahead, len(values) - 1)
         block_scales[ahead] = scales[source]
         for step in range(len(block)):
-            for value in range(VALUES):
-                block[step, ahead, value] = values[source, step * VALUES + value]
+            block[step, ahead] = values[source, step]
+    count = 0
     for state in wanted:
-        if frame - since[state] >= FRAMES:
-            since[state] = frame
-            first, last = tiles.offsets[state], tiles.offsets[state + 1]
-            score_tiles(tiles.weights, tiles.terms, block, block_scales, known, first, last, state)
+        stale[np.uint32(count)] = state
+        count += frame - since[state] >= FRAMES
+    for number in range(count):
+        state, then = stale[number], tiles.offsets[stale[min(number + 1, count - 1)]]
+        since[state] = frame
+        first, last = tiles.offsets[state], tiles.offsets[state + 1]
+        score_tiles(tiles.weights, tiles.terms, block, block_scales, known, first, last, then, state)
+    for state in wanted:
         row[state] = known[state, frame - since[state]]

@@ -30,6 +30,12 @@ class _Vectors:
             self.builder.bitcast(address, ir.VectorType(element, count).as_pointer()), align=1
         )
 
+    def prefetch(self, array: Any, index: Any) -> None:
+        address = self.builder.gep(array.data, [index])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+
     def pick(self, vector: Any, lanes: Any, other: Any = None) -> Any:
         places = ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes))
         return self.builder.shuffle_vector(vector, vector if other is None else other, places)
@@ -82,7 +88,7 @@ def _generate(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
         context.make_array(kind)(context, b, value)
         for kind, value in zip(signature.args[:5], arguments[:5], strict=True)
     )
-    first, last, row = arguments[5:]
+    first, last, then, row = arguments[5:]
     v, steps = _Vectors(b), b.extract_value(block.shape, 0)
     column, halves = ir.VectorType(_FLOAT, FRAMES), ir.VectorType(_INT, _LANES // 2)
     by_frame, by_gaussian = [*range(FRAMES)] * GAUSSIANS, sorted([*range(GAUSSIANS)] * FRAMES)
@@ -90,11 +96,14 @@ def _generate(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
 
     with cgutils.for_range(b, last, start=first) as tile:
         sums = [cgutils.alloca_once_value(b, halves(0)) for _ in range(GAUSSIANS)]
+        following = b.add(tile.index, _LONG(1))
+        following = b.select(b.icmp_signed("<", following, last), following, then)
         with cgutils.for_range(b, steps) as step:
-            frames = v.widen(v.load(block, b.mul(step.index, _LONG(_LANES)), _SHORT, _LANES))
-            start = b.mul(b.add(b.mul(tile.index, steps), step.index), _LONG(GAUSSIANS * VALUES))
+            v.prefetch(weights, b.mul(b.add(b.mul(following, steps), step.index), _LONG(GAUSSIANS)))
+            frames = v.widen(v.load(block, b.mul(step.index, _LONG(FRAMES)), _SHORT, _LANES))
+            start = b.mul(b.add(b.mul(tile.index, steps), step.index), _LONG(GAUSSIANS))
             for gaussian, running in enumerate(sums):
-                packed = v.load(weights, b.add(start, _LONG(gaussian * VALUES)), ir.IntType(16 * VALUES), 1)
+                packed = v.load(weights, b.add(start, _LONG(gaussian)), _LONG, 1)
                 spread = b.bitcast(v.pick(packed, [0] * FRAMES), ir.VectorType(_SHORT, _LANES))
                 b.store(b.add(b.load(running), v.add_pairs(b.mul(frames, v.widen(spread)))), running)
         products = v.join([b.load(running) for running in sums])
@@ -121,14 +130,22 @@ def _generate(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def score_tiles(
-    _: Any, weights: Any, terms: Any, block: Any, block_scales: Any, out: Any, first: Any, last: Any, row: Any
+    _: Any,
+    weights: Any,
+    terms: Any,
+    block: Any,
+    block_scales: Any,
+    out: Any,
+    first: Any,
+    last: Any,
+    then: Any,
+    row: Any,
 ) -> Any:
     """Put in `out[row]`, for each frame of `block`, the log of the sum of the Gaussians in tiles `first:last`.
 
-    All arrays are contiguous. `weights` is int16 (tiles, steps, GAUSSIANS, VALUES), and `block` int16
-    (steps, FRAMES, VALUES). A Gaussian's score is their product, times its scale and the frame's, plus its
+    All arrays are contiguous. `weights` is (tiles, steps, GAUSSIANS) and `block` (steps, FRAMES), in 64-bit
+    words that each hold `VALUES` numbers. A Gaussian's score is their product, times its scale and the frame's, plus its
     constant. `terms` (tiles, 2, GAUSSIANS) holds the scales and constants; `out` is (rows, FRAMES).
+    The tile `then` is fetched from memory meanwhile.
     """
-    return types.void(
-        weights, terms, block, block_scales, out, types.int64, types.int64, types.int64
-    ), _generate
+    return types.void(weights, terms, block, block_scales, out, *[types.int64] * 4), _generate

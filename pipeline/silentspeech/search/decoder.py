@@ -12,24 +12,26 @@ from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.scoring import Scorer
 from silentspeech.hmm.utterance import Segment
-from silentspeech.search.beam import DONE, ENDED, STATUS, TRAIL_FULL, advance, make_room
+from silentspeech.search.beam import DONE, TRAIL_FULL, WIDEST, advance
 from silentspeech.search.fans import WORD_END, build_fans
 from silentspeech.search.histories import END_WORD, START, build_histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
+from silentspeech.search.network import build_network
+from silentspeech.search.room import ENDED, STATUS, make_room
 from silentspeech.search.settings import SearchSettings
 from silentspeech.search.trail import read_back, tidy
 from silentspeech.search.tree import NEVER, build_tree
 
 _BEAM = 12.0
 """In units of the language model's log probability, which its factor turns into units of score."""
-_FEWEST, _MOST = 300, 2000
+_FEWEST, _MOST = 150, 800
 """Paths kept at a frame whatever the beam says. These bounds do not depend on the scale of the scores."""
 _MARGIN = 10.0
 """How much worse than the best a lattice's paths may be, in the units of `_BEAM`."""
 _RETRIES = (1, 4, 16)
 _FRAMES_AT_ONCE = 512
-_P = [1.0, 1.0, 1.0]
+_P = [3, 0.8, 0.8, 0.8, 1]
 STATS = np.zeros(8)
 
 
@@ -48,6 +50,7 @@ class Decoder:
         self.histories = build_histories(language_model)
         self.tree = build_tree(self.histories, self.words, lexicon, model.phones)
         self.fans = build_fans(model)
+        self.network = build_network(self.tree, self.fans)
         unigrams = language_model.orders[0].log_probabilities[END_WORD + 1 :]
         self._is_loop = len(language_model.orders) == 1 and np.ptp(unigrams) < 1e-4
 
@@ -93,10 +96,10 @@ class Search:
         status["fewest"], status["most"] = (
             min(max(count * effort**1.5, 8), 1e9) for count in (_FEWEST, _MOST)
         )
-        status["tokens"], status["width"], status["floor"], status["exit_floor"] = 1, 1e20, -1e20, -1e20
+        status["tokens"], status["width"], status["full"] = 1, WIDEST, True
         status["p"][: len(_P)] = _P
-        self._room = make_room(1 << 14, decoder.states)
-        self._trail = np.empty(1 << 16, ENDED)
+        self._room = make_room(1 << 13, decoder.states)
+        self._trail = np.empty(1 << 15, ENDED)
         entry = decoder.fans.fans["entry"][decoder.fans.index[WORD_END, SILENCE, SILENCE]]
         self._room.tokens[0] = (entry, START, 0, 0, 0.0, -1, 0)
 
@@ -107,16 +110,14 @@ class Search:
             scores = self._scorer.prepare(frames[start : start + _FRAMES_AT_ONCE], decoder.states)
             first = int(status["frame"])
             while (
-                outcome := advance(
-                    decoder.tree, decoder.fans, scores, first, self._room, self._trail, self._state
-                )
+                outcome := advance(decoder.network, scores, first, self._room, self._trail, self._state)
             ) != DONE:
                 if outcome == TRAIL_FULL:
                     self._tidy_trail()
                 else:
                     tokens = self._tokens
                     self._room = make_room(2 * len(self._room.tokens), decoder.states)
-                    self._room.tokens[: len(tokens)], status["slots"] = tokens, 0
+                    self._room.tokens[: len(tokens)] = tokens
         STATS[:] += status["n"]
 
     def partial(self) -> tuple[str, ...]:
@@ -160,7 +161,7 @@ class Search:
         trail = np.empty(length + len(closing), ENDED)
         trail[:length], trail[length:] = self._trail[:length], closing
         tip = length + np.argmax(closing["score"] + closing["ahead"], keepdims=True)
-        trail, _ = tidy(trail, tip, self._decoder.fans.leaf.shape[1], self._margin)
+        trail, _ = tidy(trail, tip, self._decoder.fans.branch.shape[1], self._margin)
         return Lattice(trail, self._decoder.histories, self._decoder.words, self._weights)
 
     @property
@@ -191,7 +192,7 @@ class Search:
         )
 
     def _tidy_trail(self) -> None:
-        tokens, phones = self._tokens, self._decoder.fans.leaf.shape[1]
+        tokens, phones = self._tokens, self._decoder.fans.branch.shape[1]
         kept, tokens["back"] = tidy(
             self._trail[: self._status["trail"]], tokens["back"], phones, self._margin
         )

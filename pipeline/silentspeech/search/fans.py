@@ -23,8 +23,9 @@ NODE = np.dtype(
         ("exit", "f4"),  # the log probability of leaving the fan
         ("slot", "u2"),  # its number within the fan, where 0 is the entry, which takes no frame
         ("parent", "u2"),  # a slot
-        ("low", "u2"),  # it leads to the fan's branches low:high
+        ("low", "u2"),  # it leads to the branches in the slots low:high
         ("high", "u2"),
+        ("phone", "u2"),  # of a branch: the phone that comes next
         ("pause", "u2"),  # whether it is a state of silence or short pause
     ],
     align=True,
@@ -42,13 +43,11 @@ class Fans(NamedTuple):
     nodes: NDArray[Any]
     arcs: NDArray[Any]
     index: NDArray[np.uint32]  # (INSIDE or WORD_END, left, phone) -> fan; silence is of the kind WORD_END
-    branch: NDArray[np.uint16]  # (fan, next phone) -> its rank among the branches
-    leaf: NDArray[np.uint16]  # (fan, next phone) -> the slot of its last state, or 0 if the model has none
+    branch: NDArray[np.uint16]  # (fan, next phone) -> the slot of its branch, or 0 if the model has none
 
 
 def build_fans(model: AcousticModel) -> Fans:
     """The fans of `model`. Those that are alike for several left phones stand once."""
-    count = len(model.phones)
     index, kinds, centres, units = _distinct_fans(model)
 
     # A chain is one distinct unit of a fan, and its short pause if it has one.
@@ -72,43 +71,48 @@ def build_fans(model: AcousticModel) -> Fans:
     chain_of = np.argsort(ranks)[chain_of]
     changes = np.diff(np.column_stack([fan, states]), axis=0, prepend=-2) != 0
     changes[:, 1] |= np.diff(family, prepend=-1) != 0
-    # Nodes are numbered depth first. `path` has each chain's nodes, from the fan's entry on.
     present = np.column_stack([np.ones(len(fan), bool), states >= 0])
     new = np.logical_or.accumulate(changes, axis=1) & present
-    path = np.maximum.accumulate(np.where(new, np.cumsum(new).reshape(new.shape) - 1, 0), axis=0)
     chain, depth = np.nonzero(new)
 
+    # A fan's nodes are its entry, its states depth first, and then its branches in the same order.
+    inner, branches = (np.bincount(owner, minlength=len(units)) for owner in (fan[chain], fan_of))
     fans = np.zeros(len(units), FAN)
-    fans["entry"][fan], fans["size"] = path[:, 0], np.bincount(fan[chain], minlength=len(units))
-    fans["phone"], fans["kind"] = centres, kinds
+    fans["size"], fans["phone"], fans["kind"] = inner + branches, centres, kinds
     fans["context"] = np.where(model.cross_word | (kinds == INSIDE), centres, SILENCE)
-    slots = path - path[:, :1]
-    order = np.argsort(chain_of, kind="stable")
-    branch, leaf = np.zeros((2, len(units), count), np.uint16)
-    first_of_fan = np.searchsorted(fan_of, np.arange(len(units)))
-    branch[fan_of[order], right[order]] = np.arange(len(order)) - first_of_fan[fan_of[order]]
-    leaf[fan_of, right] = slots[np.arange(len(fan)), present.sum(axis=1) - 1][chain_of]
+    numbers = np.cumsum(new).reshape(new.shape) - 1 + (np.cumsum(branches) - branches)[fan, None]
+    path = np.maximum.accumulate(np.where(new, numbers, 0), axis=0)  # (chain, depth) -> node
+    # A fan without any unit has the last node, from which nothing leads, for its entry.
+    nodes = np.zeros(fans["size"].sum() + 2, NODE)
+    fans["entry"], nodes["exit"] = len(nodes) - 2, NEVER
+    fans["entry"][fan] = path[:, 0]
+    nodes["fan"][:-2] = np.repeat(np.arange(len(fans)), fans["size"])
+    entries = fans["entry"][nodes["fan"]]
+    nodes["slot"][:-2] = (np.arange(len(nodes)) - entries)[:-2]
+    slots = nodes["slot"]
 
-    nodes = np.zeros(len(chain) + 1, NODE)
-    body, rights = nodes[:-1], np.bincount(chain_of)
-    body["fan"], body["slot"], body["parent"] = (
-        fan[chain],
-        slots[chain, depth],
-        slots[chain, np.maximum(depth - 1, 0)],
+    order = np.argsort(chain_of, kind="stable")
+    chain_of, fan_of, right = chain_of[order], fan_of[order], right[order]
+    tips = np.arange(len(order)) + np.cumsum(inner)[fan_of]
+    branch = np.zeros((len(units), len(model.phones)), np.uint16)
+    branch[fan_of, right], nodes["phone"][tips] = slots[tips], right
+    nodes["parent"][tips] = slots[path[chain_of, present.sum(axis=1)[chain_of] - 1]]
+    nodes["low"][tips], nodes["high"][tips] = slots[tips], slots[tips] + 1
+
+    own, rights = path[chain, depth], np.bincount(chain_of)
+    nodes["parent"][own] = slots[path[chain, np.maximum(depth - 1, 0)]]
+    nodes["low"][own] = slots[tips[np.cumsum(rights) - rights]][chain]
+    nodes["high"][own] = (
+        nodes["low"][own] + np.bincount(path[present], rights.repeat(present.sum(axis=1)))[own]
     )
-    body["low"] = (np.cumsum(rights) - rights - first_of_fan[fan])[chain]
-    body["high"] = body["low"] + np.bincount(path[present], np.repeat(rights, present.sum(axis=1)))
-    body["pause"] = (centres[fan[chain]] == SILENCE) | (
-        depth > (model.unit_states >= 0).sum(axis=1)[unit[chain]]
-    )
+    spoken = np.where(centres[fan] == SILENCE, 0, (model.unit_states >= 0).sum(axis=1)[unit])
+    nodes["pause"][own] = depth > spoken[chain]
     with np.errstate(divide="ignore"):
         logs = np.maximum(np.log(matrices), NEVER)
-    body["exit"] = np.where(depth > 0, logs[shape[chain], depth, -1], NEVER)
+    nodes["exit"][own] = np.where(depth > 0, logs[shape[chain], depth, -1], NEVER)
     sources, arcs = _arcs(path, new, states, shape, logs)
-    nodes["arcs"] = np.searchsorted(sources, np.arange(len(nodes)))
-    # A fan without any unit has the last node, from which nothing leads, for its entry.
-    fans["entry"][fans["size"] == 0] = len(body)
-    return Fans(fans, np.append(nodes, nodes[-1:]), arcs, index, branch, leaf)
+    nodes["arcs"] = np.append(0, np.cumsum(np.bincount(sources, minlength=len(nodes) - 1)))
+    return Fans(fans, nodes, arcs, index, branch)
 
 
 def _distinct_fans(model: AcousticModel) -> tuple[NDArray[np.uint32], Longs, Longs, Longs]:

@@ -24,7 +24,7 @@ PLACE = np.dtype(
     [
         ("children", "u4"),  # its children are the places from here to the next place's `children`
         ("endings", "u4"),  # likewise, the words that end here
-        ("shorter", "u4"),  # where it backs off to; itself under the empty history
+        ("shorter", "u4"),  # where it backs off to; 0 under the empty history
         ("phone", "u4"),
         ("backoff", "f4"),
         ("ahead", "f4"),  # the log probability of all words through it
@@ -78,6 +78,7 @@ def build_tree(histories: Histories, words: Sequence[str], lexicon: Lexicon, pho
     mass, weights = own, np.where(history > 0, backoffs[history], 0)
     for _ in range(order := _longest_history(histories)):
         mass = own + weights * mass[shorter]
+    places["shorter"][:-1][history == 0] = 0
     places["ahead"][:-1] = np.log(np.maximum(mass, 1e-300))
     onward = np.full(count, NEVER)
     np.maximum.at(onward, parent, np.ascontiguousarray(places["ahead"][roots:-1]))

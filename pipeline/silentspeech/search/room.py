@@ -1,0 +1,131 @@
+"""The working memory of a search.
+
+A token is the best path into one node of a fan, at one place of the tree. A fan at a place is an
+instance: a run of slots, one for each node.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.arrays import Floats
+
+Records = NDArray[Any]
+
+TOKEN = np.dtype(
+    [
+        ("node", "u4"),
+        ("place", "u4"),
+        ("instance", "u4"),  # its first slot
+        ("slot", "u4"),
+        ("score", "f4"),  # less the status's `offset`
+        ("back", "i4"),  # the last word or silence that ended, in the trail
+        ("spoken", "i4"),  # the frame after the last one that was no pause
+    ],
+    align=True,
+)
+MOVE = np.dtype(
+    [
+        ("token", "u4"),
+        ("node", "u4"),
+        ("state", "u4"),
+        ("slot", "u4"),
+        ("score", "f4"),
+        ("promise", "f4"),  # the score with what is known of the future; pruning goes by it
+    ],
+    align=True,
+)
+SLOT = np.dtype(
+    {
+        "names": [
+            "ahead",  # the most that the language model offers to a path through it
+            "best",  # of a state: the best score of this frame's moves into it
+            "link",  # of a branch: its first link, or 0 until a path takes it; of an entry: its latest token
+        ],
+        "formats": ["f4", "f4", "u4"],
+        "offsets": [0, 4, 4],
+    },
+    align=True,
+)
+LINK = np.dtype(
+    [
+        ("score", "f4"),
+        ("promise", "f4"),
+        ("fan", "u4"),
+        ("place", "u4"),
+        ("instance", "u4"),  # 0 until a path takes this link
+    ],
+    align=True,
+)
+"""A way from a branch into the next fan: on through a word, or into the last phone of one homophone.
+
+A link without promise closes each branch's list.
+"""
+BUCKET = np.dtype([("place", "u4"), ("fan", "u4"), ("instance", "u4")], align=True)
+ENDED = np.dtype(
+    [
+        ("score", "f8"),
+        ("back", "i4"),
+        ("history", "i4"),
+        ("end", "i4"),
+        ("spoken", "i4"),
+        ("last", "u2"),  # its last phone, which is SILENCE for a silence
+        ("next", "u2"),  # the phone that it was said before; SILENCE after SILENCE ends the sentence
+        ("ahead", "f4"),
+    ],
+    align=True,
+)
+"""A row of the trail: a word or silence that a path has finished."""
+STATUS = np.dtype(
+    [
+        ("factor", "f4"),
+        ("penalty", "f4"),
+        ("beam", "f4"),
+        ("fewest", "i8"),  # tokens to keep, whatever the beam says
+        ("most", "i8"),
+        ("width", "f4"),  # the beam as those bounds left it at the last frame
+        ("frame", "i8"),
+        ("offset", "f8"),
+        ("tokens", "i8"),  # in use, as are the next three
+        ("slots", "i8"),
+        ("links", "i8"),
+        ("trail", "i8"),
+        ("full", "i8"),  # whether the room has run out
+        ("p", "f4", 8),
+        ("n", "i8", 8),
+    ],
+    align=True,
+)
+
+BINS = 256
+SLOTS_A_BUCKET = 8
+
+
+class Room(NamedTuple):
+    """Only the tokens are needed to go on: all else can be made again from them."""
+
+    tokens: Records
+    spare: Records
+    moves: Records
+    slots: Records
+    links: Records
+    buckets: Records  # a hash table of the instances
+    wanted: NDArray[np.uint32]  # the states to score
+    marks: NDArray[np.uint8]  # (states,), whether each is among them
+    row: Floats  # (states,), their scores
+    histogram: NDArray[np.uint32]
+
+
+def make_room(size: int, states: int) -> Room:
+    """Room for `size` tokens, a power of two."""
+    return Room(
+        *(np.empty(size, kind) for kind in (TOKEN, TOKEN, MOVE)),
+        np.empty(SLOTS_A_BUCKET * size, SLOT),
+        np.empty(2 * size, LINK),
+        np.empty(size, BUCKET),
+        np.empty(states + 1, np.uint32),
+        np.zeros(states, np.uint8),
+        np.zeros(states, np.float32),
+        np.empty(BINS + 1, np.uint32),
+    )
