@@ -65,7 +65,8 @@ def require_word_length(frames: int, place: str) -> None:
     """Refuse what is too long to be a word."""
     if frames > MAX_FRAMES:
         raise InputError(
-            f"{place} has {frames:,} frames, and a word can have {MAX_FRAMES:,}. Cut it to one word, or lower 'rate'."
+            f"{place} has {frames:,} frames, and a word can have {MAX_FRAMES:,}. "
+            "Cut it to one word, or lower 'rate'."
         )
 
 
@@ -89,7 +90,7 @@ def read_takes(
 
 
 def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> Frontend:
-    """Every list is tested in turn, so no region or pose is learnt from them: a region is set, or all the frame."""
+    """Every list is tested in turn, so no region or pose is learnt: without a region, frames stay whole."""
     common = {
         name: path for name, path in rows[0].streams.items() if all(name in row.streams for row in rows)
     }

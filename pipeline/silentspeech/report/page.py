@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from html import escape
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -71,5 +70,5 @@ def _labelled_table(table: Table) -> Table:
 
 def _labelled_plot(plot: Plot) -> str:
     style = "font: 7px sans-serif; fill: #9a3412"
-    label = f'<text x="99%" y="99%" text-anchor="end" style="{style}"><title>{escape(SIMULATED)}</title>simulated</text>'
+    label = f'<text x="99%" y="99%" text-anchor="end" style="{style}">simulated data</text>'
     return plot.svg.replace("</svg>", f"{label}\n</svg>")

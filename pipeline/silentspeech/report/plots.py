@@ -100,7 +100,7 @@ def heat_map(
     """(rows, across) values from 0 up. `labels` name the rows, the columns and the values."""
     cell = min(0.3, 6.5 / max(len(rows), len(across)))
     size = min(9.0, 62 * cell)
-    room = 0.6 + size / 110 * max(map(len, map(_shortened, [*rows, *across])))
+    room = 0.45 + size / 110 * max(map(len, map(_shortened, [*rows, *across])))
     width, height = cell * len(across), cell * len(rows)
     total = max(width, 1.5) + room + 1.0, max(height, 1.5) + room + 0.1
 

@@ -1,6 +1,6 @@
 """Results as text for the terminal: the paper's Tables I to III, a score, and a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult

@@ -36,16 +36,17 @@ def word_report(
     sections = [
         Section(
             "Accuracy",
-            "Each list is tested in turn against the same speaker's other lists on the same system, and against "
-            "all their lists of another mode. Figures are means over the tested lists.",
+            "Each list is tested in turn against the same speaker's other lists on the same system, and "
+            "against all their lists of another mode. Figures are means over the tested lists.",
             [*accuracy_tables(results), *_speaker_table(results)],
         ),
         Section("Adaptation", "", adaptation_table(results)),
         Section(
             "Movement",
-            "Duration runs from leaving the first posture to reaching the last. Extent is the greatest distance "
-            "from the first posture, and speed the length of the path over the duration. Both are in the unit of "
-            "tracked points, or for images in eigenimage coefficients, where they measure change in the picture.",
+            "Duration runs from leaving the first posture to reaching the last. Extent is the greatest "
+            "distance from the first posture, and speed the length of the path over the duration. Both are "
+            "in the unit of tracked points, or for images in eigenimage coefficients, where they measure "
+            "change in the picture.",
             [*ratio_table(results), *_movement_plot(results), *_movement_table(results)],
         ),
         Section("Tongue and lips", "", _weight_plot(results)),
@@ -54,7 +55,7 @@ def word_report(
     ]
     page = Page(
         "Isolated-word study",
-        f"Recipe: {results.recipe}. Speakers: {len(speakers)}. Words: {len(words)}. Takes tested: {len(takes):,}.",
+        f"Recipe: {results.recipe}. Speakers: {len(speakers)}. Words: {len(words)}. Takes: {len(takes):,}.",
         [(f"{_pooled(one):.1f}%", _name(one) or "of all takes recognised") for one in results.comparisons],
         sections,
         results.simulated,

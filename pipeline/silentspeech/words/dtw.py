@@ -40,9 +40,12 @@ class References:
             ends = self._lengths[members] * _LANES + np.arange(len(members))
             self._bundles.append((members, ends, bundle.reshape(len(bundle), -1)))
 
-    def distances(self, query: Floats) -> Floats:
-        """(references,): the cost of the cheapest path between (frames, d) `query` and each reference."""
-        left = _left(query, self._metric)
+    def distances(self, query: Floats, weights: Floats | float = 1.0) -> Floats:
+        """(references,): the cost of the cheapest path between (frames, d) `query` and each reference.
+
+        `weights`, (frames,), multiply the distances of each frame of the query.
+        """
+        left = _left(query, self._metric) * np.asarray(weights, np.float32).reshape(-1, 1)
         found = np.empty(len(self._lengths), np.float32)
         for members, ends, bundle in self._bundles:
             found[members] = _last_row(left @ bundle, self._penalty)[ends]

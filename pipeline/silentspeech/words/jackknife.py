@@ -1,4 +1,4 @@
-"""The paper's comparisons for one speaker on one system: each list against those that may serve as references."""
+"""The paper's comparisons for one speaker on one system: each list against the others."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -120,7 +120,7 @@ def _trial(recogniser: WordRecogniser, key: str, example: Example) -> Trial:
 def _adaptation_sets(
     sitting: Sitting, examples: Sequence[Example], known: set[str]
 ) -> Iterator[tuple[str, list[Example]]]:
-    """For each list, a few words drawn from the next list: at most half, so that others remain to be tested."""
+    """For each list, a few words drawn from the next list: at most half, so that others remain."""
     lists = list(dict.fromkeys(example.list_name for example in examples))
     random = np.random.default_rng(sitting.seed)
     for name, donor in zip(lists, lists[1:] + lists[:1], strict=True):

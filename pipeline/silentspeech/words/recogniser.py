@@ -1,6 +1,7 @@
 """Recognising a word: a matcher for each stream, and the fusion of their distances."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,20 +27,31 @@ class Match(NamedTuple):
     distance: float
 
 
+class _Matchers:
+    """A matcher for each stream."""
+
+    def __init__(self, references: Sequence[Example], settings: WordSettings, rate: float) -> None:
+        words = [example.word for example in references]
+        # Without a repeated word, nothing shows how takes vary.
+        learns = settings.method == "templates" and len(set(words)) < len(words)
+        self._matchers: dict[str, Nearest | Templates] = {}
+        for stream in references[0].statics:
+            takes = [example.statics[stream] for example in references]
+            self._matchers[stream] = Templates(words, takes, rate) if learns else Nearest(words, takes)
+        self.labels = self._matchers[stream].labels
+
+    def distances(self, statics: Statics) -> dict[str, Floats]:
+        return {stream: matcher.distances(statics[stream]) for stream, matcher in self._matchers.items()}
+
+
 class WordRecogniser:
-    """What is learnt from reference examples at `rate` frames a second. Read-only, so threads can share it."""
+    """What is learnt from references at `rate` frames a second. Read-only, so threads can share it."""
 
     def __init__(self, references: Sequence[Example], settings: WordSettings, rate: float) -> None:
         self._rate, self._trims = rate, settings.method == "templates"
-        words = [example.word for example in references]
-        takes = [self._prepared(example.statics) for example in references]
-        # Without a repeated word, nothing shows how takes vary.
-        learns = self._trims and len(set(words)) < len(words)
-        self._matchers: dict[str, Nearest | Templates] = {}
-        for stream in takes[0]:
-            own = [take[stream] for take in takes]
-            self._matchers[stream] = Templates(words, own, rate) if learns else Nearest(words, own)
-        self.labels = next(iter(self._matchers.values())).labels
+        references = [replace(example, statics=self._prepared(example.statics)) for example in references]
+        self._matchers = _Matchers(references, settings, rate)
+        self.labels = self._matchers.labels
         """The word of each reference or template."""
         weight = settings.tongue_weight
         self.weight = _cross_validate(references, settings, rate) if weight is None else weight
@@ -47,8 +59,7 @@ class WordRecogniser:
 
     def distances(self, statics: Statics) -> dict[str, Floats]:
         """For each stream, (labels,) distances."""
-        take = self._prepared(statics)
-        return {stream: matcher.distances(take[stream]) for stream, matcher in self._matchers.items()}
+        return self._matchers.distances(self._prepared(statics))
 
     def rank(self, statics: Statics) -> list[Match]:
         """Every word, the nearest first."""
@@ -74,16 +85,15 @@ def _cross_validate(references: Sequence[Example], settings: WordSettings, rate:
     lists = list(dict.fromkeys(example.list_name for example in references))
     if len(lists) < 2 or len(references[0].statics) < 2:
         return PAPER_WEIGHT
-    fixed = settings.model_copy(update={"tongue_weight": PAPER_WEIGHT})
     margins = []
     for fold in range(min(_FOLDS, len(lists))):
         out = lists[fold::_FOLDS]
-        recogniser = WordRecogniser([e for e in references if e.list_name not in out], fixed, rate)
-        labels = np.array(recogniser.labels)
+        matchers = _Matchers([e for e in references if e.list_name not in out], settings, rate)
+        labels = np.array(matchers.labels)
         for example in references:
             right = labels == example.word
             if example.list_name in out and right.any() and not right.all():
-                distances = recogniser.distances(example.statics)
+                distances = matchers.distances(example.statics)
                 fused = np.array([fuse(distances, weight) for weight in WEIGHTS])
                 margins.append(fused[:, ~right].min(axis=1) - fused[:, right].min(axis=1))
     if not margins:

@@ -9,17 +9,24 @@ from silentspeech.features.projection import splice
 from silentspeech.words.dtw import References, warp
 from silentspeech.words.timing import stretch
 
-_LENGTHS = (24, 96)
+_LENGTHS = (36, 96)
 """Of a template, in frames. Within these bounds it has `_FRAMES_A_SECOND` for a word of middle length."""
 _FRAMES_A_SECOND = 30
-_CONTEXT, _STEP = 2, 2
-_CLOCK_SCALE = 12
+_CONTEXT, _STEP = 2, 3
+_OWN_MEAN = 0.4
+"""The share of a take's mean that is removed: that mean is partly the word, and partly the sensor's slip."""
+_CLOCK_SCALE = 4
 """A second from the word's start or end counts as this many standard deviations of a coordinate."""
+_EDGE_WEIGHT = 0.4
+"""Of the first and last frames against the middle one: they show what came before and after the word."""
 _SHRINKAGE = 0.1
 _DIRECTIONS = 48
-_PENALTY = 0.3
+_HALF_WEIGHT_RATIO = 0.3
+"""A direction counts half where words differ along it this much, for each unit by which their takes do."""
+_RIVALS, _RIVAL_SHARE = 2, 0.75
+_PENALTY = 0.15
 """Of a step off the diagonal, where two takes of a word lie about 1 apart in each frame."""
-_DURATION_WEIGHT = 0.02
+_DURATION_WEIGHT = 0.01
 _LEAST_DURATION_SPREAD = 0.03
 
 
@@ -32,34 +39,50 @@ class Templates:
         lengths = np.array([len(take) for take in takes])
         every = np.concatenate(takes)
         self._mean = every.mean(axis=0)
-        self._tick = _CLOCK_SCALE * float(every.std(axis=0).mean()) / rate
-        self._length = int(np.clip(np.median(lengths) / rate * _FRAMES_A_SECOND, *_LENGTHS))
+        length = int(np.clip(np.median(lengths) / rate * _FRAMES_A_SECOND, *_LENGTHS))
+        position = np.linspace(0, 1, length, dtype=np.float32)
+        self._clock = np.column_stack([position, 1 - position]) * (
+            _CLOCK_SCALE * every.std(axis=0).mean() / rate
+        )
+        weights = 1 - (1 - _EDGE_WEIGHT) * np.square(2 * position - 1)
+        self._weights = np.asarray(weights / weights.mean(), np.float32)
 
         self._durations = _means(np.log(lengths), owners)
         spread = np.square(_deviations(np.log(lengths), owners)).mean()
         self._duration_variance = spread + _LEAST_DURATION_SPREAD**2
 
         frames = np.array([self._frames(take) for take in takes])
-        projection = _discriminant(frames, owners)
-        guides, projected = _means(frames, owners) @ projection, frames @ projection
+        means = _means(frames, owners)
+        overall = _scatter(means - means.mean(axis=(0, 1)))
+        rough = _discriminant(_scatter(_deviations(frames, owners)), overall)
+        guides, projected = means @ rough, frames @ rough
         for index, owner in enumerate(owners):
             frames[index] = warp(projected[index], guides[owner], "euclidean", _PENALTY) @ frames[index]
-        self._projection = _discriminant(frames, owners)
-        self._references = References(list(_means(frames, owners) @ self._projection), "euclidean", _PENALTY)
+        means = _means(frames, owners)
+        between = _RIVAL_SHARE * _rival_scatter(means, guides) + (1 - _RIVAL_SHARE) * overall
+        self._projection = _discriminant(_scatter(_deviations(frames, owners)), between)
+        self._references = References(list(means @ self._projection), "euclidean", _PENALTY)
 
     def distances(self, take: Floats) -> Floats:
         """(labels,) for (T, d) statics. They are logarithms, so a stream that fits no word cannot prevail."""
-        shape = self._references.distances(self._frames(take) @ self._projection) / self._length
+        frames = self._frames(take) @ self._projection
+        shape = self._references.distances(frames, self._weights) / len(frames)
         duration = np.square(np.log(len(take)) - self._durations) / self._duration_variance
         return np.asarray(np.log1p(shape) + _DURATION_WEIGHT * np.log1p(duration), np.float32)
 
     def _frames(self, take: Floats) -> Floats:
         """(length, 5 d + 2): each frame with its neighbours, and its time from either end."""
-        before, now, after = np.split(splice(take - self._mean, 1), 3, axis=1)
         # The median of three removes a tracker's slips of one frame.
-        steady = np.clip(now, np.minimum(before, after), np.maximum(before, after))
-        clock = np.linspace(0, len(take) * self._tick, self._length, dtype=np.float32)
-        return np.column_stack([splice(stretch(steady, self._length), _CONTEXT, _STEP), clock, clock[::-1]])
+        steady = take - self._mean
+        before, after = steady[:-2], steady[2:]
+        steady[1:-1] = np.minimum(
+            np.maximum(steady[1:-1], np.minimum(before, after)), np.maximum(before, after)
+        )
+        even = stretch(steady, len(self._clock))
+        even -= _OWN_MEAN * even.mean(axis=0)
+        return np.concatenate(
+            [splice(even, _CONTEXT, _STEP), len(take) * self._clock], axis=1, dtype=np.float32
+        )
 
 
 def _means(values: Floats | Doubles, owners: Longs) -> Floats:
@@ -76,17 +99,33 @@ def _deviations(values: Floats | Doubles, owners: Longs) -> Floats:
     return np.asarray(((values - _means(values, owners)[owners])[repeated].T * scale).T, np.float32)
 
 
-def _discriminant(frames: Floats, owners: Longs) -> Floats:
-    """(d, k) for aligned (takes, length, d) frames: LDA in which each frame of each word is a class."""
-    size = frames.shape[2]
-    deviations = _deviations(frames, owners).reshape(-1, size)
-    within = (deviations.T @ deviations).astype(np.float64) / len(deviations)
-    between = np.cov(_means(frames, owners).reshape(-1, size), rowvar=False)
+def _scatter(differences: Floats) -> Doubles:
+    """(d, d): the mean outer product of (..., d) vectors."""
+    rows = differences.reshape(-1, differences.shape[-1])
+    return np.asarray(rows.T @ rows, np.float64) / len(rows)
+
+
+def _rival_scatter(means: Floats, guides: Floats) -> Doubles:
+    """How each word's (length, d) mean differs from its nearest words', which `guides` find and align."""
+    flat = guides.reshape(len(guides), -1)
+    products = flat @ flat.T
+    nearest = np.argsort(np.diag(products) - 2 * products, axis=1)[:, : 1 + _RIVALS]
+    differences = [
+        means[word] - warp(guides[rival], guides[word], "euclidean", _PENALTY) @ means[rival]
+        for word, rivals in enumerate(nearest)
+        for rival in rivals
+        if rival != word
+    ]
+    return _scatter(np.array(differences or 0 * means)) / 2
+
+
+def _discriminant(within: Doubles, between: Doubles) -> Floats:
+    """(d, k): linear discriminant analysis, scaled so that a take lies about 1 from its word's template."""
+    size = len(within)
     ridge = (_SHRINKAGE * np.trace(within) + 1e-5 * np.trace(between)) / size + 1e-20
     whitening = np.linalg.inv(np.linalg.cholesky(within + ridge * np.eye(size))).T
     ratios, directions = np.linalg.eigh(whitening.T @ between @ whitening)
     ratios, directions = ratios[-_DIRECTIONS:].clip(0), directions[:, -_DIRECTIONS:]
-    # A direction counts as far as words, and not takes, differ along it.
-    projection = whitening @ directions * np.sqrt(ratios / (ratios + 1))
+    projection = whitening @ directions * np.sqrt(ratios / (ratios + _HALF_WEIGHT_RATIO))
     noise = np.trace(projection.T @ within @ projection)
     return np.asarray(projection / np.sqrt(max(noise, 1e-3)), np.float32)

@@ -1,5 +1,7 @@
 """Where a word lies in its recording, and changing its length."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from silentspeech.arrays import Floats
@@ -40,7 +42,11 @@ def trim(statics: Statics, rate: float) -> Statics:
 
 def stretch(values: Floats, length: int) -> Floats:
     """(T, d) values as (length, d): interpolated, or averaged where frames would be skipped."""
-    reach = max(1, len(values) / length / 2)
-    weights = np.abs(np.linspace(0, len(values) - 1, length)[:, None] - np.arange(len(values)))
-    weights = np.maximum(1 - weights / reach, 0)
-    return np.asarray((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32) @ values)
+    return np.asarray(_stretching(len(values), length) @ values)
+
+
+@lru_cache(maxsize=128)
+def _stretching(frames: int, length: int) -> Floats:
+    apart = np.abs(np.linspace(0, frames - 1, length)[:, None] - np.arange(frames))
+    weights = np.maximum(1 - apart / max(1, frames / length / 2), 0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
