@@ -42,7 +42,7 @@ def test_every_problem_is_listed_at_once_with_its_row(tmp_path, ssi):
         "torn|oui|torn.ult": "torn.ult is truncated",
         "copy|non|copy.mkv|test": "the same as t.tsv, row 2 (good)",
         "word|ouii|word.mkv": "'ouii' is not in lexicon.txt. Did you mean \"oui\"?",
-        f"short|{'oui ' * 10}|short.mkv": "58 frames at 60 a second, and its 20 phones and 2 silences",
+        f"short|{'oui ' * 10}|short.mkv": "58 frames, and its sentence needs 66",
         "big|oui|big.mkv": "are 64×48, but those of t.tsv, row 2 (good) are 32×24",
         "dark|oui|dark.mkv": "blank in 25 of 25",
         "stuck|oui|stuck.mkv": "frozen in 25 of 25",

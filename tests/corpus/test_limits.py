@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import soundfile
 
 from recorded import moving, read_all, write_images, write_rows, write_ult, write_video
 from silentspeech.corpus.frames import MAX_FRAMES
@@ -49,6 +50,7 @@ def test_what_is_past_the_limits_is_refused_quickly(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 Cmono\nFRAME\n" + bytes(99))
     (tmp_path / "a.ark").write_bytes(b"a \0BFM " + struct.pack("<bibi", 4, 2**31 - 1, 4, 2**31 - 1))
     (tmp_path / "a.htk").write_bytes(struct.pack(">iihh", 2**31 - 1, 100_000, 400, 9) + bytes(400))
+    soundfile.write(tmp_path / "a.wav", np.zeros(7000), 1)
     cases = {
         patched(series("wide"), 18, struct.pack("<ii", 2**30, 2**30)).parent: "a side must be 1 to 8192",
         patched(series("hollow"), 18, struct.pack("<ii", 8000, 8000)).parent: "truncated",
@@ -56,6 +58,7 @@ def test_what_is_past_the_limits_is_refused_quickly(tmp_path):
         write_images(tmp_path / "far", moving(4), [1, 2, 3, 10**15]): "limit of 500,000 frames",
         grown(write_ult(tmp_path / "a.ult", moving(1, (2, 2))), 4 * (MAX_FRAMES + 1)): "limit of 500,000",
         write_video(tmp_path / "a.mkv", moving(2), [0, 10**5]): "7,200 seconds",
+        tmp_path / "a.wav": "1 samples a second",
         tmp_path / "a.y4m": "Copy or export it again",
         tmp_path / "a.ark": "truncated",
         tmp_path / "a.htk": "promises 2147483647 frames",

@@ -63,6 +63,11 @@ def test_a_header_that_overstates_its_frames_is_not_believed(tmp_path):
     assert np.array_equal(read_all(path)[1], moving(10))
 
 
+def test_a_video_past_the_limits_is_refused_before_it_is_decoded(tmp_path):
+    with pytest.raises(InputError, match="7,200 seconds"):
+        open_stream(write_video(tmp_path / "a.mkv", moving(120), range(0, 12_000, 100)))
+
+
 def test_a_phone_held_upright_gives_upright_frames(tmp_path):
     frames = moving(3)
     path = write_video(tmp_path / "a.mp4", frames, **H264)

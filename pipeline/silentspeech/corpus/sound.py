@@ -12,6 +12,7 @@ from silentspeech.corpus.video import open_container
 from silentspeech.errors import InputError
 
 SOUND_RATE = 16_000
+MIN_SOUND_RATE, MAX_SOUND_RATE = 4000, 384_000
 
 
 def has_sound(path: Path) -> bool:
@@ -34,6 +35,11 @@ def read_sound(path: Path) -> Floats:
             raise InputError(f"{path} holds no sound. Name a WAV file, or a video with a sound track.")
         try:
             for frame in container.decode(audio=0):
+                if not MIN_SOUND_RATE <= frame.sample_rate <= MAX_SOUND_RATE:
+                    raise InputError(
+                        f"{path} has {frame.sample_rate:,} samples a second, outside the limits of "
+                        f"{MIN_SOUND_RATE:,} to {MAX_SOUND_RATE:,}. Export it again."
+                    )
                 for part in resampler.resample(frame):
                     parts.append(np.frombuffer(part.planes[0], np.float32, part.samples).copy())  # type: ignore[call-overload]
                     count += part.samples

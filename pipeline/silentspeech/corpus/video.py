@@ -3,6 +3,7 @@
 import heapq
 import os
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -13,7 +14,17 @@ import numpy as np
 from av.container import InputContainer
 
 from silentspeech.arrays import Pixels
-from silentspeech.corpus.frames import DEFAULT_RATE, MAX_SIDE, Block, Stream, block_length, changed_size
+from silentspeech.corpus.frames import (
+    DEFAULT_RATE,
+    MAX_FRAMES,
+    MAX_SECONDS,
+    MAX_SIDE,
+    Block,
+    Stream,
+    block_length,
+    changed_size,
+    require_short,
+)
 from silentspeech.errors import InputError
 
 # Playlists and scripts are left out: FFmpeg would follow them to other files and to the network.
@@ -27,6 +38,7 @@ _OPTIONS = {
 _LIMITED_RANGE = frozenset(("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "nv12", "nv21"))
 _FULL_RANGE = frozenset(("gray", "yuvj420p", "yuvj422p", "yuvj444p", "yuvj411p", "yuvj440p"))
 _JPEG_RANGE = 2
+_MEASURED_EVERY = 100
 _BURST, _SMALL = 8, 1 << 15
 _STRETCH = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
 
@@ -111,6 +123,10 @@ def _open(path: Path) -> _Opened:
         raise InputError(f"{path} holds no video that can be decoded. Name a video, or convert it to H.264.")
     stream.codec_context.thread_count = 1  # recordings are decoded side by side instead
     codec, rate = stream.codec_context.name, float(stream.average_rate or stream.guessed_rate or DEFAULT_RATE)
+    if stream.frames > MAX_FRAMES or (container.duration or 0) / av.time_base > min(
+        MAX_SECONDS, MAX_FRAMES / rate
+    ):
+        _measure(path, stream.index)
     decoded = _decode(path, container, stream, rate)
     # Small frames are decoded a few at a time, which keeps the decoder in the processor's cache.
     burst = _BURST if stream.width * stream.height <= _SMALL else 1
@@ -119,6 +135,17 @@ def _open(path: Path) -> _Opened:
     if first is None:
         raise InputError(f"{path} holds no frame. Copy or export it again.")
     return _Opened(codec, rate, first[1], chain([first], frames))
+
+
+def _measure(path: Path, index: int) -> None:
+    """A header past the limits may overstate. Counting packets settles it far sooner than decoding does."""
+    with open_container(path) as container, suppress(av.FFmpegError):  # decoding will tell of damage
+        stream = container.streams[index]
+        packets = (packet for packet in container.demux(stream) if packet.size)
+        for count, packet in enumerate(packets, 1):
+            ticks = packet.pts - (stream.start_time or 0) if packet.pts is not None else 0
+            if count % _MEASURED_EVERY == 0:
+                require_short(path, count, float(ticks * (stream.time_base or 0)))
 
 
 def _decode(

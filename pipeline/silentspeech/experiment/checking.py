@@ -17,7 +17,6 @@ from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.script import Script, read_script
 from silentspeech.experiment.splits import assign_splits
 from silentspeech.files import StrPath
-from silentspeech.hmm.building import STATES
 from silentspeech.progress import track
 
 SAMPLE = 40
@@ -121,22 +120,11 @@ def _without_text(rows: Sequence[Recording]) -> Iterator[Problem]:
             yield Problem("warning", f"{row.place} has no text, so it can only be decoded. Fill it in.")
 
 
-def _too_short(row: Recording, found: Examination, script: Script, recipe: Recipe) -> Iterator[Problem]:
-    words = script.words[row.id]
-    if found.seconds is None or not words:
-        return
-    phones = sum(min(map(len, script.lexicon[word])) for word in words if word in script.lexicon)
-    rate = found.rate or recipe.rate
-    frames, needed = int(found.seconds * rate + 0.1) + 1, STATES * (phones + 2)
-    if frames < needed:
-        higher = (
-            "compute its features at a higher rate"
-            if found.rate
-            else "raise the frame rate with --set rate=N"
-        )
-        yield Problem(
-            "error",
-            f"{row.place} is too short for its text: it has {frames} frames at {rate:g} a second, and its "
-            f"{phones} phones and 2 silences need {needed}. "
-            f"Check that it is whole and the text is its own, or {higher}.",
-        )
+def _too_short(row: Recording, found: Examination, script: Script, recipe: Recipe) -> Iterator[str]:
+    from silentspeech.engines.schedule import too_short
+
+    words = [word for word in script.words[row.id] if word in script.lexicon]
+    if found.seconds is not None and words:
+        frames = int(found.seconds * (found.rate or recipe.rate) + 0.1) + 1
+        if fault := too_short(words, frames, script.lexicon):
+            yield f"{row.place} is too short for its text: {fault}"
