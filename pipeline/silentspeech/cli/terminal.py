@@ -33,7 +33,7 @@ class _Terminal(logging.Handler):
             self._bars[task].update(done - self._bars[task].n)
             if done >= total:
                 self._bars.pop(task).close()
-        elif time.monotonic() - self._last_line > QUIET_SECONDS:
+        elif 0 < done < total and time.monotonic() - self._last_line > QUIET_SECONDS:
             self._write(f"{task}: {done} of {total}")
 
     def close(self) -> None:

@@ -91,6 +91,10 @@ class Model:
         (folder / LEXICON).write_bytes(format_dictionary(self.lexicon).encode())
         for name in self.weights.keys() - {"loop"}:
             (folder / f"{name}.arpa").write_bytes(format_arpa(self.language_models[name]).encode())
+        for name, view in self.frontend.views.items():
+            from silentspeech.report.region import region_picture
+
+            (folder / f"region-{name}.png").write_bytes(region_picture(view))
         description = {
             "format": FORMAT,
             "written_by": __version__,
@@ -100,7 +104,7 @@ class Model:
             "movement": asdict(self.movement),
             "held_out": dict(sorted(self.held_out.items())),
             "sources": dict(self.sources),
-            "files": sorted(path.name for path in folder.iterdir()),
+            "files": sorted(path.name for path in folder.iterdir() if path.suffix != ".png"),
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")
 

@@ -65,6 +65,10 @@ class Recipe(FeatureSettings):
         """Every setting under its dotted key."""
         return dict(flatten(self.model_dump()))
 
+    def shown(self) -> dict[str, Any]:
+        """For a report, which is sent on: files go by their names alone."""
+        return {key: value.name if isinstance(value, Path) else value for key, value in self.by_key().items()}
+
     def portable(self) -> dict[str, Any]:
         """The settings as JSON, without the paths, which mean nothing on another machine."""
         return self.model_dump(mode="json", exclude=set(_PATHS))

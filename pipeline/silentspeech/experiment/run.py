@@ -11,11 +11,14 @@ from silentspeech.experiment.notes import collecting_warnings, versions
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.testing import evaluate
 from silentspeech.experiment.train import train_speaker
-from silentspeech.files import StrPath, safe_name
+from silentspeech.features.samples import Samples, sample_frames
+from silentspeech.files import StrPath, safe_name, write_text
 from silentspeech.formats.dictionary import format_dictionary
+from silentspeech.report.run_report import run_report
 
 RESULTS = "results.json"
-_TOP_LEVEL = (RESULTS, "recipe.yaml", "report.html", "generated-pronunciations.txt")
+GENERATED = "generated-pronunciations.txt"
+_TOP_LEVEL = (RESULTS, GENERATED, "recipe.yaml", "report.html")
 
 
 def run(
@@ -35,14 +38,17 @@ def run(
     with collecting_warnings() as notes, open_job("run", corpus, out, recipe, jobs, cluster) as job:
         job.workspace.require_free(_outputs(job))
         with job.workspace.folder("", last=(DESCRIPTION, RESULTS)) as draft:
-            speakers = {name: _run_speaker(job, name, draft / safe_name(name)) for name in job.speakers}
+            speakers, samples = {}, {}
+            for name in job.speakers:
+                speakers[name], samples[name] = _run_speaker(job, name, draft / safe_name(name))
             simulated = any(row.extra.get("simulated") for own in job.speakers.values() for row in own)
             results = Results(recipe.base, recipe.engine, recipe.seed, simulated, speakers, notes, versions())
-            (draft / "recipe.yaml").write_bytes(recipe.to_yaml().encode())
-            (draft / RESULTS).write_bytes(results.to_json().encode())
+            texts = run_report(results, samples, recipe.shown())
+            texts |= {"recipe.yaml": recipe.to_yaml(), RESULTS: results.to_json()}
             if job.script.generated:
-                review = format_dictionary(job.script.generated)
-                (draft / "generated-pronunciations.txt").write_bytes(review.encode())
+                texts[GENERATED] = format_dictionary(job.script.generated)
+            for name, text in texts.items():
+                write_text(draft / name, text)
         job.stages.prune()
     return results
 
@@ -56,7 +62,7 @@ def _outputs(job: Job) -> list[str]:
     return [*_TOP_LEVEL, *(f"{folder}/{name}" for folder in folders for name in inside)]
 
 
-def _run_speaker(job: Job, speaker: str, folder: Path) -> SpeakerResult:
+def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, list[Samples]]:
     recordings = job.speakers[speaker]
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
@@ -67,7 +73,10 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> SpeakerResult:
     _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
     for lm in model.weights:
         _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
-    return result
+    if not model.frontend.views:
+        return result, []
+    shown = job.features.takes(model.frontend, part(recordings, "train"))[0]
+    return result, sample_frames(model.frontend, shown.recording, shown.placement)
 
 
 def _write_lines(path: Path, rows: Iterable[tuple[str, str]]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
@@ -95,9 +96,16 @@ def against_diagonal(panels: Mapping[str, Series], x_label: str, y_label: str) -
 
 
 def heat_map(
-    values: ArrayLike, rows: Sequence[str], across: Sequence[str], labels: tuple[str, str, str]
+    values: ArrayLike,
+    rows: Sequence[str],
+    across: Sequence[str],
+    labels: tuple[str, str, str],
+    gamma: float = 1,
 ) -> str:
-    """(rows, across) values from 0 up. `labels` name the rows, the columns and the values."""
+    """(rows, across) values from 0 up. `labels` name the rows, the columns and the values.
+
+    A `gamma` below one brings out small values.
+    """
     cell = min(0.3, 6.5 / max(len(rows), len(across)))
     size = min(9.0, 62 * cell)
     room = 0.45 + size / 110 * max(map(len, map(_shortened, [*rows, *across])))
@@ -108,7 +116,9 @@ def heat_map(
         # Ticks and automatic layout would cost a second for fifty words; plain text costs a tenth.
         figure.set_layout_engine("none")
         axes = figure.add_axes((room / total[0], room / total[1], width / total[0], height / total[1]))
-        image = axes.imshow(values, cmap="Blues", vmin=0, interpolation="none", aspect="auto")
+        image = axes.imshow(
+            values, cmap="Blues", norm=PowerNorm(gamma, 0), interpolation="none", aspect="auto"
+        )
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set_visible(True)
         for at, name in enumerate(rows):

@@ -1,60 +1,67 @@
-"""Results as text for the terminal: the paper's Tables I to III, a score, and a comparison."""
+"""The paper's Tables I to III, a score and a comparison, as tables and as text for the terminal."""
 
 from collections.abc import Mapping
 
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
-from silentspeech.report.tables import SIMULATED, columns
+from silentspeech.report.tables import EMPTY, SIMULATED, Table, columns
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
 LANGUAGE_MODELS = {"loop": "word loop", "bigram": "bigram", "trigram": "trigram"}
 EXAMPLES = 2
-"""Sentences for each speaker in Table III."""
-
-Rows = list[list[str]]
-"""A header, then the body."""
+"""Sentences for each speaker in the terminal's Table III."""
 
 
 def describe_run(results: Results) -> str:
     """Tables I to III."""
-    parts = [f"Table I. Sentences\n{columns(sentence_table(results))}"]
-    if len(accuracy := accuracy_table(results)) > 1:
-        parts.append(f"Table II. Accuracy in per cent, with 95% intervals\n{columns(accuracy)}")
-        examples = [_examples(name, found) for name, found in results.speakers.items() if found.sentences]
+    tables = sentence_table(results), accuracy_table(results), transfer_table(results)
+    parts = [table.text() for table in tables if table.rows]
+    if examples := [_examples(name, found) for name, found in results.speakers.items() if found.sentences]:
         parts.append("Table III. Reference above hypothesis\n" + "\n\n".join(examples))
-    if len(transfers := transfer_table(results)) > 1:
-        parts.append(f"Word accuracy across conditions\n{columns(transfers)}")
     return "\n\n".join([*parts, *[SIMULATED] * results.simulated])
 
 
-def sentence_table(results: Results) -> Rows:
+def sentence_table(results: Results) -> Table:
     """Table I."""
-    rows = [["Speaker", "Training", "Development", "Test", "Vocabulary", "Out of vocabulary"]]
+    header = ["Speaker", "Training", "Development", "Test", "Vocabulary", "Out of vocabulary"]
+    rows = []
     for speaker, found in results.speakers.items():
         counts = [str(found.training.sentences[split]) for split in ("train", "dev", "test")]
         rows.append([speaker, *counts, str(found.training.vocabulary), f"{found.out_of_vocabulary:.1f}%"])
-    return rows
+    return Table("sentences", "Table I. Sentences", header, rows)
 
 
-def accuracy_table(results: Results) -> Rows:
+def accuracy_table(results: Results) -> Table:
     """Table II."""
-    rows = [["Speaker", "Language model", *LEVELS.values(), "Perplexity"]]
-    for speaker, found in results.speakers.items():
-        for name, result in found.language_models.items():
-            cells = [with_interval(result.scores[level]) for level in LEVELS]
-            rows.append([speaker, LANGUAGE_MODELS[name], *cells, f"{result.perplexity:.1f}"])
-    return rows
+    rows = [
+        [
+            speaker,
+            LANGUAGE_MODELS[name],
+            *(with_interval(result.scores[level]) for level in LEVELS),
+            f"{result.perplexity:.1f}",
+        ]
+        for speaker, found in results.speakers.items()
+        for name, result in found.language_models.items()
+    ]
+    return Table(
+        "accuracy",
+        "Table II. Accuracy in per cent, with 95% intervals",
+        ["Speaker", "Language model", *LEVELS.values(), "Perplexity"],
+        rows,
+        "Intervals are by bootstrap over sentences. Phones are those of the words' first pronunciations.",
+    )
 
 
-def transfer_table(results: Results) -> Rows:
+def transfer_table(results: Results) -> Table:
     """Training under one condition and testing under another, before and after adaptation."""
-    rows = [["Speaker", "Trained on", "Tested on", "Before adaptation", "After", "Adaptation sentences"]]
+    header = ["Speaker", "Trained on", "Tested on", "Before adaptation", "After", "Adaptation sentences"]
+    rows = []
     for speaker, found in results.speakers.items():
         for cell in found.transfers:
-            after = [with_interval(cell.after), str(cell.adaptation_sentences)] if cell.after else ["", ""]
+            after = [with_interval(cell.after), str(cell.adaptation_sentences)] if cell.after else [EMPTY] * 2
             rows.append([speaker, cell.trained_on, cell.tested_on, with_interval(cell.before), *after])
-    return rows
+    return Table("transfer", "Word accuracy across conditions", header, rows)
 
 
 def with_interval(score: Score) -> str:

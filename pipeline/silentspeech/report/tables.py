@@ -71,6 +71,13 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
+@dataclass(frozen=True)
+class MarkedTable(Table):
+    """Sentences whose errors the page marks. The last two cells of a row are what its path pairs."""
+
+    paths: Sequence[Sequence[tuple[str | None, str | None]]] = ()
+
+
 def columns(rows: Sequence[Sequence[str]], gap: str = "   ") -> str:
     """Cells padded into columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,0 +1,190 @@
+"""The report of a run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from silentspeech.evaluation.errors import edit_path
+from silentspeech.evaluation.results import Results, SpeakerResult
+from silentspeech.features.samples import Samples
+from silentspeech.report import run_plots
+from silentspeech.report.page import Page, Section, render
+from silentspeech.report.plots import Plot
+from silentspeech.report.run_text import (
+    LANGUAGE_MODELS,
+    accuracy_table,
+    sentence_table,
+    transfer_table,
+    with_interval,
+)
+from silentspeech.report.tables import EMPTY, MarkedTable, Table
+
+_HEADLINES = 8
+
+
+def run_report(
+    results: Results, samples: Mapping[str, Sequence[Samples]], settings: Mapping[str, object]
+) -> dict[str, str]:
+    """By path, the text of `report.html` and of its tables and plots. `samples` are by speaker."""
+    speakers = list(enumerate(results.speakers.items(), 1))
+    scored = [(number, name, found) for number, (name, found) in speakers if found.language_models]
+    sections = [
+        Section(
+            "Accuracy",
+            "Accuracy is the words less substitutions, deletions and insertions, pooled over every test "
+            "sentence.",
+            _filled(
+                sentence_table(results), accuracy_table(results), transfer_table(results), _groups(results)
+            ),
+        ),
+        Section("Sentences", "", [_sentences(*speaker) for speaker in scored]),
+        Section("Phones", "", [_confusions(*speaker) for speaker in scored]),
+        Section("Confidence", "", _filled(_calibration(results))),
+        Section(
+            "Training and tuning",
+            "",
+            [_models(results), *(_curves(number, name, found) for number, (name, found) in speakers)],
+        ),
+        Section(
+            "Images",
+            "",
+            [
+                *(plot for number, (name, _) in speakers for plot in _frames(number, name, samples[name])),
+                *_filled(_sessions(results)),
+            ],
+        ),
+        Section("Skipped and undecoded", "", [_left_out(results)]),
+    ]
+    headlines = [
+        (f"{found.language_models[lm].scores['word'].accuracy:.1f}%", f"words, {name}, {LANGUAGE_MODELS[lm]}")
+        for _, name, found in scored[:_HEADLINES]
+        for lm in (found.language_models if len(scored) == 1 else ["bigram"])
+    ]
+    tests = sum(len(found.sentences) for found in results.speakers.values())
+    summary = f"Recipe: {results.recipe}. Engine: {results.engine}. Speakers: {len(speakers)}. Test sentences: {tests}."
+    facts = results.simulated, results.notes, settings, results.seed, results.versions
+    return render(Page("Continuous speech", summary, headlines, sections, *facts))
+
+
+def _filled(*tables: Table) -> list[Table]:
+    return [table for table in tables if table.rows]
+
+
+def _groups(results: Results) -> Table:
+    rows = [
+        [speaker, column, value or EMPTY, str(score.n), with_interval(score)]
+        for speaker, found in results.speakers.items()
+        if found.language_models
+        for column, scores in found.language_models["bigram"].groups.items()
+        for value, score in scores.items()
+    ]
+    header = ["Speaker", "Column", "Value", "Words", "Accuracy"]
+    return Table("groups", "Word accuracy with the bigram, by session and other columns", header, rows)
+
+
+def _sentences(number: int, speaker: str, found: SpeakerResult) -> MarkedTable:
+    marked = []
+    for sentence in found.sentences:
+        said, heard = sentence.reference, sentence.hypotheses["bigram"]
+        path = edit_path(said.split(), heard.split())
+        errors = sum(a != b for a, b in path)
+        if said:
+            marked.append((-errors / len(said.split()), [sentence.id, str(errors), said, heard], path))
+    marked.sort(key=lambda entry: entry[0])
+    return MarkedTable(
+        f"sentences-{number}",
+        f"Table III. {speaker}: reference above hypothesis, with the bigram, worst first",
+        ["Recording", "Errors", "Reference", "Hypothesis"],
+        [row for _, row, _ in marked],
+        "A star stands opposite a deleted or an inserted word.",
+        [path for _, _, path in marked],
+    )
+
+
+def _confusions(number: int, speaker: str, found: SpeakerResult) -> Plot:
+    return Plot(
+        f"phones-{number}",
+        f"{speaker}: phone confusions with the word loop",
+        run_plots.confusions(found.language_models["loop"].phone_confusions),
+        f"The word loop shows what the images tell apart. The column {run_plots.NOTHING} holds deletions, "
+        "and the row insertions.",
+    )
+
+
+def _calibration(results: Results) -> Table:
+    rows = [
+        [speaker, f"{100 * confidence:.0f}%", f"{100 * right:.0f}%", str(words)]
+        for speaker, found in results.speakers.items()
+        if found.language_models and (measured := found.language_models["bigram"].calibration)
+        for confidence, right, words in measured.bins
+    ]
+    header = ["Speaker", "Mean confidence", "Right", "Words"]
+    note = "Test words with the bigram, in bins of a tenth. Where confidence is honest, the two shares agree."
+    return Table("confidence", "Confidence against words right", header, rows, note)
+
+
+def _models(results: Results) -> Table:
+    rows = []
+    for speaker, found in results.speakers.items():
+        record, best = found.training, found.training.tuning["bigram"]["best"]
+        figures = (
+            record.dimensions,
+            record.states,
+            record.gaussians,
+            *best.values(),
+            record.removed_from_lm_text,
+        )
+        rows.append([speaker, *(f"{figure:g}" for figure in figures)])
+    header = [
+        "Speaker",
+        "Values a frame",
+        "States",
+        "Gaussians",
+        "Factor",
+        "Penalty",
+        "Removed from the text",
+    ]
+    note = "The last column counts test and development sentences that stood in the language-model text."
+    return Table("models", "Models, and the bigram's weights", header, rows, note)
+
+
+def _curves(number: int, speaker: str, found: SpeakerResult) -> Plot:
+    return Plot(
+        f"training-{number}",
+        f"{speaker}: training curve and tuning surface",
+        run_plots.training_and_tuning(found.training.passes, found.training.tuning["bigram"]),
+        "Likelihoods compare within a stage. The outlined setting was chosen.",
+    )
+
+
+def _frames(number: int, speaker: str, samples: Sequence[Samples]) -> Iterator[Plot]:
+    for one in samples:
+        title = f"{speaker}: {one.stream}, region {list(one.region)}"
+        yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one))
+
+
+def _sessions(results: Results) -> Table:
+    rows = [
+        [
+            speaker,
+            " ".join(filter(None, [one["session"], one["system"]])) or EMPTY,
+            one["stream"],
+            *(f"{one['pose'][key]:.1f}" for key in ("dx", "dy", "degrees")),
+            f"{one['pose']['scale']:.3f}",
+            f"{one['located']} of {one['measured']}",
+        ]
+        for speaker, found in results.speakers.items()
+        for one in found.sessions
+    ]
+    header = ["Speaker", "Session", "Stream", "Right", "Down", "Degrees", "Scale", "Recordings located"]
+    note = "Against the first training session's mean image, in pixels. The setting correct_pose undoes it."
+    return Table("sessions", "How the probe and camera sat", header, rows, note)
+
+
+def _left_out(results: Results) -> Table:
+    rows = []
+    for speaker, found in results.speakers.items():
+        rows += [[speaker, key, f"Not trained on: {why}"] for key, why in found.training.skipped.items()]
+        for lm, result in found.language_models.items():
+            why = f"No path with the {LANGUAGE_MODELS[lm]}: its words count as deletions."
+            rows += [[speaker, key, why] for key in result.undecoded]
+    header, nothing = ["Speaker", "Recording", "What happened"], "None was skipped or left undecoded."
+    return Table("left-out", "Recordings", header, rows or [[EMPTY, EMPTY, nothing]])
