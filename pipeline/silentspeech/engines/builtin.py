@@ -22,7 +22,7 @@ from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import SERIAL, Workers, batches
 
-_ALIGNED_AT_ONCE = 25
+_ALIGNED_AT_ONCE = 50
 _NO_PHONES = phone_graph([])[:0]
 
 

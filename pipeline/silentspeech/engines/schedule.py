@@ -27,8 +27,8 @@ EARLY_FRAMES = 60_000
 """Enough for monophones of one Gaussian."""
 EARLY_EXAMPLES = 20
 """Of each phone among these frames, if the corpus has so many."""
-FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 4, 3, 2, 2, 4
-GAIN_PER_DIMENSION = 8.3
+FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 2, 3
+GAIN_PER_DIMENSION = 10.0
 """The log likelihood that a tree's split must gain, for each value in a frame."""
 FRAMES_PER_STATE = 100.0
 FRAMES_PER_GAUSSIAN = 20.0

@@ -23,7 +23,7 @@ from silentspeech.hmm.graph import (
     topology,
 )
 from silentspeech.hmm.model import PAUSES, AcousticModel
-from silentspeech.hmm.trellis import NO_SCORES, search
+from silentspeech.hmm.trellis import NO_SCORES, Search
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 
 
@@ -45,12 +45,12 @@ class Aligner:
         return cls(model.phones, model.cross_word, width, topology(model), pack(model.mixtures), speller)
 
     def align(
-        self, words: Sequence[str], frames: Floats, length: int, scores: Floats = NO_SCORES
+        self, search: Search, words: Sequence[str], frames: Floats, length: int, scores: Floats = NO_SCORES
     ) -> Alignment | None:
         """Align the first `length` of the padded `frames`."""
         phones = phone_graph(self.speller.spell(words), self.cross_word)
         graph = state_graph(self.topology, phones)
-        found = search(graph, self.gaussians, frames, length, best_path=True, scores=scores)
+        found = search.run(graph, frames, length, scores=scores)
         if found is None:
             return None
         log_likelihood, posteriors = found
@@ -84,13 +84,14 @@ def align(
             "Compute them with the model's own settings."
         )
     scores = NO_SCORES if scores is None else np.require(scores, np.float32, "CW")
-    return aligner.align(words, pad(frames), len(frames), scores)
+    return aligner.align(Search(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores)
 
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
     """Align utterances from their files: a function for `Workers.map`."""
     reader = FrameReader(utterances, aligner.dimensions)
-    return [aligner.align(each.words, reader.read(each), each.frames) for each in utterances]
+    search = Search(aligner.gaussians, best_path=True)
+    return [aligner.align(search, each.words, reader.read(each), each.frames) for each in utterances]
 
 
 def spoken_variants(model: AcousticModel, alignment: Alignment) -> list[tuple[int, ...]]:

@@ -12,7 +12,7 @@ from silentspeech.hmm.frames import FrameReader, summing_batches
 from silentspeech.hmm.graph import Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.statistics import Accumulator, Statistics, Sums, Totals
-from silentspeech.hmm.trellis import NO_BAND, WIDTH, diagonal_band, search
+from silentspeech.hmm.trellis import WIDTH, Search, diagonal_band
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.workers import Workers
 
@@ -60,7 +60,7 @@ class Counts:
 def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> Counts:
     """Forward-backward over a batch: a function for `Workers.map`."""
     reader = FrameReader([sentence.utterance for sentence in sentences], model.dimensions)
-    accumulator = Accumulator(model.gaussians)
+    search, accumulator = Search(model.gaussians), Accumulator(model.gaussians)
     arcs, taken, log_likelihood = [np.zeros((0, 4), np.int32)], [np.zeros(0)], 0.0
     bands: list[Ints | None] = []
     for sentence in sentences:
@@ -68,11 +68,11 @@ def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> Counts:
         graph = state_graph(model.topology, sentence.phones)
         nodes, found = len(graph.nodes), None
         if len(sentence.band) == nodes:
-            found = search(graph, model.gaussians, frames, length, band=sentence.band)
+            found = search.run(graph, frames, length, band=sentence.band)
         if found is None and not (model.flat and nodes > WIDTH // 2):
-            found = search(graph, model.gaussians, frames, length, band=NO_BAND)
+            found = search.run(graph, frames, length)
         if found is None and nodes > WIDTH // 2:
-            found = search(graph, model.gaussians, frames, length, band=diagonal_band(nodes, length))
+            found = search.run(graph, frames, length, band=diagonal_band(nodes, length))
         if found is None:
             bands.append(None)
             continue

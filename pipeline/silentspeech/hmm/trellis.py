@@ -19,6 +19,7 @@ MARGIN = 1
 WIDTH = 256
 """Nodes kept at a frame, about the best one. This bounds the memory that a long recording takes."""
 
+_FIRST_BEAM, _LEAST_BEAM = 1500.0, 200.0
 _KEPT_SHARES = 1024
 """Blocks whose Gaussians' shares are kept for the statistics. Later ones are scored again."""
 _UNHEARD = -16.0
@@ -52,39 +53,39 @@ class Posteriors(NamedTuple):
     lag: float  # the furthest that a likely cell was behind the best one of its frame
 
 
-def beams(dimensions: int) -> tuple[float, ...]:
-    """The beams to try in turn. Differences in log likelihood grow with the values in a frame."""
-    first = 60.0 + dimensions
-    return first, 3 * first, 10 * first, math.inf
-
-
 def diagonal_band(nodes: int, frames: int) -> Ints:
     """A band about an even pace, for when the model cannot tell where in a long recording it is."""
     places = np.arange(nodes)[:, None] + np.array([-WIDTH // 4, WIDTH // 4])
     return (places * frames // nodes).astype(np.int32)
 
 
-def search(
-    graph: StateGraph,
-    gaussians: Gaussians,
-    frames: Floats,
-    length: int,
-    best_path: bool = False,
-    band: Ints = NO_BAND,
-    scores: Floats = NO_SCORES,
-) -> tuple[float, Posteriors] | None:
-    """The log likelihood and posteriors of the first `length` padded frames, or None if no path fits.
+class Search:
+    """Finds the paths of one sentence after another.
 
-    With `best_path`, of that path alone. `scores`, (frames, states), replace the Gaussians. Without a
-    `band`, the beam is widened until the result lies well inside it.
+    How far the right path falls behind differs tenfold between corpora, so the beam starts wide and then
+    follows the sentences. It is widened until the result lies well inside it.
     """
-    for beam in (math.inf,) if len(band) else beams(frames.shape[1]):
-        trellis = _forward(graph, gaussians, frames, length, best_path, band, scores, beam)
-        if trellis.log_likelihood > -math.inf:
-            posteriors = _backward(graph, trellis, best_path)
-            if posteriors.lag < beam / 2:
-                return trellis.log_likelihood, posteriors
-    return None
+
+    def __init__(self, gaussians: Gaussians, best_path: bool = False) -> None:
+        self._gaussians, self._best_path = gaussians, best_path
+        self._beam = _FIRST_BEAM
+
+    def run(
+        self, graph: StateGraph, frames: Floats, length: int, band: Ints = NO_BAND, scores: Floats = NO_SCORES
+    ) -> tuple[float, Posteriors] | None:
+        """The log likelihood and posteriors of the first `length` padded frames, or None if no path fits.
+
+        With `best_path`, of that path alone. A `band` replaces the beam, and `scores`, (frames, states),
+        replace the Gaussians.
+        """
+        for beam in (math.inf,) if len(band) else (self._beam, 4 * self._beam, math.inf):
+            trellis = _forward(graph, self._gaussians, frames, length, self._best_path, band, scores, beam)
+            if trellis.log_likelihood > -math.inf:
+                posteriors = _backward(graph, trellis, self._best_path)
+                if posteriors.lag < beam / 2:
+                    self._beam = max(_LEAST_BEAM, 0.9 * self._beam, 3 * posteriors.lag)
+                    return trellis.log_likelihood, posteriors
+        return None
 
 
 @kernel()
