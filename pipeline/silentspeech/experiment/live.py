@@ -141,14 +141,15 @@ class LiveRecogniser:
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 
     def _final(self) -> Result:
-        start = self._start()
-        statics = self._segmenter.take()
-        end = start + len(statics) / self._frontend.rate
-        whole = self._keep_frames and bool(self._frames) and self._frames[0].time < start + _STEP
-        frames = tuple(frame for frame in self._frames if frame.time <= end) if whole else ()
+        origin = self._start()
+        first, statics = self._segmenter.take()
         self._shown = None
         if not len(statics):
+            self._reader.reset()
             return Result((), True)
+        start, end = origin + np.array([first, first + len(statics)]) / self._frontend.rate
+        whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
+        frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
         found = self._reader.finish(statics, self._alternatives)
         return Result(found.words, True, found.confidences, found.alternatives, frames)
 

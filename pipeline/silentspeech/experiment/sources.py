@@ -1,4 +1,4 @@
-"""Frames as they come: from a camera, a recording played at its own pace, or a folder that is being filled."""
+"""Frames as they come: from a camera, a recording played at its own pace, or a folder being filled."""
 
 import logging
 import queue

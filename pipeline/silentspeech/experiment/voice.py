@@ -14,7 +14,7 @@ MAX_CHARACTERS = 20_000
 
 
 class Voice:
-    """espeak-ng in `language`, or the Piper voice in `piper_file` (NAME.onnx, with NAME.onnx.json beside it)."""
+    """espeak-ng in `language`, or the Piper voice in `piper_file` (NAME.onnx, beside NAME.onnx.json)."""
 
     def __init__(self, language: str = "en", piper_file: StrPath | None = None) -> None:
         self._language = language

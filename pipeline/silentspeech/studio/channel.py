@@ -41,7 +41,7 @@ class Command(BaseModel):
 
 
 class Activity:
-    """What a view does with the captures. An `InputError` from a capture ends it; one from a command does not."""
+    """What a view does with the captures. An `InputError` ends it, unless a command caused it."""
 
     def greeting(self) -> Reply:
         """What the view needs in order to begin."""

@@ -64,7 +64,7 @@ class Folder:
         return shapes
 
     def enter(self, take: Recording, replaced: str = "") -> None:
-        """Put a row into the table, and the table safely on disk. The row with the id `replaced` leaves it."""
+        """Put a row into the table in place of the id `replaced`, and the table safely on disk."""
         with self._writing:
             rows = self.recordings()
             with replacing(self.table) as draft:
@@ -93,7 +93,7 @@ class Folder:
         return list(dict.fromkeys(" ".join(line.split()) for line in lines if line.strip()))
 
     def recipe(self) -> Recipe:
-        """`recipe.yaml` or the standard recipe, with the page's choices and the folder's dictionary and text."""
+        """`recipe.yaml` or the standard one, with the page's choices and the folder's lexicon and text."""
         own = self._own_recipe()
         return self._own_recipe(
             language=self.settings.language,

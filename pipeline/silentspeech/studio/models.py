@@ -100,6 +100,6 @@ def _all_text(folder: Folder, rows: Sequence[Recording]) -> Path:
 
 
 def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe) -> Model:
-    """A run keeps its test sentences out of the language models, but their speaker must be able to say them."""
+    """A run keeps test sentences out of the language models, but their speaker must be able to say them."""
     language = read_script(rows, recipe).language_models(rows, [])
     return replace(model, lexicon=language.lexicon, language_models=language.models, held_out={})

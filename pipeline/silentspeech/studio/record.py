@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Pixels
-from silentspeech.checks.take import take_problems
+from silentspeech.checks.recording import examine
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
 from silentspeech.studio.channel import Activity, Command, Reply
@@ -56,7 +56,9 @@ class Record(Activity):
     def _save(self, take: Take) -> Reply:
         same = take.row.text, take.row.session
         row = take.save(next((old.id for old in self._of_this_list() if (old.text, old.session) == same), ""))
-        flags = [problem.message.removeprefix(f"{row.place}: ") for problem in take_problems(row)]
+        problems = examine(row, self._folder.settings.regions).problems
+        flags = [problem.message.replace(f"{row.place}: ", "In this take, ") for problem in problems]
+        flags = [flag.replace(row.place, "This take") for flag in flags]
         return {
             "type": "saved",
             "id": row.id,

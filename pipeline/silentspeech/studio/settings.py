@@ -80,7 +80,7 @@ class Profiles:
         """Change the present profile. A `speaker` among the changes first turns to that speaker's own."""
         try:
             speaker = Profile(speaker=changes.get("speaker", self.present.speaker)).speaker
-            # A newcomer most likely sits at the same cameras, and never takes over another's voice or phrases.
+            # A newcomer likely sits at the same cameras, but must not get another's voice or phrases.
             new = Profile(
                 speaker=speaker, **self.present.model_dump(include={"language", "regions", "system"})
             )

@@ -56,7 +56,7 @@ class _Video:
 
 
 class Take:
-    """A take under way. Its files stand in a hidden folder until `save`; times count from the first capture."""
+    """A take under way. Its files are hidden until `save`; times count from the first capture."""
 
     def __init__(self, folder: Folder, streams: list[str], text: str, *, prompted: bool = True) -> None:
         settings = folder.settings

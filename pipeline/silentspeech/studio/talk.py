@@ -34,7 +34,7 @@ def require_cameras(model: Model | WordModel, streams: list[str]) -> None:
 
 
 class Talk(Activity):
-    """Answers frames with `partial` and `final`, and obeys `end`, `discard` and `keep` (with the true text)."""
+    """Answers frames with `partial` and `final`; obeys `end`, `discard` and `keep` (with the text)."""
 
     def __init__(self, folder: Folder, streams: list[str]) -> None:
         model = talking_model(folder, folder.settings.phrases)

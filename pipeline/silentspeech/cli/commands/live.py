@@ -20,7 +20,7 @@ def live(
         list[str],
         Argument(
             metavar="SOURCE...",
-            help="A camera's number, a video, or a folder that a recorder is filling. Two: tongue, then lips.",
+            help="A camera's number, a video, or a folder being filled; for two streams, tongue first.",
         ),
     ],
     speaker: Annotated[str | None, Option(metavar="NAME", help="Whose model, if there are several.")] = None,

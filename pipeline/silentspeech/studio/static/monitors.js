@@ -19,6 +19,8 @@ function createMonitor(stream) {
 
   function draw(region) {
     box.hidden = !region;
+    // Four numbers that are being typed are no region yet.
+    if (!region && inputs.includes(document.activeElement)) return;
     ["left", "top", "width", "height"].forEach((side, i) => {
       inputs[i].value = region?.[i] ?? "";
       if (region) box.style[side] = `${(100 * region[i]) / (i % 2 ? canvas.height : canvas.width)}%`;

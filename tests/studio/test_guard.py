@@ -1,0 +1,92 @@
+import socket
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from starlette.websockets import WebSocketDisconnect
+
+from silentspeech.studio.app import MAX_JSON_BYTES
+from silentspeech.studio.channel import HEADER
+
+
+def test_every_route_but_the_pages_own_files_needs_the_token(studio):
+    routes = [(method, r.path) for r in studio.client.app.routes for method in getattr(r, "methods", ())]
+    assert len(routes) > 10
+    for method, path in routes:
+        for query in ({}, {"token": "wrong"}, {"token": "é"}):
+            assert studio.client.request(method, path, params=query).status_code == 403
+    assert studio.request("GET", "/").status_code == studio.client.get("/static/main.js").status_code == 200
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"host": "other.test:8765"},
+        {"origin": "http://other.test"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+    ],
+)
+def test_another_host_or_origin_is_refused_even_with_the_token(studio, headers):
+    assert studio.request("GET", "/api/state", headers=headers).status_code == 403
+    address = f"ws://127.0.0.1:8765/api/live/record?streams=lips&token={studio.access.token}"
+    with pytest.raises(WebSocketDisconnect), studio.client.websocket_connect(address, headers=headers):
+        pass
+
+
+def test_a_socket_needs_the_token(studio):
+    with (
+        pytest.raises(WebSocketDisconnect),
+        studio.client.websocket_connect("ws://127.0.0.1:8765/api/live/record"),
+    ):
+        pass
+
+
+def test_the_launch_address_works_once(studio):
+    address = studio.access.launch_address
+    assert str(studio.client.get(address).url) == studio.access.address
+    assert studio.client.get(address).status_code == 403
+
+
+def test_nothing_outside_the_folder_is_served(studio, tmp_path):
+    (tmp_path / "outside.mp4").write_text("private")
+    (studio.root / "inside.mp4").write_text("a take")
+    (studio.root / "link.mp4").symlink_to(tmp_path / "outside.mp4")
+    (studio.root / "recordings.tsv").write_text(
+        "id\tlips\nin\tinside.mp4\nout\t../outside.mp4\nlink\tlink.mp4\n"
+    )
+    answers = [
+        studio.request("GET", "/api/take", {"id": key, "stream": "lips"}) for key in ("in", "out", "link")
+    ]
+    assert [answer.status_code for answer in answers] == [200, 400, 400] and answers[0].text == "a take"
+    assert studio.client.get("/static/%2e%2e/app.py").status_code == 404
+    studio.set(voice="../../outside.mp4")
+    assert "holds no such file" in studio.request("POST", "/api/speech", json={"text": "hello"}).text
+
+
+def test_a_speakers_name_never_leads_out_of_the_folder(studio):
+    studio.set(speaker="../../x")
+    assert studio.folder.of_speaker("runs").resolve().parent == studio.folder.root / "runs"
+
+
+def test_large_or_malformed_requests_get_a_message(studio):
+    assert studio.request("PATCH", "/api/settings", content=bytes(MAX_JSON_BYTES + 1)).status_code == 413
+    for body in (b"", b"[]", b"[" * 10_000, b'{"text": 3}'):
+        for method, path in (("PATCH", "/api/settings"), ("POST", "/api/speech")):
+            assert studio.request(method, path, content=body).status_code == 400
+
+
+@pytest.mark.parametrize("packet", [b"", HEADER.pack(0, 1, 4, 4), HEADER.pack(np.nan, 1, 1, 1) + b"x"])
+def test_a_damaged_frame_gets_a_message(studio, packet):
+    with studio.open("record") as page:
+        page.socket.send_bytes(packet)
+        assert "damaged frame" in page.socket.receive_json()["text"]
+
+
+def test_a_busy_port_or_folder_is_named(ssi, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        outcome = ssi("studio", tmp_path, "--no-browser", "--port", busy.getsockname()[1])
+    assert outcome.status == 1 and "in use" in outcome.err
+    with FileLock(tmp_path / ".ssi" / "studio.lock"):
+        outcome = ssi("studio", tmp_path, "--no-browser")
+    assert outcome.status == 1 and "Another studio" in outcome.err

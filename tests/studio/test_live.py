@@ -1,0 +1,133 @@
+import gc
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+
+from silentspeech import InputError, LiveRecogniser, Model, decode, read_corpus
+from silentspeech.experiment import segmenter
+
+MILK, COFFEE = "je voudrais du lait", "merci pour un café"
+
+
+@pytest.fixture(scope="module")
+def folder(trained):
+    return trained.root / "models" / "s1"
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return Model.load(folder)
+
+
+def push(recogniser, frames):
+    return [result for time, stream, image in frames for result in recogniser.push(stream, time, image)]
+
+
+def finals(results):
+    return [result.text for result in results if result.final]
+
+
+def test_words_come_while_they_are_mouthed_and_rest_ends_the_sentence(model, said):
+    results = push(LiveRecogniser(model), said(MILK, rest=1.5))
+    *partials, final = results
+    assert finals(results) == [MILK] and final.final and len(final.confidences) == 4
+    assert ("je", "voudrais") in [result.words[:2] for result in partials]
+    assert final.alternatives and final.words not in final.alternatives
+
+
+def test_a_key_gives_the_words_of_batch_decoding(model, folder, trained, said):
+    batch, recogniser = decode(folder, trained.root, split="test"), LiveRecogniser(model)
+    for row in read_corpus(trained.root):
+        if row.id in batch:
+            recogniser.discard()
+            push(recogniser, said(row.text))
+            assert recogniser.end().words == batch.pop(row.id).words
+    assert not batch
+
+
+def test_sentences_follow_one_another_though_the_head_has_moved(model, said):
+    first = said(MILK, rest=1.2)
+    second = [f._replace(image=np.roll(f.image, 3, axis=1)) for f in said(COFFEE, rest=1.5)]
+    pause = [f._replace(time=step / 60 + first[-1].time) for step in range(1, 121) for f in second[:2]]
+    second = [f._replace(time=f.time + pause[-1].time + 1 / 60) for f in second]
+    assert finals(push(LiveRecogniser(model), first + pause + second)) == [MILK, COFFEE]
+
+
+def test_a_sentence_at_the_very_start_is_not_taken_for_noise(model, said):
+    frames = said(COFFEE, rest=1.5)
+    moving = model.movement.lead - 0.1
+    results = push(
+        LiveRecogniser(model, keep_frames=True), [frame for frame in frames if frame.time > moving]
+    )
+    assert results[-1].frames[0].time < moving + 0.1
+
+
+def test_without_end_at_rest_only_the_key_ends_the_sentence(model, said):
+    recogniser = LiveRecogniser(model, end_at_rest=False)
+    assert finals(push(recogniser, said(MILK, rest=3))) == []
+    assert (recogniser.end().text, recogniser.end().text) == (MILK, "")
+
+
+@pytest.mark.parametrize("noise", [0, 5, 40])
+def test_stillness_says_nothing_even_with_noise_and_a_flicker(model, said, noise):
+    random, recogniser = np.random.default_rng(0), LiveRecogniser(model)
+
+    def seen(image, step):
+        return (image + random.normal(50 * (step == 100), noise, image.shape)).clip(0, 255).astype(np.uint8)
+
+    still = said(MILK)[:2]
+    assert push(recogniser, [(n / 60, f.stream, seen(f.image, n)) for n in range(240) for f in still]) == []
+    assert recogniser.end().words == ()
+
+
+def test_a_stream_that_stops_ends_the_sentence_and_may_come_back(model, said):
+    lips_alone = [frame for frame in said(MILK, start=10, rest=1) if frame.stream == "lips"]
+    frames = said(MILK) + lips_alone + said(COFFEE, start=1e6, rest=1.5)
+    assert finals(push(LiveRecogniser(model), frames)) == [MILK, COFFEE]
+
+
+def test_endless_movement_is_cut(model, said, monkeypatch):
+    monkeypatch.setattr(segmenter, "MAX_SECONDS", 1.0)
+    assert len(finals(push(LiveRecogniser(model, end_at_rest=False), said(COFFEE, rest=1)))) >= 2
+
+
+def test_memory_stays_flat(model, said, monkeypatch):
+    monkeypatch.setattr(segmenter, "_NOISE_SECONDS", 3.0)
+    recogniser, frames, used = LiveRecogniser(model, keep_frames=True), said(MILK, rest=1.5), []
+    length = frames[-1].time + 1 / 60
+    push(recogniser, frames)
+    tracemalloc.start()
+    for turn in range(1, 5):
+        assert len(finals(push(recogniser, (f._replace(time=f.time + turn * length) for f in frames)))) == 1
+        gc.collect()
+        used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert used[3] - used[1] < 40_000  # the statics alone of two turns take 100,000
+
+
+def test_frames_of_another_size_or_stream_are_refused(model):
+    with pytest.raises(InputError, match=r"64×48.*48×36"):
+        LiveRecogniser(model).push("lips", 0, np.zeros((48, 64), np.uint8))
+    with pytest.raises(InputError, match="tongue and lips"):
+        LiveRecogniser(model).push("nose", 0, np.zeros((36, 48), np.uint8))
+
+
+def test_the_command_plays_videos(ssi, folder, trained):
+    [row] = [row for row in read_corpus(trained.root) if row.text == MILK]
+    assert ssi("live", folder, *row.streams.values()).out == f"{MILK}\n"
+    assert ssi("live", folder, row.streams["lips"]).status == 2
+    assert "share no clock" in ssi("live", folder, trained.root, row.streams["lips"]).err
+    outcome = ssi("live", folder, row.streams["tongue"], trained.root / "absent.mp4")
+    assert outcome.status == 1 and "absent.mp4 is missing" in outcome.err
+
+
+def test_the_command_reads_a_recorders_folders(ssi, folder, said, tmp_path):
+    for take, text in enumerate((MILK, COFFEE)):
+        for time, stream, image in said(text):
+            (tmp_path / stream).mkdir(exist_ok=True)
+            cv2.imwrite(str(tmp_path / stream / f"take_{take}_{round(60 * time)}.bmp"), image)
+    assert (
+        ssi("live", folder, tmp_path / "tongue", tmp_path / "lips", "--wait", 0).out == f"{MILK}\n{COFFEE}\n"
+    )

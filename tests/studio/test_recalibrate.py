@@ -1,0 +1,58 @@
+import cv2
+import numpy as np
+import pytest
+
+TEXTURE = cv2.normalize(
+    cv2.GaussianBlur(np.random.default_rng(0).normal(size=(120, 160)), (0, 0), 4),
+    None,
+    30,
+    230,
+    cv2.NORM_MINMAX,
+).astype(np.uint8)
+
+
+def moved(dx=0, dy=0, degrees=0, scale=1):
+    matrix = cv2.getRotationMatrix2D((79.5, 59.5), degrees, scale)
+    matrix[:, 2] += dx, dy
+    return cv2.warpAffine(TEXTURE, matrix, (160, 120), borderMode=cv2.BORDER_REFLECT)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory, open_studio):
+    studio = open_studio(tmp_path_factory.mktemp("studio"))
+    for session, image in (("first", TEXTURE), ("second", moved(dx=20))):
+        studio.set(material="words", session=session)
+        with studio.open("record") as page:
+            page.take("le", [(frame / 30, "lips", image) for frame in range(10)])
+    return studio
+
+
+@pytest.mark.parametrize(
+    ("pose", "moves"),
+    [
+        ({"dx": 1}, []),
+        ({"dx": 9, "dy": -7}, ["left", "down"]),
+        ({"dx": -9, "dy": 7}, ["right", "up"]),
+        ({"degrees": 5}, ["round clockwise"]),
+        ({"scale": 0.92}, ["closer"]),
+    ],
+)
+def test_the_offset_from_the_first_session_and_the_way_back(recorded, pose, moves):
+    with recorded.open("recalibrate") as page:
+        [reply] = page.send("lips", 0, moved(**pose))
+    assert reply["moves"] == moves
+    for name, value in pose.items():
+        assert reply[name] == pytest.approx(value, abs=0.01 if name == "scale" else 0.3)
+
+
+def test_the_reference_is_the_first_sessions_picture(recorded):
+    png = recorded.request("GET", "/api/reference", {"stream": "lips"}).content
+    assert np.abs(cv2.imdecode(np.frombuffer(png, np.uint8), 0) - TEXTURE.astype(int)).mean() < 2
+
+
+def test_another_picture_another_size_and_no_reference_are_told_apart(recorded, studio):
+    with recorded.open("recalibrate") as page:
+        assert page.send("lips", 0, np.full_like(TEXTURE, 90))[0]["type"] == "unmatched"
+        assert "160×120" in page.send("lips", 1, TEXTURE[:60].copy())[0]["text"]
+    with studio.open("recalibrate") as page:
+        assert "Record a take first" in page.greeting["text"]
