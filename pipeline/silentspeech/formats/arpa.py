@@ -67,7 +67,7 @@ def parse_arpa(text: str, place: str) -> NgramModel:
     for order, count in counts.items():
         if (held := len(sections[order].rows) if order in sections else 0) != count:
             raise InputError(
-                f"{place} announces {count} {order}-grams and holds {held}. Mend the header, or copy it again."
+                f"{place} announces {count} {order}-grams and holds {held}. Mend or copy the file."
             )
     top = max(order for order, count in counts.items() if count)
     words, ids = _vocabulary(sections[1])
@@ -96,12 +96,15 @@ class _Section:
 
     def __init__(self, body: str, order: int, place: str, first_row: int) -> None:
         content = body.encode()
-        widths = np.fromiter(map(len, map(bytes.split, content.split(b"\n"))), np.int64)
+        codes = np.frombuffer(b" " + content + b"\n", np.uint8)
+        blank = (codes == ord(" ")) | (codes - np.uint8(ord("\t")) <= ord("\r") - ord("\t"))
+        firsts = np.flatnonzero(blank[:-1] > blank[1:])
+        widths = np.diff(np.searchsorted(firsts, np.flatnonzero(codes == ord("\n"))), prepend=0)
         self.order, self.place = order, place
         self.rows = np.flatnonzero(widths) + first_row
         self.widths = widths[widths > 0]
         self.starts = np.cumsum(self.widths) - self.widths
-        self.fields = np.array(content.split(), object)
+        self.fields = np.fromiter(content.split(), object, len(firsts))
         self.refuse(
             (self.widths <= order) | (self.widths > order + 2),
             f"expected a log probability, {order} word(s) and perhaps a back-off weight",
@@ -115,31 +118,33 @@ class _Section:
             self.fail(int(faulty.argmax()), cause)
 
     def numbers(self, fields: NDArray[Any]) -> Floats:
-        values: list[float] = []
+        unread = iter(listed := fields.tolist())
         try:
-            values.extend(map(float, fields))
+            numbers = np.fromiter(map(float, unread), float, len(listed))
         except ValueError:
-            self.fail(len(values), f"'{fields[len(values)].decode()[:40]}' is not a number")
-        numbers = np.array(values)
+            index = len(listed) - len(list(unread)) - 1
+            self.fail(index, f"'{listed[index].decode()[:40]}' is not a number")
         self.refuse(~(numbers < -NEVER), "a value is not a logarithm")
         return np.maximum(numbers, NEVER).astype(np.float32)
 
     def ngrams(self, index: dict[bytes, int]) -> Ngrams:
-        spelt = self.fields[(self.starts[:, None] + np.arange(1, self.order + 1)).ravel()]
+        spelt = self.fields[(self.starts[:, None] + np.arange(1, self.order + 1)).ravel()].tolist()
         try:
             ids = np.fromiter(map(index.__getitem__, spelt), np.int32, len(spelt)).reshape(-1, self.order)
         except KeyError as error:
             (word,) = error.args
-            self.fail(list(spelt).index(word) // self.order, f"'{word.decode()}' is not among the 1-grams")
+            self.fail(spelt.index(word) // self.order, f"'{word.decode()}' is not among the 1-grams")
         log_probabilities = self.numbers(self.fields[self.starts])
         self.refuse(log_probabilities > 1e-3, "the log probability is above zero")
-        last = self.fields[self.starts + self.widths - 1]
-        last[self.widths == self.order + 1] = b"0"
-        ranks = np.lexsort(ids.T[::-1])
+        backoffs, weighted = np.zeros_like(log_probabilities), self.widths > self.order + 1
+        if weighted.any():
+            backoffs = self.numbers(np.where(weighted, self.fields[self.starts + self.widths - 1], b"0"))
+        # As big-endian bytes a row is one key, which a stable sort passes through at once if they are in order.
+        ranks = np.argsort(ids.astype(">i4").view(f"S{4 * self.order}").ravel(), kind="stable")
         ids = ids[ranks]
         if (repeated := (ids[1:] == ids[:-1]).all(axis=1)).any():
             self.fail(ranks[repeated.argmax() + 1], "this n-gram stands twice")
-        return Ngrams(ids, log_probabilities[ranks], self.numbers(last)[ranks])
+        return Ngrams(ids, log_probabilities[ranks], backoffs[ranks])
 
 
 def _vocabulary(unigrams: _Section) -> tuple[tuple[str, ...], dict[bytes, int]]:

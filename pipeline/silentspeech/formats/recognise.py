@@ -21,7 +21,7 @@ _PARAMETER_SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".plp", ".fea")
 _MMF = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:~o\s*[<:]|~[a-z]\s*["']|<BEGINHMM>)""", re.I)
 _SLF = re.compile(r"^[ \t]*(?:N|NODES)=\d+\s+(?:L|LINKS)=\d", re.M)
 _TIMED = re.compile(r"\s*\d+[ \t]+\d+[ \t]+\S")
-_MODEL_LIST = re.compile(r"^\S+-\S+\+\S+( \S+)?$", re.M)
+_MODEL_LIST = re.compile(r"^[^\s-]++-[^\s+]++\+\S++( \S++)?$", re.M)
 
 
 def is_mmf(path: Path) -> bool:

@@ -18,6 +18,8 @@ from silentspeech.hmm.segments import global_moments
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.workers import SERIAL
 
+_TINY = f"{1e-30:.30f}"  # stands for a variance of zero; HTK reads no exponent on its command line
+
 
 def flat_start(
     step: Step, phones: Sequence[str], utterances: Sequence[Utterance], share: float
@@ -25,11 +27,11 @@ def flat_start(
     """Every state gets the mean and variance of all frames; the floor is `share` of that variance."""
     _write_prototype(step, read_header(utterances[0].features).dimensions)
     script = step.write_script("all.scp", [one for one in utterances if one.frames])
-    step.run(Call("HCompV", "HCompV", ("-B", "-m", "-S", script, "-o", RESULT, "proto")))
+    step.run(Call("HCompV", "HCompV", ("-B", "-m", "-v", _TINY, "-S", script, "-o", RESULT, "proto")))
     found = step.take_models().mixtures
     moments = np.array([found.means[0], found.variances[0]], float)
     # HCompV sums squares in single precision, which loses a variance that is small beside its mean.
-    if (lost := moments[1] < 0.01 * moments[0] ** 2).any():
+    if (lost := moments[1] < 0.01 * moments[0] ** 2 + 2 * float(_TINY)).any():
         moments = np.where(lost, global_moments(utterances, SERIAL), moments)
     return building.flat_start(phones, moments[0], moments[1], share)
 

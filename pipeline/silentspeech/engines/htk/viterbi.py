@@ -69,7 +69,7 @@ class _Viterbi:
         """Only those for which there is a path: HVite passes over the others, and exits with status 0."""
         step, labels, scores = self.step, {}, {}
         rounds = batches([one for one in utterances if one.frames], FILES_A_CALL * step.programs.jobs)
-        for batch in track(rounds, task, len(rounds)) if rounds else ():
+        for batch in track(rounds, task, len(rounds)) if len(rounds) > 1 else rounds:
             calls = []
             for part in parts(batch, step.programs.jobs):
                 name = f"HVite-{next(self._calls):03}"
