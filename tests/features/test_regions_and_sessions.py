@@ -86,12 +86,28 @@ def test_test_recordings_do_not_place_training_ones(tmp_path, frontend, home):
     assert near(placements["t0"]["lips"], POSE)
 
 
+def test_lips_that_wander_within_a_session_are_located_one_by_one(tmp_path, frontend, home):
+    rows = [take(tmp_path, f"b{dx}", face(), (dx,), session="2") for dx in (-5, 0, 5)]
+    values = frontend.statics(rows[0], frontend.place(rows)[rows[0].id]).values
+    assert mismatch(values, frontend.statics(home, {}).values) < 0.1
+
+
+@pytest.mark.parametrize("session", ["2", ""])
+def test_another_view_is_left_unmoved_with_a_warning(tmp_path, frontend, caplog, session):
+    other = take(
+        tmp_path, "b", np.random.default_rng(0).integers(0, 256, (9, 96, 128), np.uint8), session=session
+    )
+    values = frontend.statics(other, frontend.place([other])["b"]).values
+    np.testing.assert_array_equal(values, frontend.statics(other, {"lips": Pose()}).values)
+    assert caplog.text.count("do not resemble") == 1
+
+
 def test_the_proposal_takes_the_mouth_and_leaves_a_flashing_marker(tmp_path):
     frames = face(180)
     frames[60:70, 4:16, 4:24] = 255
     view = Frontend.fit([take(tmp_path, "a", frames)], settings(None)).views["lips"]
     x, y, width, height = view.region
-    assert holds(view.region, 46, 37, 82, 59) and holds((28, 20, 72, 56), x, y, x + width, y + height)
+    assert holds(view.region, 46, 37, 82, 59) and holds((16, 16, 96, 64), x, y, x + width, y + height)
 
     picture = cv2.imdecode(np.frombuffer(region_picture(view), np.uint8), cv2.IMREAD_COLOR)
     outline = np.argwhere((picture == (255, 220, 0)).all(axis=2)) * 128 / picture.shape[1]
@@ -119,7 +135,7 @@ def test_a_real_mouth_is_found_in_a_whole_face_and_followed(shared, tmp_path):
     ]
     frontend = Frontend.fit(rows, settings(None, follow=True))
     region = frontend.views["lips"].region
-    assert holds(region, 140, 205, 180, 230) and region[2] * region[3] < 360 * 288 / 10
+    assert holds(region, 140, 205, 180, 230) and region[2] * region[3] < 360 * 288 / 8
 
     frames = frames_of(rows[0])[15:45]
     still = take(tmp_path, "still", frames)

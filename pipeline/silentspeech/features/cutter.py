@@ -60,6 +60,8 @@ class Cutter:
         self._size = view.region[2] // self._factor, view.region[3] // self._factor
         self.pose = None if pose is None or follow else self._significant(pose)
         """The pose in use; None until it is found."""
+        self.unlike = False
+        """Whether the start was compared with the reference, and did not resemble it."""
         self.window = self._needed()
         """The part of the frame that `cut` takes."""
         # The squares that are averaged line up with the region, whatever the window.
@@ -87,7 +89,8 @@ class Cutter:
         if held:
             image = mean_image(glimpse(held, self._seconds))
             if np.ptp(image) > _BLANK:
-                self.pose = self._significant(self._view.template.locate(self._enlarged(image)).pose)
+                match = self._view.template.locate(self._enlarged(image))
+                self.pose, self.unlike = self._significant(match.pose), not match.likeness
             for times, small in held:
                 yield Block(times, self._crops(small))
 
@@ -101,7 +104,8 @@ class Cutter:
         if self.pose == UNMOVED:
             return view.region
         width, height = view.region[2:]
-        points = self.pose.matrix(view.region, view.shape) @ [[0, width] * 2, [0, 0, height, height], [1] * 4]
+        corners = np.array([[0, width] * 2, [0, 0, height, height], [1] * 4])
+        points = self.pose.matrix(view.region, view.shape) @ corners
         frame, margin = np.array(view.shape[::-1]), 2 * self._factor
         low = np.minimum(points.min(axis=1) - margin, frame - margin).clip(0).astype(int)
         high = np.minimum(np.maximum(points.max(axis=1), 0) + margin + 1, frame).astype(int)

@@ -14,7 +14,7 @@ from silentspeech.features.cutter import OPENING_SECONDS, Cutter, coefficients
 from silentspeech.features.dct import SIDE
 from silentspeech.features.eigen import draw_frames, fit_eigenimages
 from silentspeech.features.pose import UNMOVED, Placement
-from silentspeech.features.sessions import draw, open_alike
+from silentspeech.features.sessions import draw, open_alike, warn_unlike
 from silentspeech.features.sources import Tracks, View
 from silentspeech.progress import track
 from silentspeech.workers import Workers
@@ -41,6 +41,8 @@ def read_crops(
     for block in open_alike(recording, name, frontend.views[name].shape).blocks(cutter.window):
         yield from cutter.cut(block)
     yield from cutter.flush()
+    if cutter.unlike or (frontend.settings.stream(name).follow and cutter.pose is None):
+        warn_unlike(recording.place, name)
 
 
 def read_values(frontend: "Frontend", recording: Recording, name: str, placement: Placement) -> Block:

@@ -163,7 +163,7 @@ class Frontend:
     def place(self, recordings: Sequence[Recording], workers: Workers = SERIAL) -> dict[str, Placement]:
         """By id, the poses of each recording's session, measured on a few of its recordings.
 
-        A recording without a session gets no poses: it is located by itself while it is read.
+        A stream without a pose, as in a recording without a session, is located by itself while it is read.
         """
         placements: dict[str, Placement] = {recording.id: {} for recording in recordings}
         views = {name: view for name, view in self.views.items() if not self.settings.stream(name).follow}

@@ -18,8 +18,11 @@ _MINOR = {"tongue": 0.02, "lips": 0.25}
 """A patch with less than this share of the main one's movement is left out: eyes, but not a tongue's tip."""
 _FLATTEST = 0.6
 """The least height of a region, as a share of its width: an upper lip moves little."""
-_MARGIN = 0.12
-"""Added on each side, as a share of the moving part's size."""
+_SPAN = {"tongue": 1.4, "lips": 2.25}
+"""The region's size over the moving part's. Cheeks and chin help, and a tight box suffers from any shift."""
+_BLUR = 2.0
+_SPREAD = 3.8 * _BLUR
+"""Pixels of the map by which blurring widens a patch."""
 
 
 def motion_map(frames: Pixels) -> Floats:
@@ -41,7 +44,7 @@ def motion_map(frames: Pixels) -> Floats:
 
 def propose_region(motion: Floats, shape: tuple[int, ...], stream: str) -> Region:
     """The box around what moves, in a frame of `shape` (height, width); all of it if nothing stands out."""
-    excess = cv2.GaussianBlur(motion, (0, 0), 2)
+    excess = cv2.GaussianBlur(motion, (0, 0), _BLUR)
     background = float(np.quantile(excess, 0.25))
     excess = excess - background
     if excess.max() < max(0.25, 2 * background):
@@ -50,9 +53,9 @@ def propose_region(motion: Floats, shape: tuple[int, ...], stream: str) -> Regio
     patches = cv2.connectedComponents(moving.astype(np.uint8))[1]
     amounts = np.bincount(patches.ravel(), (excess * moving).ravel())
     found = np.argwhere((amounts >= _MINOR[stream] * amounts.max())[patches])
-    zoom = np.divide(shape, motion.shape)
-    low, high = found.min(axis=0) * zoom, (found.max(axis=0) + 1) * zoom
-    middle, half = (low + high) / 2, (0.5 + _MARGIN) * (high - low)
+    low, high, zoom = found.min(axis=0), found.max(axis=0) + 1, np.divide(shape, motion.shape)
+    middle = zoom * (low + high) / 2
+    half = zoom * _SPAN[stream] * np.maximum(high - low - _SPREAD, _SPREAD) / 2
     half[0] = max(half[0], _FLATTEST * half[1])
     top, left = np.floor(middle - half).clip(0).astype(int).tolist()
     bottom, right = np.minimum(np.ceil(middle + half), shape).astype(int).tolist()

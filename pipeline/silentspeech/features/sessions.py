@@ -1,6 +1,8 @@
 """Measuring how the probe and camera sat in each session."""
 
 import hashlib
+import logging
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -16,6 +18,10 @@ from silentspeech.workers import Workers
 
 _MEASURED = 9
 """Recordings of a session whose median pose is the session's."""
+_LOOSE = 0.025
+"""A spread, as a share of the region's size, past which the head is taken to move between recordings."""
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class SessionPose:
     """How many of the `measured` recordings resemble the reference; with none, `pose` is unmoved."""
     pose: Pose
     spread: float
-    """Pixels by which the farthest located recording's region lies from the session's."""
+    """Pixels by which a recording's region typically lies from the session's: the median."""
 
 
 def by_session(recordings: Iterable[Recording]) -> list[list[Recording]]:
@@ -63,7 +69,7 @@ def open_alike(recording: Recording, name: str, shape: tuple[int, ...]) -> Strea
 def place(
     views: Mapping[str, View], recordings: Sequence[Recording], workers: Workers
 ) -> dict[str, Placement]:
-    """The placement of each recording that names a session."""
+    """The placement of each recording that names a session, without the lips if they wander in it."""
     # A session's test recordings are measured apart, so that they have no bearing on training.
     groups = [
         group
@@ -72,8 +78,22 @@ def place(
     ]
     placements: dict[str, Placement] = {}
     for group, poses in zip(groups, _measure(views, groups, workers), strict=True):
-        placements |= {recording.id: {pose.stream: pose.pose for pose in poses} for recording in group}
+        for pose in poses:
+            if not pose.located:
+                warn_unlike(f"Session {pose.session}", pose.stream)
+        # Not so for the tongue: in one recording, its shape is too easily taken for the probe's pose.
+        loose = [p for p in poses if p.stream == "lips" and p.spread > _LOOSE * views[p.stream].side]
+        placement = {pose.stream: pose.pose for pose in poses if pose not in loose}
+        placements |= {recording.id: placement for recording in group}
     return placements
+
+
+def warn_unlike(subject: str, stream: str) -> None:
+    """Tell the user that a pose could not be found."""
+    _log.warning(
+        f"{subject}: the {stream} images do not resemble the model's reference image, so their position is "
+        "not corrected. Put the camera or probe back as it was, or train on this view."
+    )
 
 
 def survey(views: Mapping[str, View], recordings: Sequence[Recording], workers: Workers) -> list[SessionPose]:
@@ -99,11 +119,10 @@ def _measure(
 def _summarise(group: Sequence[Recording], name: str, view: View, placements: list[Placement]) -> SessionPose:
     poses = [placement[name] for placement in placements if name in placement]
     pose = median_pose(poses) if poses else UNMOVED
-    spread = max((pose.distance(other, view.region, view.shape) for other in poses), default=0.0)
-    side = (view.region[2] * view.region[3]) ** 0.5
+    spread = statistics.median([pose.distance(other, view.region, view.shape) for other in poses] or [0.0])
     first = group[0]
     return SessionPose(
-        first.session, first.system, name, len(group), len(placements), len(poses), pose, spread * side
+        first.session, first.system, name, len(group), len(placements), len(poses), pose, spread * view.side
     )
 
 

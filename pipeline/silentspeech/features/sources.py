@@ -1,5 +1,6 @@
 """What a front end was fitted on: images, tracked points or ready-made features. Anything else is refused."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +31,11 @@ class View:
     def shape(self) -> tuple[int, ...]:
         """(height, width) of a frame."""
         return self.reference.shape
+
+    @property
+    def side(self) -> float:
+        """The region's size in pixels: the side of a square of its area."""
+        return math.sqrt(self.region[2] * self.region[3])
 
     @cached_property
     def template(self) -> "Template":

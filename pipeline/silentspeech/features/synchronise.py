@@ -49,7 +49,7 @@ def resample(times: Doubles, values: Floats, clock: Doubles, rate: float) -> Flo
     nodes = (before - REACH + 1).clip(0, len(times) - points) + np.arange(points)[:, None]
     offsets = times[nodes] - clock
     on_frame = clock - times[before] <= _SLACK / rate
-    result = values[before]
+    result: Floats = values[before]
     if not on_frame.all():
         intervals = offsets[1:] - offsets[:-1]
         even = intervals.max(axis=0) < _UNEVEN * intervals.min(axis=0)
