@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from silentspeech.corpus.table import read_corpus as read_corpus
     from silentspeech.errors import InputError as InputError
     from silentspeech.errors import UsageError as UsageError
+    from silentspeech.experiment.adapt import adapt as adapt
     from silentspeech.experiment.align import align as align
     from silentspeech.experiment.checking import check as check
     from silentspeech.experiment.decode import decode as decode
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "corpus.table": ["read_corpus"],
     "errors": ["InputError", "UsageError"],
+    "experiment.adapt": ["adapt"],
     "experiment.align": ["align"],
     "experiment.checking": ["check"],
     "experiment.decode": ["decode", "references"],

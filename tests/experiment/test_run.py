@@ -121,7 +121,7 @@ def test_a_drawn_split_is_found_again_by_decode(corpus, ssi, tmp_path):
 
 
 def test_what_cannot_be_decoded_or_known_is_scored_and_named(corpus, ssi, tmp_path):
-    write_parameters(tmp_path / "features" / "s0_053.htk", np.ones((2, synthetic.DIMENSIONS)), 60)
+    write_parameters(tmp_path / "features" / "s0_053.htk", np.ones((1, synthetic.DIMENSIONS)), 60)
     edit(corpus[0], "s0_052\tann\ttest\t", "s0_052\tann\ttest\tinconnu ")
     texts = [row.text for row in silentspeech.read_corpus(corpus[0])]
     (tmp_path / "lm.txt").write_text("".join(f"{text.capitalize()} !\n" for text in texts))

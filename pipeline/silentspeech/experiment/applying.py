@@ -53,7 +53,11 @@ def _is_corpus(path: Path) -> bool:
 
 
 def models_for(
-    folder: StrPath, recordings: Sequence[Recording], split: str | None, changes: Mapping[str, Any] | None
+    folder: StrPath,
+    recordings: Sequence[Recording],
+    split: str | None,
+    changes: Mapping[str, Any] | None,
+    adapting: bool = False,
 ) -> Iterator[tuple[Model, list[Recording]]]:
     """Each speaker's model in `folder`, with `changes`, and that speaker's recordings of `split`."""
     if split not in (None, *SPLITS):
@@ -74,7 +78,7 @@ def models_for(
     found = False
     for speaker, (path, rows) in speakers.items():
         model = Model.load(path)
-        if speaker != model.speaker and DEFAULT_SPEAKER not in (speaker, model.speaker):
+        if not adapting and speaker != model.speaker and DEFAULT_SPEAKER not in (speaker, model.speaker):
             _log.warning("The model of %s is used for %s; 'ssi adapt' would fit it.", model.speaker, speaker)
         rows = [replace(row, split=_split(row, model, marked)) for row in rows]
         if chosen := [row for row in rows if split in (None, row.split)]:

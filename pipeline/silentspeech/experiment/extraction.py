@@ -9,6 +9,7 @@ from silentspeech.arrays import Floats
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import reading_options, source_files
 from silentspeech.errors import InputError, raise_all
+from silentspeech.experiment.movement import Movement
 from silentspeech.experiment.stages import Stages, digest, stamp
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.pose import Pose
@@ -19,6 +20,8 @@ from silentspeech.progress import track
 from silentspeech.workers import Item, Result, Shared, Workers, batches
 
 BATCH = 16
+MOVEMENT_SAMPLE = 100
+"""Recordings from which the levels of rest and movement are measured."""
 
 
 def for_each(
@@ -71,14 +74,14 @@ class FeatureStore:
     """The features of one job."""
 
     def __init__(self, stages: Stages, workers: Workers) -> None:
-        self._stages, self._workers = stages, workers
+        self._stages, self.workers = stages, workers
         self._stamps: dict[str, str] = {}
 
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
         """Fitted on training recordings."""
 
         def make(folder: Path) -> None:
-            Frontend.fit(recordings, settings, seed, self._workers).save(folder)
+            Frontend.fit(recordings, settings, seed, self.workers).save(folder)
 
         return Frontend.load(self._stages.run("frontend", [settings, seed, self._sources(recordings)], make))
 
@@ -88,7 +91,7 @@ class FeatureStore:
             return [Take(recording, {}, None) for recording in recordings]
         sources = self._sources(recordings)
         poses = self._stages.value(
-            "placement", [frontend.key, sources], lambda: frontend.place(recordings, self._workers)
+            "placement", [frontend.key, sources], lambda: frontend.place(recordings, self.workers)
         )
         takes, folder = [], self._stages.store("statics")
         for recording in recordings:
@@ -101,7 +104,7 @@ class FeatureStore:
         """`Frontend.survey`, as JSON."""
 
         def compute() -> list[dict[str, Any]]:
-            found = frontend.survey(recordings, self._workers)
+            found = frontend.survey(recordings, self.workers)
             return [asdict(session) | {"pose": session.pose._asdict()} for session in found]
 
         references = [view.reference for view in frontend.views.values()]
@@ -111,14 +114,14 @@ class FeatureStore:
 
     def extract(self, frontend: Frontend, takes: Sequence[Take]) -> None:
         """Read the recordings now, so that a bad one is found before any long work."""
-        list(for_each(_count_frames, frontend, takes, self._workers, "Reading recordings"))
+        list(for_each(_count_frames, frontend, takes, self.workers, "Reading recordings"))
 
     def utterances(
         self, frontend: Frontend, takes: Sequence[Take], words: Mapping[str, tuple[str, ...]]
     ) -> list[Utterance]:
         """The frames as the model sees them, in files that are named by their content."""
         shared = frontend, digest(frontend.settings, frontend.projection), self._stages.store("frames")
-        written = list(for_each(_write_frames, shared, takes, self._workers, "Making features"))
+        written = list(for_each(_write_frames, shared, takes, self.workers, "Making features"))
         return [
             Utterance(take.recording.id, words[take.recording.id], self._stages.keep(path), frames)
             for take, (path, frames) in zip(takes, written, strict=True)
@@ -126,9 +129,15 @@ class FeatureStore:
 
     def _sources(self, recordings: Sequence[Recording]) -> list[tuple[str, ...]]:
         new = [recording for recording in recordings if recording.id not in self._stamps]
-        stamps = list(for_each(_stamp, None, new, self._workers, "Looking for changes"))
+        stamps = list(for_each(_stamp, None, new, self.workers, "Looking for changes"))
         self._stamps.update(zip((recording.id for recording in new), stamps, strict=True))
         return [(row.id, row.session, row.system, self._stamps[row.id]) for row in recordings]
+
+
+def measure_movement(frontend: Frontend, takes: Sequence[Take]) -> Movement:
+    """On an even sample of `takes`."""
+    sample = takes[:: -(-len(takes) // MOVEMENT_SAMPLE)]
+    return Movement.measure((take.statics(frontend) for take in sample), frontend)
 
 
 def _stamp(_: None, recording: Recording) -> str:

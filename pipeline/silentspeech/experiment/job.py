@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from silentspeech.checks.quick import quick_problems
@@ -46,6 +46,10 @@ def open_job(
     """Read and check `corpus`, then claim `folder` for the command `name`."""
     recordings = read_corpus(corpus)
     script = read_script(recordings, recipe)
+    if recipe.across and not any(row.value(recipe.across) for row in recordings):
+        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
+    if recipe.pool_speakers:
+        recordings = list(map(_pooled, recordings))
     speakers = group_by(assign_splits(recordings, script.keys, recipe), "speaker")
     rows = [row for own in speakers.values() for row in own]
     if not any(script.words[row.id] for row in rows):
@@ -59,6 +63,12 @@ def open_job(
     with open_workers(jobs, cluster) as workers, claim(Path(folder), name) as workspace:
         stages = Stages(workspace)
         yield Job(recipe, script, speakers, workspace, stages, workers, FeatureStore(stages, workers))
+
+
+def _pooled(row: Recording) -> Recording:
+    """Results are still given for each `person`, and one's session 1 is not another's."""
+    session = row.session and f"{row.speaker} {row.session}"
+    return replace(row, speaker="pooled", session=session, extra={**row.extra, "person": row.speaker})
 
 
 def part(recordings: Sequence[Recording], split: str) -> list[Recording]:

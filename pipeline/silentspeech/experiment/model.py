@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,7 @@ from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.movement import Movement
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.features.frontend import Frontend
-from silentspeech.files import StrPath, read_bytes, read_text
+from silentspeech.files import StrPath, read_bytes, read_text, safe_name
 from silentspeech.formats.arpa import NgramModel, format_arpa, read_arpa
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
@@ -172,6 +172,11 @@ def find_models(folder: StrPath, description: str = DESCRIPTION) -> dict[str, Pa
     if not found:
         raise InputError(f"{folder} holds no model. Name a folder that 'ssi train' or 'ssi run' wrote.")
     return found
+
+
+def speaker_folders(speakers: Collection[str]) -> dict[str, str]:
+    """Where each speaker's model goes, as the start of a path: a lone one fills the folder itself."""
+    return {speaker: f"{safe_name(speaker)}/" if len(speakers) > 1 else "" for speaker in speakers}
 
 
 def pick_model(models: Mapping[str, Path], speaker: str | None, folder: StrPath) -> Path:

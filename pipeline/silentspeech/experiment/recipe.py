@@ -49,6 +49,13 @@ class Recipe(FeatureSettings):
     tuning: Literal["errors", "balance"] = setting(
         "errors", "Tune for fewest errors, or until insertions and deletions balance.", paper="balance"
     )
+    across: str | None = setting(
+        None, "A column, such as `mode` or `session`: also train on each value alone, and test on every one."
+    )
+    adaptation_sentences: int = setting(
+        30, "For `across`: the sentences of the tested value to adapt from.", ge=0
+    )
+    pool_speakers: bool = setting(False, "Train one model, `pooled`, on all speakers, to adapt from.")
     split: SplitSettings = SplitSettings()
     training: TrainingSettings = TrainingSettings()
     lm: LanguageModelSettings = LanguageModelSettings()

@@ -1,6 +1,7 @@
 """The main job: from a corpus to models, hypotheses, scores and a report."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from silentspeech.errors import InputError
@@ -11,6 +12,7 @@ from silentspeech.experiment.notes import collecting_warnings, versions
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.testing import evaluate
 from silentspeech.experiment.train import train_speaker
+from silentspeech.experiment.transfer import transfers
 from silentspeech.features.samples import Samples, sample_frames
 from silentspeech.files import StrPath, safe_name, write_text
 from silentspeech.formats.dictionary import format_dictionary
@@ -70,6 +72,8 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, l
     model, record = train_speaker(job, speaker, recordings)
     model.save(folder / "model")
     result = evaluate(job, model, record, tests)
+    if job.recipe.across:
+        result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
     _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
     for lm in model.weights:
         _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))

@@ -36,8 +36,7 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
         _log.warning("%s has no test sentence, so there is no accuracy to give.", model.speaker)
         return SpeakerResult(record, 0.0, {}, [], sessions)
 
-    utterances = job.features.utterances(model.frontend, job.features.takes(model.frontend, tests), words)
-    decoded = {lm: decode_utterances(job, model, lm, utterances) for lm in model.weights}
+    decoded = decode_tests(job, model, tests, list(model.weights))
     sentences = [
         Sentence(row.id, " ".join(words[row.id]), {lm: " ".join(decoded[lm][row.id].words) for lm in decoded})
         for row in tests
@@ -55,9 +54,16 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
     return SpeakerResult(record, 100 * len(unknown) / max(len(said), 1), results, sentences, sessions)
 
 
-def decode_utterances(
-    job: Job, model: Model, lm: str, utterances: Sequence[Utterance]
-) -> dict[str, Hypothesis]:
+def decode_tests(
+    job: Job, model: Model, tests: Sequence[Recording], language_models: Sequence[str]
+) -> dict[str, dict[str, Hypothesis]]:
+    """By language model, then by id."""
+    takes = job.features.takes(model.frontend, tests)
+    utterances = job.features.utterances(model.frontend, takes, job.script.words)
+    return {lm: _decode(job, model, lm, utterances) for lm in language_models}
+
+
+def _decode(job: Job, model: Model, lm: str, utterances: Sequence[Utterance]) -> dict[str, Hypothesis]:
     """By id; decoded now, or found again."""
     recipe, language_model = job.recipe, model.language_models[lm]
     alternatives = int(recipe.engine == "builtin" and recipe.base != "paper" and lm != "loop")

@@ -11,11 +11,17 @@ from silentspeech.engines.interface import Engine
 from silentspeech.evaluation.results import TrainingRecord
 from silentspeech.evaluation.tuning import tune
 from silentspeech.experiment.acoustic import train_acoustic
+from silentspeech.experiment.extraction import measure_movement
 from silentspeech.experiment.job import Job, open_job, part
-from silentspeech.experiment.model import DESCRIPTION, Model, held_out_digests, source_digests
-from silentspeech.experiment.movement import Movement
+from silentspeech.experiment.model import (
+    DESCRIPTION,
+    Model,
+    held_out_digests,
+    source_digests,
+    speaker_folders,
+)
 from silentspeech.experiment.recipe import Recipe, load_recipe
-from silentspeech.files import StrPath, safe_name
+from silentspeech.files import StrPath
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.model import AcousticModel
@@ -23,9 +29,6 @@ from silentspeech.hmm.utterance import Utterance
 from silentspeech.search.hypothesis import Weights
 
 _log = logging.getLogger(__name__)
-
-MOVEMENT_SAMPLE = 100
-"""Recordings from which the levels of rest and movement are measured."""
 
 
 def train(
@@ -44,8 +47,8 @@ def train(
     """
     records = {}
     with open_job("train", corpus, model, recipe or load_recipe(), jobs, cluster) as job:
-        folders = {speaker: safe_name(speaker) if len(job.speakers) > 1 else "." for speaker in job.speakers}
-        job.workspace.require_free(f"{name}/{DESCRIPTION}".removeprefix("./") for name in folders.values())
+        folders = speaker_folders(job.speakers)
+        job.workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
         with job.workspace.folder("", last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 trained, records[speaker] = train_speaker(job, speaker, job.speakers[speaker])
@@ -81,7 +84,6 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
         name: _tune(job, engine, trained.model, language.lexicon, name, model, utterances[len(takes) :])
         for name, model in models.items()
     }
-    sample = takes[:: -(-len(takes) // MOVEMENT_SAMPLE)]
     model = Model(
         speaker,
         recipe,
@@ -90,7 +92,7 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
         language.lexicon,
         models,
         {name: Weights(**found["best"]) for name, found in tuning.items()},
-        Movement.measure((take.statics(frontend) for take in sample), frontend),
+        measure_movement(frontend, takes),
         held_out_digests(recordings),
         source_digests(recipe),
     )

@@ -1,4 +1,4 @@
-"""`ssi demo`, `run`, `features`, `train`, `decode` and `align`."""
+"""`ssi demo`, `run`, `features`, `train`, `decode`, `align` and `adapt`."""
 
 import json
 from enum import StrEnum
@@ -173,3 +173,22 @@ def align(
         model, corpus, out, split=split and split.value, changes=changes, jobs=jobs, cluster=cluster
     )
     print(f"{len(found)} recordings aligned in {out}")
+
+
+@app.command()
+@takes_changes
+def adapt(
+    model: ModelFolder,
+    corpus: Corpus,
+    new_model: Annotated[Path, Argument(metavar="NEW_MODEL", help="The folder to write the model to.")],
+    changes: dict[str, Any],
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+) -> None:
+    """Fit a model to another session, speaking mode or speaker."""
+    from silentspeech.experiment.adapt import adapt
+
+    for speaker, count in adapt(
+        model, corpus, new_model, changes=changes, jobs=jobs, cluster=cluster
+    ).items():
+        print(f"{speaker}: adapted from {count} recordings")

@@ -1,0 +1,45 @@
+"""Training under one condition, such as a mode or session, and testing under the others."""
+
+import logging
+from collections.abc import Sequence
+
+from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.evaluation.results import Transfer
+from silentspeech.evaluation.statistics import Score
+from silentspeech.experiment.adapt import adapt_model
+from silentspeech.experiment.job import Job, part
+from silentspeech.experiment.model import Model
+from silentspeech.experiment.splits import assign_splits
+from silentspeech.experiment.testing import decode_tests, word_score
+from silentspeech.experiment.train import train_speaker
+from silentspeech.features.sessions import draw
+
+_log = logging.getLogger(__name__)
+
+
+def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
+    """The bigram's accuracy for each pair of values of `column`, before and after adaptation."""
+    recordings, recipe = job.speakers[speaker], job.recipe
+    conditions = dict(sorted(group_by([row for row in recordings if row.value(column)], column).items()))
+    if len(conditions) < 2:
+        _log.warning("%s has fewer than two values in '%s', so there is nothing to cross.", speaker, column)
+        return []
+    cells = []
+    for source, own in conditions.items():
+        if not part(own, "train"):
+            continue
+        _log.info("Training on %s %s alone", column, source)
+        rows = [row for row in own if row.split != "test"] + part(recordings, "test")
+        model, _ = train_speaker(job, speaker, assign_splits(rows, job.script.keys, recipe))
+        for target, theirs in conditions.items():
+            if not (tests := [row for row in part(theirs, "test") if job.script.words[row.id]]):
+                continue
+            usable = [row for row in theirs if row.split != "test" and not job.script.missing_words([row])]
+            few = draw(usable, recipe.adaptation_sentences, recipe.seed) if target != source else []
+            after = _score(job, adapt_model(model, few, job.script, job.features), tests) if few else None
+            cells.append(Transfer(source, target, _score(job, model, tests), after, len(few)))
+    return cells
+
+
+def _score(job: Job, model: Model, tests: Sequence[Recording]) -> Score:
+    return word_score(job, tests, decode_tests(job, model, tests, ["bigram"])["bigram"])

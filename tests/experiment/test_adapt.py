@@ -1,0 +1,63 @@
+import json
+
+import numpy as np
+import pytest
+
+import silentspeech
+import synthetic
+from silentspeech.formats.parameters import read_parameters, write_parameters
+from synthetic import tree
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Bob's features are Ann's kind, seen through another linear map."""
+    table = synthetic.write_corpus(tmp_path, ("ann", "bob"), (40, 6, 16))
+    mixing = np.eye(synthetic.DIMENSIONS) + 0.5 * np.random.default_rng(3).normal(
+        size=(synthetic.DIMENSIONS,) * 2
+    )
+    for path in tmp_path.glob("features/s1_*"):
+        write_parameters(path, read_parameters(path).values @ mixing, 60)
+    header, *rows = table.read_text().splitlines()
+    for name in ("ann", "bob"):
+        (tmp_path / f"{name}.tsv").write_text("\n".join([header, *(r for r in rows if f"\t{name}\t" in r)]))
+    return table
+
+
+def accuracy(ssi, model, table):
+    for name, extra in (("ref", ["--references"]), ("hyp", [])):
+        table.with_name(name).write_text(ssi("decode", model, table, "--split", "test", *extra).out)
+    return silentspeech.score(table.with_name("ref"), table.with_name("hyp")).accuracy
+
+
+@pytest.mark.parametrize("recipe", ["paper", "standard"])
+def test_adaptation_wins_back_most_of_the_loss_without_the_test_recordings(corpus, ssi, tmp_path, recipe):
+    ann, bob, model = tmp_path / "ann.tsv", tmp_path / "bob.tsv", tmp_path / "model"
+    assert ssi("train", ann, model, "--lexicon", tmp_path / "lexicon.txt", "--recipe", recipe).status == 0
+    assert ssi("adapt", model, bob, tmp_path / "new").out == "bob: adapted from 46 recordings\n"
+    own, before, after = (
+        accuracy(ssi, *pair) for pair in [(model, ann), (model, bob), (tmp_path / "new", bob)]
+    )
+    assert before < own - 20
+    assert after - before > 0.7 * (own - before)
+
+    trained = tree(model)
+    assert ssi("adapt", model, bob, model).status == 1
+    assert tree(model) == trained
+    (tmp_path / "features" / "s1_061.htk").unlink()
+    assert ssi("adapt", model, bob, tmp_path / "again").status == 0
+    assert tree(tmp_path / "again") == tree(tmp_path / "new")
+
+
+def test_a_pooled_run_gives_each_person_and_the_matrix_across_them(corpus, ssi, tmp_path):
+    options = "--lexicon", tmp_path / "lexicon.txt", "--set", "pool_speakers=true", "--set", "across=person"
+    assert "across conditions" in ssi("run", corpus, tmp_path / "out", *options).out
+    (found,) = json.loads((tmp_path / "out" / "results.json").read_bytes())["speakers"].values()
+    assert found["training"]["sentences"]["train"] == 80
+    assert found["language_models"]["bigram"]["groups"]["person"].keys() == {"ann", "bob"}
+    cells = {(cell["trained_on"], cell["tested_on"]): cell for cell in found["transfers"]}
+    assert len(cells) == 4
+    assert cells["ann", "ann"]["after"] is None
+    assert cells["ann", "bob"]["after"]["accuracy"] > cells["ann", "bob"]["before"]["accuracy"]
+    assert ssi("adapt", tmp_path / "out", corpus, tmp_path / "new").status == 0
+    assert {path.parent.name for path in (tmp_path / "new").glob("*/model.json")} == {"ann", "bob"}
