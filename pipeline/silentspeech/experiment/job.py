@@ -46,10 +46,10 @@ def open_job(
     """Read and check `corpus`, then claim `folder` for the command `name`."""
     recordings = read_corpus(corpus)
     script = read_script(recordings, recipe)
-    if recipe.across and not any(row.value(recipe.across) for row in recordings):
-        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
     if recipe.pool_speakers:
         recordings = list(map(_pooled, recordings))
+    if recipe.across and not any(row.value(recipe.across) for row in recordings):
+        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
     speakers = group_by(assign_splits(recordings, script.keys, recipe), "speaker")
     rows = [row for own in speakers.values() for row in own]
     if not any(script.words[row.id] for row in rows):
