@@ -80,7 +80,7 @@ def one_word() -> Iterable[Row]:
 
 
 def study(work: Path, speakers: int = 4, systems: tuple[str, ...] = ("portable", "fixed")) -> Iterable[Row]:
-    """Six simulated lists stand for every speaker and system. Long words bring takes to the paper's length."""
+    """Six simulated lists stand for every speaker and system. Long words give takes the paper's length."""
     lexicon = read_dictionary(data_folder("corpora") / "demo-lexicon.txt")
     words = sorted(lexicon, key=lambda word: -len(lexicon[word][0]))[:50]
     sizes, workers = dict.fromkeys(STREAMS, (64, 64)), Threads(available_cores())

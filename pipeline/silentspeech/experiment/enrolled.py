@@ -1,6 +1,7 @@
 """Enrolled words: a movable model folder of references, with which a new take is recognised."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 
 from silentspeech import __version__
 from silentspeech.arrays import Floats
-from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording, group_by
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
 from silentspeech.experiment.applying import Inputs, read_inputs
@@ -28,6 +29,8 @@ from silentspeech.words.example import Example, Statics
 from silentspeech.words.recogniser import Match, WordRecogniser
 from silentspeech.words.settings import WordSettings
 from silentspeech.workers import Workers
+
+_log = logging.getLogger(__name__)
 
 FORMAT = 1
 DESCRIPTION = "words.json"
@@ -132,6 +135,8 @@ def recognise_words(
     with open_workers(jobs) as workers:
         for speaker, own in group_by(rows, "speaker").items():
             words = WordModel.load(model, speaker)
+            if speaker != words.speaker and DEFAULT_SPEAKER not in (speaker, words.speaker):
+                _log.warning("The words of %s are used for %s; enrol their own.", words.speaker, speaker)
             for row, statics in zip(own, _read_all(words.frontend, own, workers), strict=True):
                 ranked[row.id] = words.rank(statics)
     return {row.id: ranked[row.id] for row in rows}

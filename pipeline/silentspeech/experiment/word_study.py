@@ -121,4 +121,4 @@ def _study(
 
 def _settings_in_use(recipe: Recipe) -> dict[str, object]:
     used = ("base", "rate", "tongue", "lips", "words")
-    return {key: value for key, value in recipe.by_key().items() if key.partition(".")[0] in used}
+    return {key: value for key, value in recipe.shown().items() if key.partition(".")[0] in used}

@@ -38,7 +38,8 @@ class Manner:
         count = len(ARTICULATORS)
 
         def coupling(spread: float) -> Doubles:
-            return np.eye(count) + random.normal(0, spread, (count, count)) * _RANGES / _RANGES[:, None]
+            departure: Doubles = random.normal(0, spread, (count, count)) * _RANGES / _RANGES[:, None]
+            return departure + np.eye(count)
 
         slowness, mixing = random.uniform(0.9, 1.1), coupling(0.05)
         posture = random.normal(0, 0.08, count) * _RANGES

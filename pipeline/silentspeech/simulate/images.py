@@ -93,7 +93,8 @@ class Probe:
         echo *= (0.15 + 0.85 * lit) * mounting.gain
         echo *= self._speckle[random.integers(_SPECKLE_FIELDS, size=len(movements))]
         lines = np.minimum(echo, 255).astype(np.uint8)
-        return np.array([cv2.remap(frame, *self._fan, cv2.INTER_LINEAR) for frame in lines], np.uint8)
+        whole, fraction = self._fan
+        return np.array([cv2.remap(frame, whole, fraction, cv2.INTER_LINEAR) for frame in lines], np.uint8)
 
 
 class Camera:
