@@ -135,7 +135,8 @@ def parsers(folder):
         "ultrasound": (
             read_ultrasound_parameters,
             [
-                b"NumVectors=63\r\nPixPerVector=412\nZeroOffset=51\nAngle=0,038\nFramesPerSec=121.6\nTimeInSecsOfFirstFrame=0.5\n"
+                b"NumVectors=63\r\nPixPerVector=412\nZeroOffset=51\nAngle=0,038\n"
+                b"FramesPerSec=121.6\nTimeInSecsOfFirstFrame=0.5\n"
             ],
         ),
     }

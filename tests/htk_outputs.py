@@ -84,6 +84,7 @@ def produce(out, work):
             shutil.copy(one.features, work / f"{letter}{number}.htk")
     for name in ("hmmdefs.mmf", "hmmlist"):
         shutil.copy(MODEL / name, work)
+    lexicon, names = {ALIASES[word]: LEXICON[word] for word in LEXICON}, {a: a for a in ALIASES.values()}
     references, hypotheses = zip(*scoring_cases(), strict=True)
     texts = {
         "all.scp": "".join(f"u{number}.htk\n" for number in range(len(said))),
@@ -91,7 +92,8 @@ def produce(out, work):
         "phones.mlf": mlf((triphones(one.words) for one in training), letter="t"),
         "train.scp": "".join(f"t{number}.htk\n" for number in range(len(training))),
         "words.mlf": mlf(["!ENTER", *map(ALIASES.get, one.words), "!EXIT"] for one in said),
-        "dict": hvite_dictionary({ALIASES[w]: LEXICON[w] for w in LEXICON}, {a: a for a in ALIASES.values()}),
+        "dict": hvite_dictionary(lexicon, names, silences=True),
+        "align.dict": hvite_dictionary(lexicon, names, silences=False),
         "cfg": "FORCECXTEXP = T\nALLOWXWRDEXP = T\n",
         "ref.mlf": mlf(references),
         "hyp.mlf": mlf(hypotheses, "rec"),
@@ -107,7 +109,7 @@ def produce(out, work):
     (out / "herest.txt").write_text(re.search("average log prob per frame.*\n", log)[0])
     shutil.copy(work / "new" / "hmmdefs.mmf", out / "herest.mmf")
     hvite = "HVite -C cfg -H hmmdefs.mmf -l *"
-    call(work, f"{hvite} -a -m -I words.mlf -S few.scp -i aligned.mlf dict hmmlist")
+    call(work, f"{hvite} -a -m -I words.mlf -S few.scp -i aligned.mlf align.dict hmmlist")
     for name, model in language_models().items():
         (work / "net").write_text(format_slf(word_network(model, ALIASES)))
         weights = f"-s {WEIGHTS.lm_factor} -p {WEIGHTS.insertion_penalty}"

@@ -115,7 +115,7 @@ def test_nothing_lands_outside_and_no_two_names_differ_only_in_case(finished):
 
 
 def test_rare_and_unseen_phones_and_short_recordings_are_reported(finished):
-    told = "\n".join(json.loads((finished / "results.json").read_bytes())["warnings"])
+    told = "\n".join(json.loads((finished / "results.json").read_bytes())["notes"])
     assert re.search("zz.*fallback", told)
     assert re.search("too short.*higher frame rate", told)
     model = silentspeech.Model.load(finished).acoustic

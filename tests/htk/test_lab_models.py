@@ -88,10 +88,8 @@ def test_word_internal_triphones_align_as_with_plain_hvite(files, htk, tmp_path,
     folder = shutil.copytree(files / "voxforge", tmp_path / "lab", copy_function=shutil.copyfile)
     folder.chmod(0o755)
     (folder / "cfg").write_text("TARGETKIND = MFCC_0_D_N_Z\nFORCECXTEXP = T\nALLOWXWRDEXP = F\n")
-    call(
-        folder,
-        "HVite -C cfg -H macros -H hmmdefs -a -m -b SENT-END -I words.mlf -l * -i out dict tiedlist ./sample11.mfc",
-    )
+    options = "-C cfg -H macros -H hmmdefs -a -m -b SENT-END -I words.mlf -l * -i out"
+    call(folder, f"HVite {options} dict tiedlist ./sample11.mfc")
     (labels,) = read_labels(folder / "out").values()
     words = " ".join(label.name for label in read_labels(folder / "words.mlf")["sample11"])
     (folder / "table.tsv").write_text(f"id\ttext\tfeatures\na\t{words}\tsample11.mfc\n")

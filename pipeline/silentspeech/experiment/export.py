@@ -65,7 +65,7 @@ def export(
     weights = own.weights["bigram"]
     texts = {
         "hmmlist": format_model_list(model_list),
-        "dict": hvite_dictionary(own.lexicon, names),
+        "dict": hvite_dictionary(own.lexicon, names, silences=True),
         "hvite.cfg": f"TARGETKIND = {kind}\n{hvite_configuration(own.acoustic)}",
         "bigram.arpa": format_arpa(own.language_model("bigram")),
         **{f"{lm}.slf": format_slf(word_network(own.language_model(lm), names)) for lm in commands},

@@ -139,7 +139,7 @@ class _Section:
         backoffs, weighted = np.zeros_like(log_probabilities), self.widths > self.order + 1
         if weighted.any():
             backoffs = self.numbers(np.where(weighted, self.fields[self.starts + self.widths - 1], b"0"))
-        # As big-endian bytes a row is one key, which a stable sort passes through at once if they are in order.
+        # As big-endian bytes a row is one key. A stable sort is quick on those that are already in order.
         ranks = np.argsort(ids.astype(">i4").view(f"S{4 * self.order}").ravel(), kind="stable")
         ids = ids[ranks]
         if (repeated := (ids[1:] == ids[:-1]).all(axis=1)).any():

@@ -46,14 +46,18 @@ def usable_spellings(model: AcousticModel, lexicon: Lexicon, words: Sequence[str
     }
 
 
-def hvite_dictionary(lexicon: Lexicon, names: Mapping[str, str]) -> str:
-    """Each pronunciation under HTK's name for its word, with the word to print and a short pause."""
-    lines = [f"{name} [] {PAUSES[SILENCE]}\n" for name in (ENTER, EXIT)]
+def hvite_dictionary(lexicon: Lexicon, names: Mapping[str, str], *, silences: bool) -> str:
+    """Each pronunciation under HTK's name for its word, with the word to print and a short pause.
+
+    With `silences` it stands again with a silence after that: decoding allows one between words.
+    """
+    silence, pause = PAUSES[SILENCE], PAUSES[SHORT_PAUSE]
+    lines = [f"{name} [] {silence}\n" for name in (ENTER, EXIT)]
     for word, name in names.items():
         head = escape(name) if name == word else f"{escape(name)} [{escape(word)}]"
-        lines += [
-            f"{head} {' '.join(map(phone_alias, own))} {PAUSES[SHORT_PAUSE]}\n" for own in lexicon[word]
-        ]
+        for phones in lexicon[word]:
+            line = f"{head} {' '.join(map(phone_alias, phones))} {pause}"
+            lines += [f"{line}\n", *[f"{line} {silence}\n"] * silences]
     return "".join(lines)
 
 

@@ -33,8 +33,10 @@ from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import batches
 
-BEAM, ACTIVE_MODELS = 1000.0, 15_000
-"""HVite's `-t` and `-u`. It has no look-ahead, so its beam must also span a rare word's whole cost."""
+BEAM, ACTIVE_MODELS = 400.0, 15_000
+"""HVite's `-t`, before the cost of a word is added, and its `-u`."""
+RARE_WORD = 8.0
+"""The negative log probability of a word that the beam must still span: HVite charges it all at once."""
 RETRY_WIDENING = (1, 4, 100)
 FILES_A_CALL = 100
 
@@ -50,7 +52,9 @@ class _Output(NamedTuple):
 class _Viterbi:
     """A step's folder with the models, and a dictionary of `words` under their aliases."""
 
-    def __init__(self, step: Step, model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> None:
+    def __init__(
+        self, step: Step, model: AcousticModel, lexicon: Lexicon, words: Sequence[str], *, silences: bool
+    ) -> None:
         self.step, self._words = step, words
         self.names = {word: word_alias(index) for index, word in enumerate(words) if word in lexicon}
         self._spellings = usable_spellings(model, lexicon, list(self.names))
@@ -59,7 +63,7 @@ class _Viterbi:
         self.units = {name: unit_of[physical] for name, physical in model_list.items()}
         self._serving = {phone: set(model.units[:, place].flat) for place, phone in enumerate(model.phones)}
         step.write_models(models, model_list)
-        step.write("words.dict", hvite_dictionary(self._spellings, self.names))
+        step.write("words.dict", hvite_dictionary(self._spellings, self.names, silences=silences))
         step.write("hvite.cfg", hvite_configuration(model))
         self._calls = count(1)
 
@@ -101,7 +105,7 @@ class _Viterbi:
 
     def _spelling(self, word: str, models: Sequence[Label]) -> tuple[str, ...]:
         """HVite names physical models, and one of them may serve several phones."""
-        units = [self.units[label.name] for label in models if label.name != PAUSES[SHORT_PAUSE]]
+        units = [self.units[label.name] for label in models if label.name not in PAUSES]
         return next(
             phones
             for phones in self._spellings[word]
@@ -114,7 +118,9 @@ def align(
     step: Step, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
 ) -> list[Alignment | None]:
     """The best path through each utterance's words. Nothing is pruned, so None means that there is none."""
-    viterbi = _Viterbi(step, model, lexicon, sorted({word for one in utterances for word in one.words}))
+    viterbi = _Viterbi(
+        step, model, lexicon, sorted({word for one in utterances for word in one.words}), silences=False
+    )
     words = {one: map(Label, (ENTER, *(viterbi.names[w] for w in one.words), EXIT)) for one in utterances}
     found = viterbi.run(utterances, ("-a", "-f", "-I", step.write_labels("words.mlf", words)), "Aligning")
 
@@ -137,7 +143,7 @@ def align(
 def search_options(weights: Weights, width: float) -> list[str]:
     """HVite's options for these weights, and for a search of `width` times the default."""
     values = {
-        "-t": width * BEAM,
+        "-t": width * (BEAM + RARE_WORD * weights.lm_factor + max(-weights.insertion_penalty, 0)),
         "-u": min(math.ceil(width * ACTIVE_MODELS), _MOST_ACTIVE),
         "-s": weights.lm_factor,
         "-p": weights.insertion_penalty,
@@ -160,7 +166,7 @@ class HtkRecogniser:
     ) -> None:
         if len(language_model.orders) > 2:
             raise UsageError("HVite cannot search a trigram. Use the bigram, or --engine builtin.")
-        self._viterbi = _Viterbi(step, model, lexicon, language_model.words[2:])
+        self._viterbi = _Viterbi(step, model, lexicon, language_model.words[2:], silences=True)
         self._width = settings.beam
         step.write("words.slf", format_slf(word_network(language_model, self._viterbi.names)))
 
@@ -184,5 +190,5 @@ class HtkRecogniser:
         if output is None:
             return Hypothesis(found=False)
         words, _ = self._viterbi.segments(utterance, output.labels)
-        # HVite charges the penalty for the sentence's two edges as well.
-        return Hypothesis(tuple(words), output.score - 2 * weights.insertion_penalty)
+        # HVite charges the penalty three more times, at the sentence's edges.
+        return Hypothesis(tuple(words), output.score - 3 * weights.insertion_penalty)
