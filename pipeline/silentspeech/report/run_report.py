@@ -129,7 +129,8 @@ def _models(results: Results) -> Table:
             record.dimensions,
             record.states,
             record.gaussians,
-            *best.values(),
+            best["lm_factor"],
+            best["insertion_penalty"],
             record.removed_from_lm_text,
         )
         rows.append([speaker, *(f"{figure:g}" for figure in figures)])
