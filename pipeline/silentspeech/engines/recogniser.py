@@ -12,9 +12,9 @@ from silentspeech.search.lattice import Lattice
 from silentspeech.workers import SERIAL, Workers
 
 _NEAR = 2.1
-"""A search's lattices serve for weights that value log probability, and a word, within this ratio of its own."""
+"""A search's lattices serve for factors within this ratio of its own."""
 _WORD = 5.0
-"""A typical word's cost, in units of log probability."""
+"""And for penalties within this many factors, which is about the cost of a word."""
 
 
 class BuiltinRecogniser:
@@ -51,7 +51,8 @@ class BuiltinRecogniser:
         return decode
 
     def _are_near(self, a: Weights, b: Weights) -> bool:
-        low, high = sorted(map(self._decoder.unit, (a, b)))
+        a, b = map(self._decoder.space.steering, (a, b))
+        low, high = sorted((a.lm_factor, b.lm_factor))
         return high <= _NEAR * low and abs(a.insertion_penalty - b.insertion_penalty) <= _WORD * high
 
 

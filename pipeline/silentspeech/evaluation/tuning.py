@@ -1,31 +1,36 @@
 """Choosing the language model's factor and the insertion penalty on development sentences.
 
-Settings lie on a grid. A step along it multiplies the factor by √2; a step across it adds one factor to
-the penalty. So the grid is the same at any scale of the acoustic scores. A word loop has one dimension:
-a step multiplies the cost of a word by √2.
+Settings lie on a grid. A step along it multiplies the factor by √2, and a step across it changes the
+penalty in proportion to the factor, so the grid is the same at any scale of the acoustic scores. A word
+loop's grid is a line, on which a step multiplies the penalty by √2.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
+from math import copysign, sqrt
 from typing import Literal
 
 import numpy as np
 
-from silentspeech.arrays import Doubles
 from silentspeech.engines.interface import Recogniser
-from silentspeech.evaluation.errors import Counts, count_errors
+from silentspeech.evaluation.errors import Counts, count_errors, edit_path
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.search.hypothesis import Weights
+from silentspeech.search.hypothesis import Hypothesis, Weights
 
 Point = tuple[float, float]
+"""Steps along and across."""
 
-_FACTOR, _LOOP_COST = 16.0, 100.0
-"""Where the search starts, and what is used without development sentences."""
-_FARTHEST = 16
-"""Steps from the start: a ratio of 256 each way."""
+_FACTOR, _LOOP_PENALTY = 16.0, -100.0
+"""Where the grid starts, and what is used without development sentences."""
 _PENALTY_STEP = 1.5
 """In factors."""
+_FARTHEST = 20
+"""Steps along: a ratio of a thousand each way."""
+_PLATEAU = 6
+"""Steps past the best setting after which an even run of errors is given up."""
+_PRIOR_WORDS = 30
+"""As if so many more words had been seen whose confidences were just right."""
 
 
 @dataclass(frozen=True)
@@ -52,74 +57,98 @@ def tune(
 ) -> Tuning:
     """Find the weights with the fewest errors, or good ones at which insertions and deletions balance.
 
-    It takes about 20 trials, or 8 for a word `loop`, where only the penalty matters.
+    It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters.
     """
     if not any(utterance.words for utterance in utterances):
         return Tuning(_weights((0, 0), loop), [])
-    decode = recogniser.sweep(utterances)
-    tried: dict[Point, Counts] = {}
-
-    def counts(point: Point) -> Counts:
-        if point not in tried:
-            pairs = zip(utterances, decode(_weights(point, loop)), strict=True)
-            tried[point] = sum((count_errors(said.words, heard.words) for said, heard in pairs), Counts())
-        return tried[point]
-
-    # Double or halve until the best setting so far has a clearly worse one on each side.
-    low, high = -2, 2
-    while True:
-        errors = {step: counts((step, 0)).errors for step in sorted(range(low, high + 1, 2), key=abs)}
-        fewest = min(errors.values())
-        if (
-            errors[high] <= fewest + (fewest**0.5) / 2
-            and high < _FARTHEST
-            and high - min(errors, key=errors.__getitem__) < 6
-        ):
-            high += 2
-        elif (
-            errors[low] <= fewest + (fewest**0.5) / 2
-            and low > -_FARTHEST
-            and min(errors, key=errors.__getitem__) - low < 6
-        ):
-            low -= 2
-        else:
-            break
-
-    along, across = _smoothest(tried)
-    for step, side in product((0, -1, 1), (0,) if loop else (0, -1, 1)):
-        counts((along + step, across + side))
-    best = _smoothest(tried)
-    if best[1] and not loop:
-        for step in (0, -1, 1):
-            counts((best[0] + step, 2 * best[1]))
-        best = _smoothest(tried)
-
+    grid = _Grid(recogniser, utterances, loop)
+    grid.bracket()
+    best = grid.refine()
     if goal == "balance":
-        # Step the penalty until the surplus of insertions changes its sign, then halve the step.
-        line, stride, point = [best], 1.0, best
-        for _ in range(7):
-            if not (surplus := _surplus(counts(point))) or stride < 0.25:
-                break
-            point = (
-                (point[0] + stride * np.sign(surplus), 0)
-                if loop
-                else (point[0], point[1] - stride * np.sign(surplus))
+        best = grid.balance(best)
+    trials = [Trial(_weights(point, loop), counts) for point, counts in grid.tried.items()]
+    return Tuning(replace(_weights(best, loop), trust=_trust(utterances, grid.heard[best])), trials)
+
+
+class _Grid:
+    """The settings tried so far. Counts of errors are noisy: n of them differ by about √n by chance."""
+
+    def __init__(self, recogniser: Recogniser, utterances: Sequence[Utterance], loop: bool) -> None:
+        self._decode, self._utterances, self._loop = recogniser.sweep(utterances), utterances, loop
+        self.tried: dict[Point, Counts] = {}
+        self.heard: dict[Point, list[Hypothesis]] = {}
+
+    def counts(self, point: Point) -> Counts:
+        if point not in self.tried:
+            self.heard[point] = self._decode(_weights(point, self._loop))
+            pairs = zip(self._utterances, self.heard[point], strict=True)
+            self.tried[point] = sum(
+                (count_errors(said.words, heard.words) for said, heard in pairs), Counts()
             )
-            line.append(point)
-            if stride < 1 or _surplus(counts(point)) * surplus < 0:
+        return self.tried[point]
+
+    def bracket(self) -> None:
+        """Double and halve until the best setting has a clearly worse one on each side."""
+        steps = [0, -2, 2]
+        while True:
+            best = min(steps, key=lambda step: self.counts((step, 0)).errors)
+            fewest = self.counts((best, 0))
+            for edge in (max(steps), min(steps)):
+                counts = self.counts((edge, 0))
+                # Far from the right scale nearly every word is deleted, or words are inserted, at any step.
+                lost = 2 * (counts.insertions if edge > 0 else counts.deletions) > counts.n
+                close = counts.errors <= fewest.errors + sqrt(fewest.errors) / 2
+                swamped = edge > 0 and 2 * counts.deletions > counts.n
+                if close and not swamped and abs(edge) < _FARTHEST and (lost or abs(edge - best) < _PLATEAU):
+                    steps.append(edge + (2 if edge > 0 else -2))
+                    break
+            else:
+                return
+
+    def refine(self) -> Point:
+        """Try the best setting's neighbours, and go on across while that pays."""
+        along, across = self._smoothest()
+        for _ in range(3):
+            for step, side in product((0, -1, 1), (0,) if self._loop else (0, -1, 1)):
+                self.counts((along + step, across + side))
+            best = self._smoothest()
+            if best[1] == across:
+                break
+            across = best[1]
+        return best
+
+    def balance(self, best: Point) -> Point:
+        """Step the penalty until the surplus of insertions changes its sign, then halve the step."""
+        line, stride = [best], 1.0
+        while stride >= 0.25 and len(line) < 8 and (surplus := self._surplus(line[-1])):
+            (along, across), step = line[-1], copysign(stride, surplus)
+            line.append((along + step, 0) if self._loop else (along, across - step))
+            if self._surplus(line[-1]) * surplus < 0 or stride < 1:
                 stride /= 2
-        limit = counts(best).errors + 2 * counts(best).errors ** 0.5 + 1
-        good = [point for point in line if counts(point).errors <= limit]
-        best = min(good, key=lambda point: (abs(_surplus(tried[point])), tried[point].errors))
-    return Tuning(
-        _weights(best, loop), [Trial(_weights(point, loop), found) for point, found in tried.items()]
-    )
+        limit = self.counts(best).errors + 2 * sqrt(self.counts(best).errors)
+        good = [point for point in line if self.counts(point).errors <= limit]
+        return min(good, key=lambda point: (abs(self._surplus(point)), self.counts(point).errors))
+
+    def _surplus(self, point: Point) -> int:
+        return self.counts(point).insertions - self.counts(point).deletions
+
+    def _smoothest(self) -> Point:
+        """The point with the fewest errors once each is averaged with its neighbours.
+
+        A penalty must gain more than chance would, and of equal points the nearest to the start wins.
+        """
+        points = np.array(list(self.tried), float)
+        errors = np.array([counts.errors for counts in self.tried.values()], float)
+        noise = sqrt(errors.min() + 1)
+        nearness = np.exp(-((points[:, None] - points) ** 2 @ [0.25, 1.0]))
+        smooth = nearness @ np.minimum(errors, errors.min() + 4 * noise) / nearness.sum(axis=1)
+        return list(self.tried)[int(np.argmin(smooth + points**2 @ [1e-6, 0.3 * noise]))]
 
 
 def _weights(point: Point, loop: bool) -> Weights:
     scale = 2 ** (point[0] / 2)
     if loop:
-        return Weights(1.0, _rounded(-_LOOP_COST * scale))
+        return Weights(1.0, _rounded(_LOOP_PENALTY * scale))
     return Weights(_rounded(_FACTOR * scale), _rounded(_FACTOR * scale * _PENALTY_STEP * point[1]))
 
 
@@ -127,15 +156,11 @@ def _rounded(value: float) -> float:
     return float(f"{value:.3g}") + 0.0
 
 
-def _surplus(counts: Counts) -> int:
-    return counts.insertions - counts.deletions
-
-
-def _smoothest(tried: dict[Point, Counts]) -> Point:
-    """The point with the fewest errors once each is averaged with its neighbours; of equals, the most central."""
-    points = np.array(list(tried), float)
-    errors: Doubles = np.array([counts.errors for counts in tried.values()], float)
-    distances = ((points[:, None] - points) ** 2).sum(axis=2)
-    nearness = np.exp(-distances / 1.5)
-    smooth = nearness @ errors / nearness.sum(axis=1)
-    return list(tried)[int(np.argmin(smooth + 1e-6 * (points**2).sum(axis=1)))]
+def _trust(utterances: Sequence[Utterance], hypotheses: Sequence[Hypothesis]) -> float:
+    """The words that were right over those that the confidences expected; 1 for an engine that gives none."""
+    right = expected = float(_PRIOR_WORDS)
+    for said, heard in zip(utterances, hypotheses, strict=True):
+        if heard.confidences:
+            right += sum(a == b for a, b in edit_path(said.words, heard.words))
+            expected += sum(heard.confidences)
+    return _rounded(right / expected)

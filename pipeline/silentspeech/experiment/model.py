@@ -121,7 +121,7 @@ class Model:
                 raise InputError(f"{path} lacks {', '.join(absent)}. Copy the whole model folder again.")
             recipe = load_recipe(stored["recipe"]["base"], stored["recipe"] | {"engine": "builtin"})
             weights = {
-                name: Weights(float(values["lm_factor"]), float(values["insertion_penalty"]))
+                name: Weights(**{key: float(value) for key, value in values.items()})
                 for name, values in stored["weights"].items()
             }
             rest = Movement(**stored["movement"]), dict(stored["held_out"]), dict(stored["sources"])

@@ -17,6 +17,10 @@ from silentspeech.search.tree import NEVER
 
 DONE, ROOM_FULL, TRAIL_FULL = 0, 1, 2
 WIDEST = np.float32(1e20)
+_FORESIGHT = np.float32(3)
+"""A state that fits this frame is likely to fit the next ones, so pruning counts its score this many times."""
+_GROWTH = np.float32(1.15)
+"""The beam widens by at most this ratio a frame, or a frame with few paths would let in a flood."""
 
 
 @kernel(_nrt=False)
@@ -29,7 +33,7 @@ def advance(
     """
     status, fans = state[0], network.fans
     while status.frame - first < len(scores.given):
-        if status.full or 2 * status.slots > len(room.slots) or 2 * status.links > len(room.links):
+        if status.full or 3 * status.slots > 2 * len(room.slots) or 2 * status.links > len(room.links):
             for bucket in room.buckets:
                 bucket.instance = 0
             status.slots, status.links, status.full = 1, 1, False
@@ -53,11 +57,6 @@ def advance(
         for number in room.wanted[:wanted]:
             room.marks[number] = 0
         score_frame(scores, status.frame - first, room.wanted[:wanted], room.row)
-        status.n[0] += status.tokens
-        status.n[1] += tokens - status.tokens
-        status.n[2] += moves
-        status.n[3] += wanted
-        status.n[4] += ended - status.trail
         status.trail = ended
         status.frame += 1
         _make_moves(fans, room, status, moves)
@@ -70,7 +69,7 @@ def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tu
     fans, tokens, count, ended = network.fans, room.tokens, status.tokens, status.trail
     if status.full:
         return count, ended
-    floor, leaving = -status.p[2] * status.width, 0
+    floor, leaving = -status.width, 0
     for number in range(count):
         token = tokens[number]
         room.moves[np.uint32(leaving)].token = number
@@ -82,9 +81,8 @@ def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tu
         fan, score = fans.fans[node.fan], token.score + node.exit
         ends_word = fan.kind == WORD_END
         back = ended if ends_word else token.back
-        floor = -(status.p[3] if ends_word else status.p[2]) * status.width
         for index in range(node.low, node.high):
-            branch, phone = room.slots[token.instance + index], fans.nodes[fan.entry + index].phone
+            branch, phone = room.slots[token.instance + index], fans.phones[fan.entry + index]
             if score + branch.ahead <= floor:
                 continue
             if not branch.link:
@@ -122,7 +120,7 @@ def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tu
 @kernel(_nrt=False)
 def _list_moves(fans: Fans, room: Room, status: Any, tokens: int) -> int:
     """List the arcs that are worth scoring, and give their number."""
-    count, floor = 0, -status.p[1] * status.width
+    count, floor = 0, -status.width
     for number in range(0 if status.full else tokens):
         token = room.tokens[np.uint32(number)]
         first, last = fans.nodes[token.node].arcs, fans.nodes[token.node + 1].arcs
@@ -145,13 +143,10 @@ def _list_moves(fans: Fans, room: Room, status: Any, tokens: int) -> int:
 def _make_moves(fans: Fans, room: Room, status: Any, count: int) -> None:
     """Add the frame's scores. The best move into each slot becomes its token, if it is within the beam."""
     moves, slots = room.moves, room.slots
-    best, worst, leader = NEVER, -NEVER, NEVER
-    alpha = status.p[0]
+    best, worst = NEVER, -NEVER
     for move in moves[:count]:
         slots[move.slot].best = max(slots[move.slot].best, move.score)
-        heard = room.row[move.state]
-        leader = max(leader, move.promise + heard)
-        move.promise += alpha * heard
+        move.promise += _FORESIGHT * room.row[move.state]
         best, worst = max(best, move.promise), min(worst, move.promise)
 
     span = max(min(best - worst, np.float32(2) * status.width), np.float32(1e-3))
@@ -172,20 +167,25 @@ def _make_moves(fans: Fans, room: Room, status: Any, count: int) -> None:
         if kept >= status.most:
             width = min(width, np.float32(place + 1) / scale)
             break
-    status.width = min(width, np.float32(1.15) * status.width)
+    status.width = min(width, _GROWTH * status.width)
+    status.narrowness += 1 / status.width
 
     kept = 0
     for number in range(count):
         move = moves[np.uint32(number)]
         room.spare[np.uint32(kept)].slot = number
         kept += move.promise >= best - width
+    # Scores are kept relative to the leading path, so that float32 serves for any length of recording.
+    leader = NEVER
     for new in room.spare[:kept]:
         move = moves[new.slot]
         token = room.tokens[move.token]
         new.node, new.place, new.instance, new.slot = move.node, token.place, token.instance, move.slot
-        new.score, new.back = move.score + room.row[move.state] - leader, token.back
+        new.score, new.back = move.score + room.row[move.state], token.back
+        leader = max(leader, new.score + slots[move.slot].ahead)
         new.spoken = token.spoken if fans.nodes[move.node].pause else status.frame
     for number in range(kept):
         room.tokens[number] = room.spare[number]
+        room.tokens[number].score -= leader
     status.tokens = kept
     status.offset += leader

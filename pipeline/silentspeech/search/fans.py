@@ -22,10 +22,8 @@ NODE = np.dtype(
         ("fan", "u4"),
         ("exit", "f4"),  # the log probability of leaving the fan
         ("slot", "u2"),  # its number within the fan, where 0 is the entry, which takes no frame
-        ("parent", "u2"),  # a slot
         ("low", "u2"),  # it leads to the branches in the slots low:high
         ("high", "u2"),
-        ("phone", "u2"),  # of a branch: the phone that comes next
         ("pause", "u2"),  # whether it is a state of silence or short pause
     ],
     align=True,
@@ -41,6 +39,8 @@ class Fans(NamedTuple):
 
     fans: NDArray[Any]
     nodes: NDArray[Any]
+    parents: NDArray[np.uint16]  # (nodes,), the slot before each
+    phones: NDArray[np.uint16]  # (nodes,), the phone that a branch leads to
     arcs: NDArray[Any]
     index: NDArray[np.uint32]  # (INSIDE or WORD_END, left, phone) -> fan; silence is of the kind WORD_END
     branch: NDArray[np.uint16]  # (fan, next phone) -> the slot of its branch, or 0 if the model has none
@@ -89,18 +89,18 @@ def build_fans(model: AcousticModel) -> Fans:
     nodes["fan"][:-2] = np.repeat(np.arange(len(fans)), fans["size"])
     entries = fans["entry"][nodes["fan"]]
     nodes["slot"][:-2] = (np.arange(len(nodes)) - entries)[:-2]
-    slots = nodes["slot"]
+    slots, (parents, phones) = nodes["slot"], np.zeros((2, len(nodes)), np.uint16)
 
     order = np.argsort(chain_of, kind="stable")
     chain_of, fan_of, right = chain_of[order], fan_of[order], right[order]
     tips = np.arange(len(order)) + np.cumsum(inner)[fan_of]
     branch = np.zeros((len(units), len(model.phones)), np.uint16)
-    branch[fan_of, right], nodes["phone"][tips] = slots[tips], right
-    nodes["parent"][tips] = slots[path[chain_of, present.sum(axis=1)[chain_of] - 1]]
+    branch[fan_of, right], phones[tips] = slots[tips], right
+    parents[tips] = slots[path[chain_of, present.sum(axis=1)[chain_of] - 1]]
     nodes["low"][tips], nodes["high"][tips] = slots[tips], slots[tips] + 1
 
     own, rights = path[chain, depth], np.bincount(chain_of)
-    nodes["parent"][own] = slots[path[chain, np.maximum(depth - 1, 0)]]
+    parents[own] = slots[path[chain, np.maximum(depth - 1, 0)]]
     nodes["low"][own] = slots[tips[np.cumsum(rights) - rights]][chain]
     nodes["high"][own] = (
         nodes["low"][own] + np.bincount(path[present], rights.repeat(present.sum(axis=1)))[own]
@@ -112,7 +112,7 @@ def build_fans(model: AcousticModel) -> Fans:
     nodes["exit"][own] = np.where(depth > 0, logs[shape[chain], depth, -1], NEVER)
     sources, arcs = _arcs(path, new, states, shape, logs)
     nodes["arcs"] = np.append(0, np.cumsum(np.bincount(sources, minlength=len(nodes) - 1)))
-    return Fans(fans, nodes, arcs, index, branch)
+    return Fans(fans, nodes, parents, phones, arcs, index, branch)
 
 
 def _distinct_fans(model: AcousticModel) -> tuple[NDArray[np.uint32], Longs, Longs, Longs]:

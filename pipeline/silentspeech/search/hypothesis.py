@@ -14,6 +14,8 @@ class Weights:
 
     lm_factor: float
     insertion_penalty: float
+    trust: float = 1.0
+    """Multiplies word posteriors into confidences, for the errors that a lattice cannot see. Tuning sets it."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Longs
+from silentspeech.arrays import Doubles, Ints, Longs
 from silentspeech.hmm.model import SILENCE
 from silentspeech.hmm.utterance import Segment
 from silentspeech.kernels import kernel
@@ -27,9 +27,15 @@ class Lattice:
     """
 
     def __init__(
-        self, trail: NDArray[Any], histories: Histories, words: Sequence[str], weights: Weights
+        self,
+        trail: NDArray[Any],
+        histories: Histories,
+        words: Sequence[str],
+        weights: Weights,
+        temperature: float,
     ) -> None:
-        self._words = words
+        """`weights` are those of the search. Posteriors come from scores divided by `temperature`."""
+        self._words, self._temperature = words, temperature
         keys = (trail["end"].astype(np.int64) << 32) | (trail["last"].astype(np.int64) << 16) | trail["next"]
         ends = np.unique(keys, return_inverse=True)[1] + 1
         starts = np.append(ends, 0)[trail["back"]]
@@ -57,10 +63,11 @@ class Lattice:
         self._sources, self._targets = edges[:count, 0].copy(), edges[:count, 1].copy()
         rows, self._language = rows[edges[:count, 2]], self._language[:count]
         self._word, self._heard, self._end = word[rows], heard[rows], trail["spoken"][rows]
-        self._start = np.append(trail["end"], 0)[trail["back"][rows]]
+        self._start = np.append(trail["end"], 0)[trail["back"][rows]].astype(np.int32)
+        self._numbers = {words[word]: word for word in set(self._word.tolist()) - {_PAUSE}}
 
     def best(self, weights: Weights) -> Hypothesis:
-        """The best sentence under `weights`, which need not be those of the search."""
+        """The best sentence under `weights`, which need not be those of the search, with confidences."""
         totals, ways = self._walk(self._scores(weights), summing=False)
         segments, node = [], 1
         while node:
@@ -70,7 +77,8 @@ class Lattice:
                     Segment(self._words[self._word[edge]], int(self._start[edge]), int(self._end[edge]))
                 )
             node = self._sources[edge]
-        return Hypothesis(tuple(segments[::-1]), float(totals[1]))
+        segments.reverse()
+        return Hypothesis(tuple(segments), float(totals[1]), confidences=self.confidences(segments, weights))
 
     def sentences(self, weights: Weights, count: int) -> Iterator[tuple[str, ...]]:
         """At most `count` distinct sentences, best first."""
@@ -106,24 +114,17 @@ class Lattice:
                     links.append((word, tail))
                 heapq.heappush(waiting, (loss + more, longer, source))
 
-    def posteriors(self, segments: Sequence[Segment], weights: Weights, temperature: float) -> Doubles:
-        """For each segment, the share of all paths that have its word there, with scores over `temperature`."""
-        scores = self._scores(weights) / temperature
-        forward, backward = (
-            self._walk(scores, summing=True)[0],
-            self._walk(scores, summing=True, back=True)[0],
-        )
+    def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
+        """For each segment, the share of all paths that are in its word, at the frame where most are."""
+        scores = self._scores(weights) / self._temperature
+        forward, backward = (self._walk(scores, summing=True, back=back)[0] for back in (False, True))
         shares = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
-        likely = np.flatnonzero((shares > 1e-6) & (self._word != _PAUSE))
-        labels = np.array([self._words[word] for word in self._word[likely].tolist()], object)
-        start, end, shares = self._start[likely], self._end[likely], shares[likely]
-        found = np.zeros(len(segments))
-        for number, segment in enumerate(segments):
-            near = np.flatnonzero((start < segment.end) & (end > segment.start))
-            same = near[labels[near] == segment.label]
-            frames = np.arange(segment.start, segment.end)[:, None]
-            found[number] = (((start[same] <= frames) & (frames < end[same])) @ shares[same]).max()
-        return np.minimum(found, 1)
+        said = np.full(self._end.max() + 1, _PAUSE - 1)
+        for segment in segments:
+            said[segment.start : segment.end] = self._numbers[segment.label]
+        agreeing = np.zeros(len(said))
+        _add_agreeing(self._word, self._start, self._end, shares, said, agreeing)
+        return tuple(min(weights.trust * float(agreeing[s.start : s.end].max()), 1.0) for s in segments)
 
     def _scores(self, weights: Weights) -> Doubles:
         said = self._word != _PAUSE
@@ -202,3 +203,12 @@ def _accumulate(
             totals[target], ways[target] = new, edge
         if summing:
             totals[target] += np.log1p(np.exp(-abs(new - old)))
+
+
+@kernel(_nrt=False)
+def _add_agreeing(
+    words: Longs, starts: Ints, ends: Ints, shares: Doubles, said: Longs, totals: Doubles
+) -> None:
+    for edge in range(len(words)):
+        for frame in range(starts[edge], ends[edge]):
+            totals[frame] += shares[edge] * (said[frame] == words[edge])

@@ -35,7 +35,7 @@ def build_network(tree: Tree, fans: Fans) -> Network:
     nodes = fans.nodes[:-1]
     entries = fans.fans["entry"][nodes["fan"]]
     bounds = np.column_stack([entries + nodes["low"], entries + nodes["high"]]).ravel()
-    return Network(tree, fans, np.maximum.reduceat(by_phone[fans.nodes["phone"]], bounds)[::2].copy())
+    return Network(tree, fans, np.maximum.reduceat(by_phone[fans.phones], bounds)[::2].copy())
 
 
 @kernel(_nrt=False)
@@ -49,34 +49,35 @@ def find_instance(network: Network, room: Room, status: Any, number: int, place:
             return np.uint32(buckets[at].instance)
         at = (at + 1) & (len(buckets) - 1)
 
-    fan, base = fans.fans[number], np.uint32(status.slots)
+    fan, base, entry = fans.fans[number], np.uint32(status.slots), fans.fans[number].entry
     # The least size keeps the hash table at most half full.
     status.slots += max(fan.size, 2 * SLOTS_A_BUCKET)
     if status.slots > len(slots):
         status.full = True
         return np.uint32(0)
-    status.n[5] += 1
     buckets[at].place, buckets[at].fan, buckets[at].instance = place, number, base
 
     def offer(phone: int, ahead: float) -> None:
         slot = fans.branch[number, phone]
-        while slot and slots[base + slot].ahead < ahead:
-            slots[base + slot].ahead = ahead
-            slot = fans.nodes[fan.entry + slot].parent
+        while slot:
+            slots[base + slot].ahead = max(slots[base + slot].ahead, ahead)
+            slot = fans.parents[entry + slot]
 
     factor, penalty, backoff = status.factor, status.penalty, np.float32(0)
     if fan.kind == INSIDE:
         for slot in slots[base : base + fan.size]:
             slot.ahead, slot.link = NEVER, 0
     else:
-        factor *= status.p[4]
         history, total = place, np.float32(0)
         while history:
             total += places[history].backoff
             history = places[history].shorter
         for index in range(fan.size):
-            slot = slots[base + index]
-            slot.ahead, slot.link = max(factor * (total + openings[fan.entry + index]) + penalty, NEVER), 0
+            slot = slots[base + np.uint32(index)]
+            slot.ahead, slot.link = (
+                max(factor * (total + openings[entry + np.uint32(index)]) + penalty, NEVER),
+                0,
+            )
         ahead = factor * tree.final[place]
         if fan.phone != SILENCE:
             ahead = max(ahead, factor * (places[place].onward + _PAUSE_AHEAD) + penalty)
@@ -111,8 +112,8 @@ def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int,
 
     def after(history: int) -> float:
         return max(
-            status.p[4] * factor * tree.final[history],
-            status.p[4] * factor * places[history].onward + status.penalty,
+            factor * tree.final[history],
+            factor * places[history].onward + status.penalty,
         )
 
     found, backoff = 0, np.float32(0)

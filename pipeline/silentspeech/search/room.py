@@ -85,15 +85,14 @@ STATUS = np.dtype(
         ("fewest", "i8"),  # tokens to keep, whatever the beam says
         ("most", "i8"),
         ("width", "f4"),  # the beam as those bounds left it at the last frame
+        ("narrowness", "f8"),  # the sum of 1 / width over the frames
         ("frame", "i8"),
         ("offset", "f8"),
         ("tokens", "i8"),  # in use, as are the next three
         ("slots", "i8"),
         ("links", "i8"),
         ("trail", "i8"),
-        ("full", "i8"),  # whether the room has run out
-        ("p", "f4", 8),
-        ("n", "i8", 8),
+        ("full", "i8"),  # whether the room has run out, or is yet to be filled from the tokens
     ],
     align=True,
 )

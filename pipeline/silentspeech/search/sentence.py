@@ -1,0 +1,182 @@
+"""The search through one sentence, which takes frames as they come."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from silentspeech.arrays import Floats
+from silentspeech.hmm.model import SILENCE
+from silentspeech.hmm.scoring import Scorer
+from silentspeech.hmm.utterance import Segment
+from silentspeech.search.beam import DONE, TRAIL_FULL, WIDEST, advance
+from silentspeech.search.fans import WORD_END
+from silentspeech.search.histories import START, Histories
+from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.lattice import Lattice
+from silentspeech.search.network import Network
+from silentspeech.search.room import ENDED, STATUS, Records, make_room
+from silentspeech.search.trail import read_back, tidy
+from silentspeech.search.tree import NEVER
+
+_BEAM = 9.0
+"""In units of the language model's log probability, which a tuned factor turns into units of score."""
+_TRANSITIONS = 10.0
+"""What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
+_FEWEST, _MOST = 80, 400
+"""Paths kept at a frame whatever the beam says. These bounds do not depend on the scale of the scores."""
+_TEMPERATURE, _COOLEST, _HOTTEST = 1 / 6, 1.5, 10.0
+"""Posteriors divide scores by this share of the beam's mean width, held between two multiples of the factor."""
+_MARGIN = 8.0
+"""How much worse than the best a lattice's paths may be, in temperatures."""
+_LEAST_FACTOR = 1e-3
+_FRAMES_AT_ONCE, _FIRST_ROOM, _FIRST_TRAIL = 512, 1 << 13, 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """All that a search needs to know of a decoder."""
+
+    network: Network
+    histories: Histories
+    words: tuple[str, ...]
+    states: int
+    word_cost: float
+    """In a word loop, minus the log probability of any word; else 0."""
+
+    def steering(self, weights: Weights) -> Weights:
+        """Weights that rank sentences as `weights` do, and whose factor tells the scale of the scores.
+
+        In a word loop the factor and the penalty do the same work. As a factor, a word's cost is spread
+        over its phones by the look-ahead, instead of falling on its first frame.
+        """
+        if not self.word_cost:
+            return weights
+        cost = weights.lm_factor * self.word_cost - weights.insertion_penalty
+        factor = max(cost / self.word_cost, _LEAST_FACTOR)
+        return replace(weights, lm_factor=factor, insertion_penalty=factor * self.word_cost - cost)
+
+
+class Search:
+    """One sentence's search. How its frames are cut into pushes makes no difference to the result."""
+
+    def __init__(self, space: Space, scorer: Scorer, weights: Weights, effort: float) -> None:
+        self._space, self._scorer, self._weights = space, scorer, space.steering(weights)
+        factor, penalty = self._weights.lm_factor, self._weights.insertion_penalty
+        self._steering_bias = (factor - weights.lm_factor) * space.histories.final[0]
+        effort = min(effort, 1e4)
+        self._widening = effort**0.5
+        self._state = np.zeros(1, STATUS)
+        self._status = status = self._state[0]
+        status["factor"], status["penalty"] = factor, penalty
+        status["beam"] = (_BEAM * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
+        status["fewest"], status["most"] = (max(count * effort**1.5, 4) for count in (_FEWEST, _MOST))
+        status["tokens"], status["width"], status["full"] = 1, WIDEST, True
+        self._room, self._trail = make_room(_FIRST_ROOM, space.states), np.empty(_FIRST_TRAIL, ENDED)
+        self._fans = fans = space.network.fans
+        self._silence = fans.index[WORD_END, SILENCE, SILENCE]
+        self._room.tokens[0] = (fans.fans["entry"][self._silence], START, 0, 0, 0.0, -1, 0)
+
+    def push(self, frames: Floats) -> None:
+        """Take the next frames, (frames, values)."""
+        network, states = self._space.network, self._space.states
+        for start in range(0, len(frames), _FRAMES_AT_ONCE):
+            scores = self._scorer.prepare(frames[start : start + _FRAMES_AT_ONCE], states)
+            first = int(self._status["frame"])
+            while (outcome := advance(network, scores, first, self._room, self._trail, self._state)) != DONE:
+                if outcome == TRAIL_FULL:
+                    self._tidy_trail()
+                else:
+                    tokens = self._tokens
+                    self._room = make_room(2 * len(self._room.tokens), states)
+                    self._room.tokens[: len(tokens)] = tokens
+
+    def partial(self) -> tuple[str, ...]:
+        """The words that the best path so far has said. Later frames may change them."""
+        tokens = self._tokens
+        if not self._status["frame"] or not len(tokens):
+            return ()
+        best = tokens[np.argmax(tokens["score"] + self._room.slots["ahead"][tokens["slot"]])]
+        words = [segment.label for segment in self._segments(int(best["back"]))]
+        fan = self._fans.fans[self._fans.nodes["fan"][best["node"]]]
+        if fan["kind"] == WORD_END and fan["phone"] != SILENCE:
+            words.append(self._space.words[self._space.histories.word[best["place"]]])
+        return tuple(words)
+
+    def can_finish(self) -> bool:
+        """Whether a path is in a silence that could end the sentence now."""
+        return len(self._closing()) > 0
+
+    def finish(self, alternatives: int = 0) -> Hypothesis:
+        """The best sentence that ends here; see `Decoder.decode`. More frames may still be pushed."""
+        if not len(closing := self._closing()):
+            return Hypothesis(found=False)
+        totals = closing["score"] + closing["ahead"]
+        segments = self._segments(int(closing["back"][totals.argmax()]))
+        best = Hypothesis(segments, float(totals.max() - self._steering_bias))
+        if not alternatives or (lattice := self.lattice()) is None:
+            return best
+        others = [
+            words for words in lattice.sentences(self._weights, alternatives + 1) if words != best.words
+        ]
+        confidences = lattice.confidences(segments, self._weights)
+        return replace(best, confidences=confidences, alternatives=tuple(others[:alternatives]))
+
+    def lattice(self) -> Lattice | None:
+        """The sentences near the best one that ends here, or None if none does."""
+        if not len(closing := self._closing()):
+            return None
+        length = self._status["trail"]
+        trail = np.empty(length + len(closing), ENDED)
+        trail[:length], trail[length:] = self._trail[:length], closing
+        trail, _ = self._tidied(trail, length + np.argmax(closing["score"] + closing["ahead"], keepdims=True))
+        return Lattice(trail, self._space.histories, self._space.words, self._weights, self._temperature)
+
+    @property
+    def _tokens(self) -> Records:
+        return self._room.tokens[: self._status["tokens"]]
+
+    @property
+    def _temperature(self) -> float:
+        """Where scores are very peaked, keeping the fewest paths takes a wide beam, which so measures them."""
+        width = self._status["frame"] / max(self._status["narrowness"], 1e-30) / self._widening
+        factor = max(self._weights.lm_factor, _LEAST_FACTOR)
+        return float(min(max(_TEMPERATURE * width, _COOLEST * factor), _HOTTEST * factor))
+
+    def _closing(self) -> Records:
+        """The silences that could end the sentence now, as rows of a trail."""
+        nodes = self._fans.nodes.take(self._tokens["node"])
+        chosen = (nodes["fan"] == self._silence) & (nodes["exit"] > NEVER)
+        tokens = self._tokens.compress(chosen)
+        closing = np.zeros(len(tokens), ENDED)
+        closing["score"] = (tokens["score"] + nodes["exit"][chosen]).astype(np.float64) + self._status[
+            "offset"
+        ]
+        closing["back"], closing["history"] = tokens["back"], tokens["place"]
+        closing["end"], closing["last"], closing["next"] = self._status["frame"], SILENCE, SILENCE
+        closing["ahead"] = self._weights.lm_factor * self._space.histories.final[tokens["place"]]
+        return closing
+
+    def _segments(self, tip: int) -> tuple[Segment, ...]:
+        path = self._trail.take(read_back(self._trail, tip))
+        columns = (
+            path["last"],
+            self._space.histories.word[path["history"]],
+            np.roll(path["end"], 1),
+            path["spoken"],
+        )
+        return tuple(
+            Segment(self._space.words[word], start, end)
+            for last, word, start, end in zip(*(column.tolist() for column in columns), strict=True)
+            if last != SILENCE
+        )
+
+    def _tidied(self, trail: Records, tips: Records) -> tuple[Records, Records]:
+        margin = _MARGIN * self._temperature * max(self._widening, 1)
+        return tidy(trail, tips, self._fans.index.shape[1], margin)
+
+    def _tidy_trail(self) -> None:
+        tokens = self._tokens
+        kept, tokens["back"] = self._tidied(self._trail[: self._status["trail"]], tokens["back"])
+        if 2 * len(kept) > len(self._trail) or len(kept) == self._status["trail"]:
+            self._trail = np.empty(2 * len(self._trail), ENDED)
+        self._trail[: len(kept)], self._status["trail"] = kept, len(kept)
