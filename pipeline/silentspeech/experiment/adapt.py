@@ -84,4 +84,11 @@ def adapt_model(
     frontend = replace(
         model.frontend, projection=before.then(found.transform[:, :-1], found.transform[:, -1])
     )
-    return replace(model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, takes))
+    model = replace(
+        model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, takes)
+    )
+    if model.network:
+        from silentspeech.experiment.network import fine_tuned
+
+        return fine_tuned(model, takes, script.words, lexicon, features)
+    return model

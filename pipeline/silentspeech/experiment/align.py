@@ -95,7 +95,7 @@ def _align(
 ) -> tuple[float, Alignment | None]:
     model, lexicon = shared
     start, frames = observe(model, *item[:2])
-    return start, alignment.align(model.acoustic, lexicon, item[2], frames)
+    return start, alignment.align(model.acoustic, lexicon, item[2], frames, frames if model.network else None)
 
 
 def _tiers(path: Alignment, start: float, rate: float) -> Tiers:

@@ -17,6 +17,7 @@ from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.extraction import for_each
 from silentspeech.experiment.htk_model import is_htk_model, load_htk_model
 from silentspeech.experiment.model import Model, find_models, pick_model, sentence_digest, source_digests
+from silentspeech.experiment.network_rows import with_pictures
 from silentspeech.experiment.recipe import change_recipe, flatten
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.settings import FeatureSettings
@@ -125,6 +126,11 @@ def configured(model: Model, changes: Mapping[str, Any], recordings: Sequence[Re
                 f"The model was trained with {key}={fitted[key]}, and cannot be used with {asked[key]}. "
                 "Leave the setting out, or train again with it."
             )
+    if recipe.network.enabled != bool(model.network):
+        raise InputError(
+            f"The model was trained {'with' if model.network else 'without'} a network. "
+            "Leave network.enabled out, or train again with it."
+        )
     model = replace(model, recipe=recipe)
     if source_digests(recipe).items() <= model.sources.items():
         return model
@@ -135,8 +141,10 @@ def configured(model: Model, changes: Mapping[str, Any], recordings: Sequence[Re
 
 def observe(model: Model, recording: Recording, placement: Placement) -> tuple[float, Floats]:
     """The time of a recording's first frame, and its frames as `model.scorer()` takes them."""
-    statics = model.frontend.statics(recording, placement)
-    return statics.start, model.observations(statics.values)
+    start, rows = model.frontend.statics(recording, placement)
+    if model.network:
+        rows = with_pictures(model.frontend, recording, placement, rows)
+    return start, model.observations(rows)
 
 
 def written_utterances(

@@ -12,6 +12,7 @@ from silentspeech.experiment.run import run
 from silentspeech.experiment.stages import digest
 from silentspeech.experiment.workspace import claim
 from silentspeech.files import StrPath
+from silentspeech.neural import require_torch
 from silentspeech.simulate.corpus import simulate_corpus, simulate_words
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def demo(
 ) -> Results:
     """Draw French sentences as tongue and lip videos into `out/corpus`, and `run` them into `out`."""
     recipe = recipe or load_recipe()
+    if recipe.network.enabled:
+        require_torch()
     table = _drawn(simulate_corpus, out, recipe, jobs, cluster)
     own = {"language": "fr", "lexicon": table.with_name("lexicon.txt"), "lm_text": table.with_name("lm.txt")}
     unset = {key: value for key, value in own.items() if getattr(recipe, key) is None}

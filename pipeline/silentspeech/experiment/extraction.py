@@ -62,7 +62,7 @@ class Take:
 
     def statics(self, frontend: Frontend) -> Floats:
         """See `Frontend.statics`."""
-        if self.cache and _is_whole(self.cache):
+        if self.cache and is_whole_file(self.cache):
             return read_parameters(self.cache).values
         values = frontend.statics(self.recording, self.placement).values
         if self.cache:
@@ -74,7 +74,7 @@ class FeatureStore:
     """The features of one job."""
 
     def __init__(self, stages: Stages, workers: Workers) -> None:
-        self._stages, self.workers = stages, workers
+        self.stages, self.workers = stages, workers
         self._stamps: dict[str, str] = {}
 
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
@@ -83,21 +83,21 @@ class FeatureStore:
         def make(folder: Path) -> None:
             Frontend.fit(recordings, settings, seed, self.workers).save(folder)
 
-        return Frontend.load(self._stages.run("frontend", [settings, seed, self._sources(recordings)], make))
+        return Frontend.load(self.stages.run("frontend", [settings, seed, self._sources(recordings)], make))
 
     def takes(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[Take]:
         """Recordings that are placed together, so test recordings are asked for apart from the others."""
         if not frontend.streams or not recordings:
             return [Take(recording, {}, None) for recording in recordings]
         sources = self._sources(recordings)
-        poses = self._stages.value(
+        poses = self.stages.value(
             "placement", [frontend.key, sources], lambda: frontend.place(recordings, self.workers)
         )
-        takes, folder = [], self._stages.store("statics")
+        takes, folder = [], self.stages.store("statics")
         for recording in recordings:
             placement = {stream: Pose(*pose) for stream, pose in poses[recording.id].items()}
             name = digest(frontend.key, self._stamps[recording.id], placement)
-            takes.append(Take(recording, placement, self._stages.keep(folder / f"{name}.htk")))
+            takes.append(Take(recording, placement, self.stages.keep(folder / f"{name}.htk")))
         return takes
 
     def sessions(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
@@ -109,7 +109,7 @@ class FeatureStore:
 
         references = [view.reference for view in frontend.views.values()]
         return list(
-            self._stages.value("sessions", [frontend.key, references, self._sources(recordings)], compute)
+            self.stages.value("sessions", [frontend.key, references, self._sources(recordings)], compute)
         )
 
     def extract(self, frontend: Frontend, takes: Sequence[Take]) -> None:
@@ -120,10 +120,10 @@ class FeatureStore:
         self, frontend: Frontend, takes: Sequence[Take], words: Mapping[str, tuple[str, ...]]
     ) -> list[Utterance]:
         """The frames as the model sees them, in files that are named by their content."""
-        shared = frontend, digest(frontend.settings, frontend.projection), self._stages.store("frames")
+        shared = frontend, digest(frontend.settings, frontend.projection), self.stages.store("frames")
         written = list(for_each(_write_frames, shared, takes, self.workers, "Making features"))
         return [
-            Utterance(take.recording.id, words[take.recording.id], self._stages.keep(path), frames)
+            Utterance(take.recording.id, words[take.recording.id], self.stages.keep(path), frames)
             for take, (path, frames) in zip(takes, written, strict=True)
         ]
 
@@ -152,12 +152,13 @@ def _write_frames(shared: tuple[Frontend, str, Path], take: Take) -> tuple[Path,
     frontend, key, folder = shared
     statics = take.statics(frontend)
     path = folder / f"{digest(frontend.key, key, statics)}.htk"
-    if not _is_whole(path):
+    if not is_whole_file(path):
         write_parameters(path, frontend.frames(statics), frontend.rate)
     return path, len(statics)
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole_file(path: Path) -> bool:
+    """Whether a parameter file is there, and as long as its header says."""
     try:
         return path.exists() and bool(read_header(path))
     except InputError:

@@ -18,6 +18,7 @@ from silentspeech.experiment.splits import assign_splits
 from silentspeech.experiment.stages import Stages
 from silentspeech.experiment.workspace import Workspace, claim
 from silentspeech.files import StrPath, safe_name
+from silentspeech.neural import require_torch
 from silentspeech.workers import Workers
 
 
@@ -44,6 +45,8 @@ def open_job(
     name: str, corpus: StrPath, folder: StrPath, recipe: Recipe, jobs: int | None, cluster: str | None
 ) -> Iterator[Job]:
     """Read and check `corpus`, then claim `folder` for the command `name`."""
+    if recipe.network.enabled:
+        require_torch()
     recordings = read_corpus(corpus)
     script = read_script(recordings, recipe)
     if recipe.pool_speakers:

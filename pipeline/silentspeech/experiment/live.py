@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Floats
 from silentspeech.experiment.enrolled import WordModel, is_enrolled
 from silentspeech.experiment.model import Model
+from silentspeech.experiment.network_rows import LiveRows
 from silentspeech.experiment.reading import SentenceReader, WordReader
 from silentspeech.experiment.segmenter import Segmenter
 from silentspeech.experiment.sources import Frame
@@ -72,7 +74,9 @@ class LiveRecogniser:
     ) -> None:
         self.end_at_rest = end_at_rest
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
-        self._statics = self._frontend.live()
+        pictures = isinstance(model, Model) and model.network
+        self._open = partial(LiveRows, model.frontend) if pictures else model.frontend.live
+        self._statics = self._open()
         self._segmenter = Segmenter(model.movement, self._frontend)
         self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
         self._waiting: list[Floats] = []
@@ -108,7 +112,7 @@ class LiveRecogniser:
 
     def discard(self) -> None:
         """Forget the sentence under way. The next frames need not follow on from the last."""
-        self._statics = self._frontend.live()
+        self._statics = self._open()
         self._segmenter.interrupt()
         self._reader.reset()
         self._waiting, self._latest, self._shown = [], {}, None
@@ -136,7 +140,7 @@ class LiveRecogniser:
 
     def _locate_anew(self) -> None:
         """Read the sentence's opening again: the head has moved since it was last located."""
-        self._statics = self._frontend.live()
+        self._statics = self._open()
         rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 

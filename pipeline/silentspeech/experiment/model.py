@@ -4,8 +4,9 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
 from silentspeech import __version__
@@ -20,11 +21,16 @@ from silentspeech.formats.arpa import NgramModel, format_arpa, read_arpa
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.model import AcousticModel
-from silentspeech.hmm.scoring import GaussianScorer, Scorer
+from silentspeech.hmm.scoring import GaussianScorer, GivenScores, Scorer
 from silentspeech.language.ngram import word_loop
 from silentspeech.language.text import sentence_key
+from silentspeech.neural import require_torch
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Weights
+
+if TYPE_CHECKING:
+    from silentspeech.neural.inputs import Inputs
+    from silentspeech.neural.network import Network
 
 FORMAT = 1
 DESCRIPTION = "model.json"
@@ -50,6 +56,7 @@ class Model:
     """`dev` or `test` by `sentence_digest`, so that a drawn split can be found again."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """Digests of the files `lexicon` and `lm_text` that it was made from."""
+    network: "Network | None" = None
 
     @property
     def best_lm(self) -> str:
@@ -66,13 +73,41 @@ class Model:
             raise UsageError(f"The model has no {lm}. Choose --lm {' or '.join(self.weights)}.")
         return self.language_models[lm]
 
-    def scorer(self) -> Scorer:
-        """What scores the `observations` for a decoder."""
+    @cached_property
+    def gaussians(self) -> GaussianScorer:
+        """Scores `Frontend.frames`."""
         return GaussianScorer(self.acoustic.mixtures)
 
+    def scorer(self) -> Scorer:
+        """What scores the `observations` for a decoder."""
+        return GivenScores() if self.network else self.gaussians
+
     def observations(self, statics: Floats, mean: Floats | None = None) -> Floats:
-        """`Frontend.statics` as the scorer takes them; `mean` stands in for an unfinished recording's."""
-        return self.frontend.frames(statics, mean)
+        """`Frontend.statics` as the scorer takes them; `mean` stands in for an unfinished recording's.
+
+        With a network, each row goes on with its pictures: see `network_rows`.
+        """
+        if not self.network:
+            return self.frontend.frames(statics, mean)
+        from silentspeech.experiment.network_rows import network_inputs
+
+        own = slice(self.frontend.width)
+        frames = self.frontend.frames(statics[:, own], None if mean is None else mean[own])
+        return self.blended(network_inputs(self.frontend, statics, mean), frames)
+
+    def blended(self, inputs: "Inputs", frames: Floats) -> Floats:
+        """(frames, states) scores: the network's of `inputs` with the Gaussians' of `frames`."""
+        assert self.network
+        return self.network.blend(self.network.scores(inputs), self.gaussians.scores(frames))
+
+    def context(self, row: int) -> tuple[int, int]:
+        """The first row of statics to observe `row` from, and how many rows after it are needed."""
+        reach = self.frontend.reach
+        if not self.network:
+            return max(0, row - reach), reach
+        behind, ahead = self.network.context
+        first = max(0, row - max(behind, reach))
+        return first - first % self.network.layout.stride, max(ahead, reach)
 
     def with_words(self, phrases: Sequence[str]) -> Self:
         """The model with names or phrases added to its lexicon and language models, without retraining."""
@@ -88,6 +123,8 @@ class Model:
         folder.mkdir(parents=True, exist_ok=True)
         save_acoustic(self.acoustic, folder)
         self.frontend.save(folder)
+        if self.network:
+            self.network.save(folder)
         (folder / LEXICON).write_bytes(format_dictionary(self.lexicon).encode())
         for name in self.weights.keys() - {"loop"}:
             (folder / f"{name}.arpa").write_bytes(format_arpa(self.language_models[name]).encode())
@@ -129,7 +166,13 @@ class Model:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
             raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
         parts = Frontend.load(path), load_acoustic(path), read_dictionary(path / LEXICON)
-        return cls(name, recipe, *parts, _StoredModels(path, tuple(weights)), weights, *rest)
+        model = cls(name, recipe, *parts, _StoredModels(path, tuple(weights)), weights, *rest)
+        if not recipe.network.enabled:
+            return model
+        require_torch()
+        from silentspeech.experiment.network import stored_network
+
+        return replace(model, network=stored_network(model, path))
 
 
 class _StoredModels(Mapping[str, NgramModel]):

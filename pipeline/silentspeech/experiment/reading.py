@@ -40,8 +40,8 @@ class SentenceReader:
 
     def follow(self, statics: Floats) -> tuple[str, ...]:
         """The words so far, given all (T, d) statics so far."""
-        reach = self._model.frontend.reach
-        ready, first = len(statics) - reach, max(0, self._searched - reach)
+        first, ahead = self._model.context(self._searched)
+        ready = len(statics) - ahead
         if ready > self._searched:
             observations = self._observe(statics[first:], self._running_mean(statics))
             self._search.push(observations[self._searched - first : ready - first])

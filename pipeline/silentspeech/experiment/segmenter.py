@@ -37,9 +37,9 @@ class Segmenter:
         """Whether a sentence is under way. Until it is taken, `rows` then only grows."""
 
     def push(self, rows: Floats) -> None:
-        """Add (n, d) statics."""
+        """Add (n, d) statics. Columns after them are carried along."""
         context = 2 * self._count(SPAN)
-        self.rows = np.concatenate([self.rows, rows])
+        self.rows = np.concatenate([self.rows, rows]) if len(self.rows) else rows
         recent = self.rows[-len(rows) - context :]
         # The first rows have too little before them to show a speed.
         speeds = np.stack([speed(recent[:, part], self._rate) for part in self._columns], axis=1)[context:]

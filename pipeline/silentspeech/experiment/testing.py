@@ -13,6 +13,7 @@ from silentspeech.evaluation.results import LanguageModelResult, Sentence, Speak
 from silentspeech.evaluation.statistics import Score, pooled_score
 from silentspeech.experiment.job import Job
 from silentspeech.experiment.model import Model
+from silentspeech.experiment.network_search import recogniser_for, searched_utterances
 from silentspeech.experiment.notes import some
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.language.ngram import perplexity
@@ -59,7 +60,7 @@ def decode_tests(
 ) -> dict[str, dict[str, Hypothesis]]:
     """By language model, then by id."""
     takes = job.features.takes(model.frontend, tests)
-    utterances = job.features.utterances(model.frontend, takes, job.script.words)
+    utterances = searched_utterances(job, model, takes)
     return {lm: _decode(job, model, lm, utterances) for lm in language_models}
 
 
@@ -69,9 +70,7 @@ def _decode(job: Job, model: Model, lm: str, utterances: Sequence[Utterance]) ->
     alternatives = int(recipe.engine == "builtin" and recipe.base != "paper" and lm != "loop")
 
     def compute() -> list[dict[str, Any]]:
-        recogniser = job.engine(model.speaker).recogniser(
-            model.acoustic, model.lexicon, language_model, recipe.search
-        )
+        recogniser = recogniser_for(job, job.engine(model.speaker), model, lm)
         return [asdict(one) for one in recogniser.decode(utterances, model.weights[lm], alternatives)]
 
     search = [recipe.engine, recipe.search, alternatives, model.weights[lm]]

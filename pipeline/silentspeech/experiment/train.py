@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from silentspeech.corpus.recording import SPLITS, Recording
@@ -20,11 +20,9 @@ from silentspeech.experiment.model import (
     source_digests,
     speaker_folders,
 )
+from silentspeech.experiment.network_search import recogniser_for, searched_utterances
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.files import StrPath
-from silentspeech.formats.arpa import NgramModel
-from silentspeech.formats.dictionary import Lexicon
-from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.search.hypothesis import Weights
 
@@ -78,12 +76,6 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
     utterances = job.features.utterances(frontend, takes + dev_takes, words)
     trained = train_acoustic(job, engine, utterances[: len(takes)], language.lexicon, frontend.rate)
 
-    if not development:
-        _log.warning("%s has too few sentences to tune on; the weights keep their defaults.", speaker)
-    tuning = {
-        name: _tune(job, engine, trained.model, language.lexicon, name, model, utterances[len(takes) :])
-        for name, model in models.items()
-    }
     model = Model(
         speaker,
         recipe,
@@ -91,11 +83,20 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
         trained.model,
         language.lexicon,
         models,
-        {name: Weights(**found["best"]) for name, found in tuning.items()},
+        {},
         measure_movement(frontend, takes),
         held_out_digests(recordings),
         source_digests(recipe),
     )
+    if recipe.network.enabled:
+        from silentspeech.experiment.network import with_network
+
+        model = with_network(model, takes, dev_takes, words, job.features)
+    if not development:
+        _log.warning("%s has too few sentences to tune on; the weights keep their defaults.", speaker)
+    heard = searched_utterances(job, model, dev_takes)
+    tuning = {name: _tune(job, engine, model, name, heard) for name in models}
+    model = replace(model, weights={name: Weights(**found["best"]) for name, found in tuning.items()})
     mixtures = trained.model.mixtures
     return model, TrainingRecord(
         sentences={split: len(part(recordings, split)) for split in SPLITS},
@@ -111,18 +112,17 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
 
 
 def _tune(
-    job: Job,
-    engine: Engine,
-    acoustic: AcousticModel,
-    lexicon: Lexicon,
-    name: str,
-    language_model: NgramModel,
-    utterances: Sequence[Utterance],
+    job: Job, engine: Engine, model: Model, name: str, utterances: Sequence[Utterance]
 ) -> dict[str, Any]:
-    recipe = job.recipe
+    recipe, acoustic, lexicon, language_model = (
+        job.recipe,
+        model.acoustic,
+        model.lexicon,
+        model.language_models[name],
+    )
 
     def compute() -> dict[str, Any]:
-        recogniser = engine.recogniser(acoustic, lexicon, language_model, recipe.search)
+        recogniser = recogniser_for(job, engine, model, name)
         return asdict(tune(recogniser, utterances, recipe.tuning, loop=name == "loop"))
 
     inputs = [recipe.engine, acoustic, lexicon, language_model, recipe.search, recipe.tuning, utterances]

@@ -6,4 +6,8 @@ from silentspeech.settings import Settings, setting
 class NetworkSettings(Settings):
     """The neural frame scorer."""
 
-    enabled: bool = setting(False, "Score frames with a network instead of the Gaussians.", neural=True)
+    enabled: bool = setting(False, "Score frames with a network beside the Gaussians.", neural=True)
+    epochs: float | None = setting(
+        None, "Passes over the training sentences; empty to choose by their length.", gt=0, le=10_000
+    )
+    width: int = setting(192, "Units in each of the network's layers in time.", ge=8, le=2048)

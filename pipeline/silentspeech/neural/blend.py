@@ -1,0 +1,70 @@
+"""Adding the Gaussians' scores to the network's. With little data the Gaussians are the better of the two."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.neural.sequence import TOLERANCE, StateBigram, sequence_loss
+
+_SCALE = 16.0
+"""Of the sum, so that the language model's factor is about what it is with Gaussians alone."""
+_FLOOR = -200.0
+"""Under a frame's best Gaussian score. Their tails are too thin: an odd frame must not outvote the rest."""
+_BOUNDS = (0.01, 1.0)
+
+
+class Blend(NamedTuple):
+    """The factors that make each kind of score as sure as it deserves to be."""
+
+    network: float
+    gaussians: float
+
+    def __call__(self, network: Floats, gaussians: Floats) -> Floats:
+        """The scores for the decoder; all are (frames, states)."""
+        return np.float32(_SCALE * self.network) * network + np.float32(_SCALE * self.gaussians) * _relative(
+            gaussians
+        )
+
+
+UNTUNED = Blend(0.3, 0.015)
+
+
+class Heard(NamedTuple):
+    """A sentence that neither was trained on: both (frames, states) scores, and its aligned states."""
+
+    network: Floats
+    gaussians: Floats
+    states: Ints
+
+
+def fit_blend(sentences: Sequence[Heard], bigram: StateBigram, rate: float) -> Blend:
+    """The factors under which the sentences are most probable against their rivals.
+
+    Every frame counts towards that, where the word errors of twenty sentences could not rank two blends.
+    """
+    from scipy.optimize import minimize
+
+    if not sentences:
+        return UNTUNED
+    frames, start = sum(len(one.states) for one in sentences), np.array(UNTUNED)
+
+    def cost(ratios: Doubles) -> tuple[float, Doubles]:
+        total, slopes = 0.0, np.zeros(2)
+        for network, gaussians, states in sentences:
+            scores = Blend(*(ratios * start))(network, gaussians) / np.float32(_SCALE)
+            likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
+            steps = np.arange(len(states), dtype=np.int32)
+            loss, gradient = sequence_loss(likelihoods, steps, states, bigram, round(TOLERANCE * rate))
+            total += loss
+            slopes += [np.vdot(gradient, network), np.vdot(gradient, _relative(gaussians))]
+        return total / frames, slopes * start / frames
+
+    bounds = [(_BOUNDS[0], _BOUNDS[1] / factor) for factor in UNTUNED]
+    found = minimize(cost, np.ones(2), jac=True, bounds=bounds, options={"ftol": 1e-5, "maxfun": 25})
+    return Blend(*(float(f"{factor:.2g}") for factor in found.x * start))
+
+
+def _relative(gaussians: Floats) -> Floats:
+    return np.maximum(gaussians - gaussians.max(axis=1, keepdims=True), np.float32(_FLOOR))

@@ -1,0 +1,108 @@
+"""A trained network: scores for the decoder, and its file."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors import numpy as safetensors
+
+from silentspeech.arrays import Floats
+from silentspeech.errors import InputError
+from silentspeech.neural.blend import UNTUNED, Blend
+from silentspeech.neural.inputs import Inputs, Layout
+from silentspeech.neural.layers import Layers
+from silentspeech.neural.sequence import StateBigram
+
+FILE = "network.safetensors"
+FORMAT = 1
+
+_STEPS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Scores the tied states of one acoustic model. Threads can share it."""
+
+    layout: Layout
+    layers: Layers
+    log_priors: Floats
+    """(states,)"""
+    bigram: StateBigram
+    """Of the training alignments; fine-tuning needs it again."""
+    blend: Blend = UNTUNED
+
+    @property
+    def context(self) -> tuple[int, int]:
+        """The frames before and after a frame on which its scores depend. The first is whole steps."""
+        stride = self.layout.stride
+        return (self.layers.behind + 2) * stride, (self.layers.ahead + 2) * stride - 1
+
+    def scores(self, inputs: Inputs) -> Floats:
+        """(frames, states): log posterior less log prior."""
+        frames, stride = len(inputs.vectors), self.layout.stride
+        steps, parts = -(-frames // stride), [np.empty((0, len(self.log_priors)), np.float32)]
+        for first in range(0, steps, _STEPS_AT_ONCE):
+            start, end = (
+                first - self.layers.behind - 1,
+                min(first + _STEPS_AT_ONCE, steps) + self.layers.ahead + 1,
+            )
+            seen = self.layout.steps(inputs, np.arange(start * stride, end * stride, dtype=float))
+            with torch.inference_mode():
+                parts.append(self.layers(seen).log_softmax(1).numpy() - self.log_priors)
+        return np.concatenate(parts).repeat(stride, axis=0)[:frames]
+
+    def encode(self) -> bytes:
+        """The content of `FILE`."""
+        arrays = {name: values.numpy() for name, values in self.layers.state_dict().items()}
+        arrays |= {"centre": self.layout.centre, "spread": self.layout.spread, "log_priors": self.log_priors}
+        facts = {
+            "format": FORMAT,
+            "rate": self.layout.rate,
+            "streams": self.layout.streams,
+            "blend": self.blend,
+        }
+        return safetensors.save(arrays | self.bigram._asdict(), {"network": json.dumps(facts)})
+
+    def save(self, folder: Path) -> None:
+        """Write `FILE` into a draft folder."""
+        (folder / FILE).write_bytes(self.encode())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Network":
+        """Read what `save` wrote."""
+        path = folder / FILE
+        try:
+            with safe_open(path, "numpy") as file:
+                facts = json.loads(file.metadata()["network"])
+            if facts["format"] > FORMAT:
+                raise InputError(f"{path} was written by a later release. Upgrade.")
+            return cls._assemble(safetensors.load_file(path), facts["rate"], facts["streams"], facts["blend"])
+        except (SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+            raise InputError(f"{path} is damaged ({error}). Copy or train the model again.") from error
+
+    @classmethod
+    def _assemble(
+        cls, arrays: dict[str, NDArray[Any]], rate: float, streams: int, blend: list[float]
+    ) -> "Network":
+        if not all(np.isfinite(values).all() for values in arrays.values()):
+            raise ValueError("it holds NaN or infinity")
+        states, width = arrays["output.weight"].shape
+        bigram = StateBigram(*(arrays.pop(name) for name in StateBigram._fields))
+        bigram.require(states)
+        if (
+            not 0 <= streams <= len(arrays)
+            or not 0 < rate < 1e6
+            or arrays["centre"].shape != arrays["spread"].shape
+        ):
+            raise ValueError("its inputs are impossible")
+        layout = Layout(rate, streams, arrays.pop("centre"), arrays.pop("spread"))
+        log_priors = arrays.pop("log_priors").reshape(states)
+        with torch.device("meta"):  # nothing is allocated before the shapes are known to agree
+            layers = Layers(layout, width, states)
+        layers.load_state_dict({name: torch.tensor(v).float() for name, v in arrays.items()}, assign=True)
+        return cls(layout, layers, log_priors, bigram, Blend(*map(float, blend)))

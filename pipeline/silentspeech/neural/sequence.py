@@ -1,0 +1,143 @@
+"""The sequence criterion: maximum mutual information, without lattices.
+
+It compares the aligned sequence of states, whose boundaries may move a little, with every sequence that
+a bigram of states allows. So the network is not held to the Gaussians' boundaries, and it learns most
+from the sounds that a search would confuse.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from silentspeech.arrays import Floats, Ints
+from silentspeech.kernels import kernel
+
+TOLERANCE = 0.07
+"""Seconds by which a boundary may move."""
+
+_LEAK = 1e-4
+"""The weight of a jump to any state, so that no sequence is impossible."""
+_NEGLIGIBLE = 1e-6
+"""A state with a smaller share of a frame can only stay or jump."""
+
+
+class StateBigram(NamedTuple):
+    """State `s` is followed by `targets[offsets[s]:offsets[s + 1]]`. Staying in a state is free."""
+
+    offsets: Ints
+    targets: Ints
+    probabilities: Floats
+
+    @classmethod
+    def count(cls, alignments: Iterable[Ints], states: int) -> "StateBigram":
+        """From the state at each frame of some sentences."""
+        pairs = [
+            (path[:-1].astype(np.int64) * states + path[1:])[path[:-1] != path[1:]] for path in alignments
+        ]
+        found, counts = np.unique(np.concatenate(pairs), return_counts=True)
+        sources, targets = np.divmod(found, states)
+        return cls(
+            np.searchsorted(sources, np.arange(states + 1)).astype(np.int32),
+            targets.astype(np.int32),
+            (counts / np.bincount(sources, counts, states)[sources]).astype(np.float32),
+        )
+
+    def require(self, states: int) -> None:
+        """Refuse arrays that the kernels would read or write beyond."""
+        offsets, targets, probabilities = self
+        shapes = offsets.shape == (states + 1,) and targets.shape == probabilities.shape == (targets.size,)
+        if (
+            not shapes
+            or ((offsets < 0) | (offsets > targets.size)).any()
+            or ((targets < 0) | (targets >= states)).any()
+        ):
+            raise ValueError("its bigram does not fit its states")
+
+
+def sequence_loss(
+    likelihoods: Floats, steps: Ints, states: Ints, bigram: StateBigram, tolerance: int
+) -> tuple[float, Floats]:
+    """Minus the log posterior of the aligned sequence, up to a constant, and its gradient by log likelihood.
+
+    Args:
+        likelihoods: (steps, states), all positive.
+        steps: (frames,) the row of `likelihoods` that scores each frame.
+        states: (frames,) the alignment.
+        tolerance: Frames by which its boundaries may move.
+    """
+    gradient = np.zeros_like(likelihoods)
+    changes = np.append(True, states[1:] != states[:-1])
+    runs, frames = np.cumsum(changes, dtype=np.int32) - 1, np.arange(len(states))
+    first, last = (runs.take(frames + shift, mode="clip") for shift in (-tolerance, tolerance))
+    last[0], first[-1] = 0, runs[-1]
+    rivals = _all_sequences(likelihoods, steps, bigram, gradient)
+    return rivals - _own_sequence(likelihoods, steps, states[changes], first, last, gradient), gradient
+
+
+@kernel(fastmath=True)
+def _all_sequences(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient: Floats) -> float:
+    """The log of the sum over all paths. Adds each state's posterior to `gradient`."""
+    offsets, targets, probabilities = bigram
+    count = likelihoods.shape[1]
+    leak, total = np.float32(_LEAK / count), 0.0
+    forward, scales = np.empty((len(steps), count), np.float32), np.empty(len(steps), np.float32)
+    before = np.full(count, 1 / count, np.float32)
+    for frame in range(len(steps)):
+        now, scores, mass = forward[frame], likelihoods[steps[frame]], np.float32(0)
+        for state in range(count):
+            now[state] = before[state] + leak
+        for state in range(count if frame else 0):
+            if before[state] > _NEGLIGIBLE:
+                for arc in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+                    now[np.uint32(targets[arc])] += before[state] * probabilities[arc]
+        for state in range(count):
+            now[state] *= scores[state]
+            mass += now[state]
+        scale = scales[frame] = np.float32(1) / mass
+        for state in range(count):
+            before[state] = now[state] = now[state] * scale
+        total += np.log(mass)
+
+    backward, onward = np.ones(count, np.float32), np.empty(count, np.float32)
+    for frame in range(len(steps) - 1, -1, -1):
+        now, scores, out = forward[frame], likelihoods[steps[frame]], gradient[steps[frame]]
+        scale, jump = scales[frame], np.float32(0)
+        for state in range(count):
+            out[state] += now[state] * backward[state]
+            onward[state] = backward[state] * scores[state] * scale
+            jump += onward[state]
+        for state in range(count):
+            backward[state] = onward[state] + leak * jump
+        for state in range(count if frame else 0):
+            if forward[frame - 1, state] > _NEGLIGIBLE:
+                share = np.float32(0)
+                for arc in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
+                    share += probabilities[arc] * onward[np.uint32(targets[arc])]
+                backward[state] += share
+    return total
+
+
+@kernel()
+def _own_sequence(
+    likelihoods: Floats, steps: Ints, sequence: Ints, first: Ints, last: Ints, gradient: Floats
+) -> float:
+    """The same over the paths that are at `sequence[first[t]:last[t] + 1]` at frame t. Subtracts."""
+    forward, scales = np.zeros((len(steps), len(sequence))), np.empty(len(steps))
+    for frame in range(len(steps)):
+        now, before = forward[frame], forward[frame - 1]
+        for place in range(first[frame], last[frame] + 1):
+            reaching = before[place] + (before[place - 1] if place else 0.0) if frame else 1.0
+            now[place] = reaching * likelihoods[steps[frame], sequence[place]]
+        scales[frame] = now[first[frame] : last[frame] + 1].sum()
+        now[first[frame] : last[frame] + 1] /= scales[frame]
+
+    onward = np.zeros(len(sequence) + 1)
+    onward[-1] = 1
+    for frame in range(len(steps) - 1, -1, -1):
+        for place in range(first[frame], last[frame] + 1):
+            backward, state = onward[place] + onward[place + 1], sequence[place]
+            gradient[steps[frame], state] -= forward[frame, place] * backward
+            onward[place] = backward * likelihoods[steps[frame], state] / scales[frame]
+        onward[last[frame] + 1 :] = 0
+    return float(np.log(scales).sum())

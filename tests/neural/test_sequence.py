@@ -1,0 +1,49 @@
+"""The sequence criterion against sums over every path."""
+
+from itertools import groupby, product
+
+import numpy as np
+import pytest
+
+from silentspeech.neural.sequence import _LEAK, StateBigram, sequence_loss
+
+STATES = 3
+
+
+def test_the_bigram_counts_changes_of_state_within_sentences():
+    bigram = StateBigram.count([np.array([0, 0, 1, 1, 0, 2]), np.array([0, 1])], 4)
+    assert bigram.offsets.tolist() == [0, 2, 3, 3, 3]
+    assert bigram.targets.tolist() == [1, 2, 0]
+    assert bigram.probabilities == pytest.approx([2 / 3, 1 / 3, 1])
+
+
+def runs(path):
+    lengths = [(state, len(list(run))) for state, run in groupby(path)]
+    return [state for state, _ in lengths], np.cumsum([length for _, length in lengths])
+
+
+def by_brute_force(likelihoods, steps, states, bigram, tolerance):
+    moves = np.eye(STATES) + _LEAK / STATES
+    moves[np.repeat(range(STATES), np.diff(bigram.offsets)), bigram.targets] += bigram.probabilities
+    paths = np.array(list(product(range(STATES), repeat=len(states))))
+    scores = likelihoods[steps, paths].prod(axis=1)
+    rivals = scores * moves[paths[:, :-1], paths[:, 1:]].prod(axis=1) * (1 + _LEAK) / STATES
+    sequence, ends = runs(states)
+    own = scores * [
+        said == sequence and np.abs(at - ends).max() <= tolerance for said, at in map(runs, paths)
+    ]
+    gradient = np.zeros(likelihoods.shape)
+    np.add.at(gradient, (steps, paths), (rivals / rivals.sum() - own / own.sum())[:, None])
+    return np.log(rivals.sum() / own.sum()), gradient
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_loss_and_its_gradient_are_those_of_all_paths(seed):
+    random = np.random.default_rng(seed)
+    states = random.integers(STATES, size=4).repeat([2, 1, 3, 1]).astype(np.int32)
+    steps = np.array([0, 0, 1, 2, 2, 2, 3], np.int32)
+    likelihoods = np.exp(random.normal(size=(4, STATES))).astype(np.float32)
+    arguments = likelihoods, steps, states, StateBigram.count([states], STATES), seed % 3
+    (loss, gradient), expected = sequence_loss(*arguments), by_brute_force(*arguments)
+    assert loss == pytest.approx(expected[0], abs=1e-4)
+    assert gradient == pytest.approx(expected[1], abs=1e-4)
