@@ -96,7 +96,7 @@ def studio(tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A studio with simulated sentences of tongue and lips, in which Train has been pressed. Not to be changed."""
+    """A studio of simulated sentences, in which Train has been pressed. Not to be changed."""
     root = tmp_path_factory.mktemp("trained")
     starts = ("je voudrais", "il faut", "tu as", "voici", "merci pour")
     ends = ("du lait", "un café", "la soupe", "mon lit", "une pomme", "le chat")

@@ -19,7 +19,6 @@ from silentspeech.corpus.table import read_corpus, write_corpus
 
 PATIENCE = 60_000
 """Milliseconds. Only a failing test waits this long."""
-VIEWS = ("Set up", "Record", "Recalibrate", "Train", "Talk", "Practise")
 SCRIPT = "<script>document.title = 'run'</script>"
 MOUTHED = "pgaq6n"
 
@@ -115,7 +114,7 @@ def test_from_a_small_corpus_to_a_spoken_sentence_by_keyboard(browser, grid, sha
             page.keyboard.press("Tab")
 
         go_to(page, "Record")
-        page.get_by_label("Prompts", exact=False).and_(page.locator("select")).select_option("words")
+        page.get_by_role("combobox", name="Prompts").select_option("words")
         for word in ("yes", "no"):
             expect(page.locator("#prompt")).to_have_text(word)
             record_take(page)
@@ -129,6 +128,8 @@ def test_from_a_small_corpus_to_a_spoken_sentence_by_keyboard(browser, grid, sha
         page.get_by_role("button", name="Train").press("Enter")
         expect(page.locator("#train-notes .good, #train-notes .bad")).to_be_visible()
         assert "Trained" in page.locator("#train-notes").text_content()
+
+        expect(page.frame_locator("#report").get_by_role("heading", level=1)).to_be_visible()
 
         go_to(page, "Talk")
         page.get_by_label("Confirm before speaking").check()

@@ -1,8 +1,10 @@
 import itertools
 import threading
 import time
+from dataclasses import replace
 
 from silentspeech import Model, decode, read_corpus
+from silentspeech.corpus.table import write_corpus
 from silentspeech.progress import track
 from silentspeech.studio.job import Job
 
@@ -10,10 +12,22 @@ BOTH = "tongue,lips"
 MILK, COFFEE, CAT = "je voudrais du lait", "merci pour un café", "voici le chat"
 
 
-def test_the_report_is_shown_and_held_out_sentences_can_be_said(trained):
-    assert "sandbox" in trained.request("GET", "/report").headers["content-security-policy"]
-    measured, talking = (Model.load(trained.root / part / "s1") for part in ("runs", "models"))
-    assert measured.held_out and not talking.held_out
+def test_the_report_keeps_test_sentences_out_but_they_can_be_said(talker, said):
+    rows = read_corpus(talker.root)
+    tested = next(row for row in rows if row.split == "test")
+    rows[rows.index(tested)] = replace(tested, text="la moule et l'agneau")  # no training word has its "gn"
+    write_corpus(talker.folder.table, rows)
+    for name in ("lm.txt", "lexicon.txt"):
+        (talker.root / name).unlink()
+    assert talker.work("train")["outcome"].startswith("Trained")
+    assert "sandbox" in talker.request("GET", "/report").headers["content-security-policy"]
+    measured, talking = (Model.load(talker.root / part / "s1") for part in ("runs", "models"))
+    assert ["moule" in model.language_models["bigram"].words for model in (measured, talking)] == [
+        False,
+        True,
+    ]
+    with talker.open("talk", BOTH) as page:
+        assert page.play(said(MILK, rest=1.5))[-1]["text"] == MILK
 
 
 def test_a_corrected_sentence_is_kept_and_adapted_to(talker, said):

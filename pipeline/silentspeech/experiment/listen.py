@@ -1,7 +1,6 @@
 """`ssi live`: recognising a source for as long as it runs."""
 
 import heapq
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def listen(
         )
     opened: list[Iterator[Frame | Pause]] = []
     kinds = set()
-    for name, (stream, fitted) in zip(map(os.fspath, sources), streams.items(), strict=True):
+    for name, (stream, fitted) in zip(map(str, sources), streams.items(), strict=True):
         if Path(name).is_dir():
             kinds.add("a folder")
             opened.append(growing(Path(name), stream, rate or DEFAULT_RATE, wait))

@@ -15,6 +15,7 @@ from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.workspace import PRIVATE
 from silentspeech.files import read_text, replacing, safe_name
 from silentspeech.formats.table import read_table, write_table
+from silentspeech.language.sentences import guess_language
 from silentspeech.resources import data_folder
 from silentspeech.studio.settings import Profile, Profiles
 
@@ -32,8 +33,10 @@ class Folder:
         self.private.mkdir(parents=True, exist_ok=True)
         self.table = self._first_of(*TABLE_NAMES) or self.root / TABLE_NAMES[0]
         self._writing = threading.Lock()
-        first = Profile(language=self._own_recipe().language or "en")
-        if recordings := self.recordings():
+        recordings = self.recordings()
+        language = self._own_recipe().language or guess_language([row.text for row in recordings])
+        first = Profile(language=language or "en")
+        if recordings:
             first = first.model_copy(update={"speaker": recordings[-1].speaker})
         self.profiles = Profiles(self.root / "studio.json", first)
 

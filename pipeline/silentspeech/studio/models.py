@@ -8,6 +8,7 @@ from typing import NamedTuple
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import write_corpus
 from silentspeech.errors import InputError
+from silentspeech.experiment.adapt import adapt
 from silentspeech.experiment.model import DESCRIPTION, Model
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.experiment.run import run
@@ -83,10 +84,8 @@ def adaptation(folder: Folder) -> Callable[[], str]:
         raise InputError("Adapting needs a trained model, and sentences from this session.")
 
     def work() -> str:
-        from silentspeech.experiment.adapt import adapt
-
         adapt(base.path, selection(folder, "training", rows), target)
-        return f"Adapted to {len(rows)} sentences of this session. Go on to Talk."
+        return "Adapted to this session. Go on to Talk."
 
     return work
 
@@ -102,4 +101,7 @@ def _all_text(folder: Folder, rows: Sequence[Recording]) -> Path:
 def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe) -> Model:
     """A run keeps test sentences out of the language models, but their speaker must be able to say them."""
     language = read_script(rows, recipe).language_models(rows, [])
-    return replace(model, lexicon=language.lexicon, language_models=language.models, held_out={})
+    phones = set(model.acoustic.phones)
+    spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in language.lexicon.items()}
+    lexicon = {word: variants for word, variants in spelt.items() if variants}
+    return replace(model, lexicon=lexicon, language_models=language.models, held_out={})

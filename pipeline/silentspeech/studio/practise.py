@@ -1,13 +1,15 @@
 """Practise: each try at a word, against the speaker's own recordings of the words."""
 
+import threading
 from datetime import datetime
 
 import numpy as np
 
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.errors import InputError
-from silentspeech.experiment.enrolled import WordModel, enrol
+from silentspeech.experiment.enrolled import WordModel, enrol, is_enrolled
 from silentspeech.experiment.segmenter import MAX_SECONDS
+from silentspeech.experiment.workspace import PRIVATE
 from silentspeech.features.live import LiveStatics
 from silentspeech.formats.table import read_table, write_table
 from silentspeech.studio.channel import Activity, Command, Reply
@@ -19,6 +21,7 @@ RIVALS = 5
 TREND_TRIES = 200
 
 _COLUMNS = ("time", "speaker", "aimed", "recognised", "distance")
+_enrolling = threading.Lock()
 
 
 class Practise(Activity):
@@ -82,5 +85,10 @@ def _enrolled(folder: Folder) -> WordModel:
     rows = [row for row in folder.own() if row.extra.get(MATERIAL) == "words" or len(row.text.split()) == 1]
     if len({row.text for row in rows}) < 2:
         raise InputError("Practice needs references. Under Record, choose the words and record some.")
-    enrol(selection(folder, "practice", rows), folder.of_speaker("words"), folder.recipe())
-    return WordModel.load(folder.of_speaker("words"))
+    recipe, model = folder.recipe(), folder.of_speaker("words")
+    ground, stamp = repr((rows, recipe)).encode(), model / PRIVATE / "enrolled-from.txt"
+    with _enrolling:
+        if not (is_enrolled(model) and stamp.exists() and stamp.read_bytes() == ground):
+            enrol(selection(folder, "practice", rows), model, recipe)
+            stamp.write_bytes(ground)
+        return WordModel.load(model)

@@ -56,7 +56,8 @@ class Record(Activity):
     def _save(self, take: Take) -> Reply:
         same = take.row.text, take.row.session
         row = take.save(next((old.id for old in self._of_this_list() if (old.text, old.session) == same), ""))
-        problems = examine(row, self._folder.settings.regions).problems
+        recipe = self._folder.recipe()
+        problems = examine(row, {stream: recipe.stream(stream).region for stream in row.streams}).problems
         flags = [problem.message.replace(f"{row.place}: ", "In this take, ") for problem in problems]
         flags = [flag.replace(row.place, "This take") for flag in flags]
         return {

@@ -32,7 +32,7 @@ class Profile(BaseModel, extra="forbid", frozen=True):
     material: Literal["sentences", "words"] = "sentences"
     mode: Literal["silent", "vocalized"] = "silent"
     system: Literal["fixed", "portable"] = "fixed"
-    repetition: int = Field(1, ge=1, le=999)
+    repetition: int = Field(default=1, ge=1, le=999)
     session: Name = Field(default_factory=_today)
     day: str = Field(default_factory=_today)
     """When `session` was named. Another day is another session: the sensors will sit differently."""
@@ -40,7 +40,7 @@ class Profile(BaseModel, extra="forbid", frozen=True):
     """A file in `voices/`; empty for espeak-ng."""
     end_at_rest: bool = True
     confirm: bool = False
-    phrases: list[Phrase] = Field([], max_length=MAX_PHRASES)
+    phrases: list[Phrase] = Field(default=[], max_length=MAX_PHRASES)
 
 
 class _Stored(BaseModel):

@@ -33,7 +33,7 @@ function result({ aimed, ranking, history }) {
   const row = ({ word, distance }) => {
     const bar = make("div", { className: "bar" });
     bar.style.width = `${(100 * distance) / furthest}%`;
-    const cells = [word, bar, distance.toFixed(3)].map((content) => make("td", {}, content));
+    const cells = [word, bar, distance.toPrecision(3)].map((content) => make("td", {}, content));
     return make("tr", { className: word === aimed ? "aimed" : "" }, ...cells);
   };
   $("rivals").tBodies[0].replaceChildren(...ranking.map(row));
