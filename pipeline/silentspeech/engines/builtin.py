@@ -6,16 +6,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from silentspeech.arrays import Ints, Longs
 from silentspeech.engines.interface import Pass, Recogniser, TrainingSet
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm import baum_welch, building
 from silentspeech.hmm.alignment import Aligner, align_batch, spoken_variants
-from silentspeech.hmm.baum_welch import Gathered, Sentence
-from silentspeech.hmm.graph import Speller, graph_units, phone_graph
+from silentspeech.hmm.baum_welch import Sentence, Tally
+from silentspeech.hmm.graph import Speller, phone_graph
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.segments import even_states, global_moments, path_statistics
+from silentspeech.hmm.statistics import Statistics
 from silentspeech.hmm.trees import tie_states
 from silentspeech.hmm.trellis import NO_BAND
 from silentspeech.hmm.utterance import Alignment, Utterance
@@ -23,7 +23,6 @@ from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import SERIAL, Workers, batches
 
 _ALIGNED_AT_ONCE = 50
-_NO_PHONES = phone_graph([])[:0]
 
 
 @dataclass
@@ -43,7 +42,7 @@ class BuiltinEngine:
 
     def initialise(self, phones: Sequence[str], data: TrainingSet, variance_floor: float) -> AcousticModel:
         """See `Engine.initialise`."""
-        self._memories.clear()
+        self._memories.pop(data, None)
         return building.flat_start(phones, *global_moments(data.utterances, self._workers), variance_floor)
 
     def seed(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
@@ -61,22 +60,18 @@ class BuiltinEngine:
         units = dict(zip(model.phones, model.units[SILENCE, :, SILENCE].tolist(), strict=True))
         met = [units[each.label] for labels in segments for each in labels if each.label in units]
         statistics = path_statistics(model, utterances, paths, self._workers)
-        return baum_welch.update_mixtures(model, statistics, _examples(model, np.array(met, np.int32)))
+        examples = np.bincount(np.array(met, np.int64), minlength=len(model.unit_states))
+        return baum_welch.update_mixtures(model, statistics, examples)
 
     def reestimate(self, model: AcousticModel, data: TrainingSet) -> Pass:
-        """See `Engine.reestimate`. Triphones look for each state only near where the last pass found it."""
-        sentences, done = self._gather(model, data, untied=False)
-        used = [each for each, band in zip(sentences, done.bands, strict=True) if band is not None]
-        lost = [each.utterance.id for each, band in zip(sentences, done.bands, strict=True) if band is None]
-        examples = _examples(
-            model, graph_units(model, np.concatenate([_NO_PHONES, *(each.phones for each in used)]))
-        )
-        updated = baum_welch.update_mixtures(model, done.statistics, examples)
+        """See `Engine.reestimate`. Mixtures are scored only near where the last pass found their state."""
+        statistics, tally = self._gather(model, data, untied=False)
+        updated = baum_welch.update_mixtures(model, statistics, tally.examples)
         return Pass(
-            baum_welch.update_transitions(updated, done.transitions, examples),
-            done.log_likelihood / max(1, sum(each.utterance.frames for each in used)),
-            baum_welch.state_occupancy(model.mixtures, done.statistics),
-            tuple(lost),
+            baum_welch.update_transitions(updated, tally.transitions, tally.examples),
+            tally.log_likelihood / max(1, tally.frames),
+            baum_welch.state_occupancy(model.mixtures, statistics),
+            tuple(each.id for each, band in zip(data.utterances, tally.bands, strict=True) if band is None),
         )
 
     def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
@@ -97,7 +92,7 @@ class BuiltinEngine:
         min_frames: float,
     ) -> AcousticModel:
         """See `Engine.tie`."""
-        statistics = self._gather(model, data, untied=True)[1].statistics
+        statistics, _ = self._gather(model, data, untied=True)
         return tie_states(model, statistics, classes, min_gain, min_frames, self._workers)
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
@@ -126,18 +121,18 @@ class BuiltinEngine:
         decoder = Decoder(model, lexicon, language_model, settings)
         return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
 
-    def _gather(
-        self, model: AcousticModel, data: TrainingSet, untied: bool
-    ) -> tuple[list[Sentence], Gathered]:
+    def _gather(self, model: AcousticModel, data: TrainingSet, untied: bool) -> tuple[Statistics, Tally]:
         if data not in self._memories or self._memories[data].phones != model.phones:
             self._choose(model, data, {})
         sentences = self._memories[data].sentences
-        done = baum_welch.gather(model, sentences, self._workers, untied)
-        # Monophones still move their boundaries too far in a pass for a band.
-        if not building.is_monophone(model):
-            for sentence, band in zip(sentences, done.bands, strict=True):
-                sentence.band = NO_BAND if band is None else band
-        return sentences, done
+        # Single Gaussians still move their boundaries too far in a pass for a band.
+        if len(model.mixtures.weights) == model.mixtures.states:
+            for sentence in sentences:
+                sentence.band = NO_BAND
+        statistics, tally = baum_welch.gather(model, sentences, self._workers, untied)
+        for sentence, band in zip(sentences, tally.bands, strict=True):
+            sentence.band = NO_BAND if band is None else band
+        return statistics, tally
 
     def _choose(
         self, model: AcousticModel, data: TrainingSet, alignments: dict[Utterance, Alignment | None]
@@ -151,8 +146,3 @@ class BuiltinEngine:
                 Sentence(utterance, phone_graph([[each] for each in chosen], model.cross_word), NO_BAND)
             )
         self._memories[data] = _Memory(model.phones, sentences)
-
-
-def _examples(model: AcousticModel, units: Ints) -> Longs:
-    """(units,) how often each occurs."""
-    return np.bincount(units, minlength=len(model.unit_states))

@@ -30,7 +30,7 @@ EARLY_EXAMPLES = 20
 FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 2, 3
 GAIN_PER_DIMENSION = 10.0
 """The log likelihood that a tree's split must gain, for each value in a frame."""
-FRAMES_PER_STATE = 100.0
+FRAMES_PER_STATE = 50.0
 FRAMES_PER_GAUSSIAN = 20.0
 
 

@@ -53,8 +53,7 @@ class Aligner:
         found = search.run(graph, frames, length, scores=scores)
         if found is None:
             return None
-        log_likelihood, posteriors = found
-        rows = graph.nodes[posteriors.path, ROW]
+        rows = graph.nodes[found.path, ROW]
         centres = phones[rows, CENTRE]
         spoken = np.where(centres < len(PAUSES), -1, phones[rows, WORD])
         return Alignment(
@@ -64,8 +63,8 @@ class Aligner:
                 if spoken[start] >= 0
             ),
             tuple(Segment(self.phones[centres[start]], start, end) for start, end in _runs(rows)),
-            graph.nodes[posteriors.path, STATE],
-            log_likelihood,
+            graph.nodes[found.path, STATE],
+            found.log_likelihood,
         )
 
 

@@ -1,7 +1,7 @@
 """Embedded Baum-Welch: a pure function that accumulates a batch, and the update from the sum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from silentspeech.arrays import Doubles, Ints, Longs
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.blocks import Gaussians, clone_states, pack
 from silentspeech.hmm.frames import FrameReader, summing_batches
-from silentspeech.hmm.graph import Topology, state_graph, topology
+from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.statistics import Accumulator, Statistics, Sums, Totals
 from silentspeech.hmm.trellis import WIDTH, Search, diagonal_band
 from silentspeech.hmm.utterance import Utterance
+from silentspeech.kernels import kernel
 from silentspeech.workers import Workers
 
 MIN_EXAMPLES = 3
@@ -46,79 +47,86 @@ class PackedModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """What a batch adds to a pass."""
+class Tally:
+    """What a pass counts besides the Gaussians' statistics, over the sentences that had a path."""
 
-    sums: Sums
     transitions: Doubles
-    """Laid out like `Topology.logs`."""
+    """How often each was taken, laid out like `Topology.logs`."""
+    examples: Longs
+    """(units,) how often each occurred."""
     log_likelihood: float
+    frames: int
     bands: list[Ints | None]
-    """For each sentence; None where no path was found."""
+    """For every sentence; None where no path was found."""
+
+    @classmethod
+    def empty(cls, layout: Topology) -> "Tally":
+        """Of no sentence."""
+        return cls(np.zeros_like(layout.logs), np.zeros(len(layout.states), np.int64), 0.0, 0, [])
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
 
-def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> Counts:
+def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> tuple[Sums, Tally]:
     """Forward-backward over a batch: a function for `Workers.map`."""
     reader = FrameReader([sentence.utterance for sentence in sentences], model.dimensions)
     search, accumulator = Search(model.gaussians), Accumulator(model.gaussians)
-    arcs, taken, log_likelihood = [np.zeros((0, 4), np.int32)], [np.zeros(0)], 0.0
-    bands: list[Ints | None] = []
+    counted, log_likelihood, frames = Tally.empty(model.topology), 0.0, 0
     for sentence in sentences:
-        frames, length = reader.read(sentence.utterance), sentence.utterance.frames
+        padded, length = reader.read(sentence.utterance), sentence.utterance.frames
         graph = state_graph(model.topology, sentence.phones)
-        nodes, found = len(graph.nodes), None
-        if len(sentence.band) == nodes:
-            found = search.run(graph, frames, length, band=sentence.band)
-        if found is None and not (model.flat and nodes > WIDTH // 2):
-            found = search.run(graph, frames, length)
-        if found is None and nodes > WIDTH // 2:
-            found = search.run(graph, frames, length, band=diagonal_band(nodes, length))
-        if found is None:
-            bands.append(None)
-            continue
-        log_likelihood += found[0]
-        posteriors = found[1]
-        accumulator.add(frames, posteriors.blocks, posteriors.weights, posteriors.shares)
-        arcs.append(graph.arcs)
-        taken.append(posteriors.arcs)
-        bands.append(posteriors.band)
-    places, uses, logs = np.concatenate(arcs), np.concatenate(taken), model.topology.logs
-    transitions = sum(np.bincount(places[:, part], uses, logs.size) for part in (1, 2, 3))
-    return Counts(accumulator.sums(), np.reshape(transitions, logs.shape), log_likelihood, bands)
+        long, found = len(graph.nodes) > WIDTH // 2, None
+        if len(sentence.band) == len(graph.nodes):
+            found = search.run(graph, padded, length, sentence.band)
+        if found is None and not (long and model.flat):
+            found = search.run(graph, padded, length)
+        if found is None and long:
+            found = search.run(graph, padded, length, diagonal_band(len(graph.nodes), length))
+        counted.bands.append(None if found is None else found.band)
+        if found is not None:
+            accumulator.add(padded, found.blocks, found.weights, found.shares)
+            _count(
+                model.topology,
+                sentence.phones,
+                graph.arcs,
+                found.arcs,
+                counted.transitions.ravel(),
+                counted.examples,
+            )
+            log_likelihood, frames = log_likelihood + found.log_likelihood, frames + length
+    return accumulator.sums(), replace(counted, log_likelihood=log_likelihood, frames=frames)
 
 
-@dataclass(frozen=True, eq=False)
-class Gathered:
-    """The sum of all batches."""
-
-    statistics: Statistics
-    transitions: Doubles
-    log_likelihood: float
-    bands: list[Ints | None]
+@kernel(_nrt=False)
+def _count(
+    layout: Topology, phones: Ints, arcs: Ints, taken: Doubles, transitions: Doubles, examples: Longs
+) -> None:
+    for arc in range(len(arcs)):
+        for part in range(1, 4):
+            transitions[arcs[arc, part]] += taken[arc]
+    for row in range(len(phones)):
+        examples[layout.units[phones[row, LEFT], phones[row, CENTRE], phones[row, RIGHT]]] += 1
 
 
 def gather(
     model: AcousticModel, sentences: Sequence[Sentence], workers: Workers, untied: bool = False
-) -> Gathered:
-    """Forward-backward over all sentences. If `untied`, the statistics have a state for each unit and position."""
+) -> tuple[Statistics, Tally]:
+    """Forward-backward over all sentences. If `untied`, each unit has statistics of its own."""
     mixtures, layout, gaussians = model.mixtures, topology(model), pack(model.mixtures)
     if untied:
         gaussians = clone_states(gaussians, np.maximum(layout.states.ravel(), 0))
-        layout = layout._replace(
-            states=np.arange(layout.states.size, dtype=np.int32).reshape(layout.states.shape)
-        )
-    flat = bool(
-        (mixtures.means[:, 0] == mixtures.means[0, 0]).all() and (mixtures.means == mixtures.means[0]).all()
-    )
-    totals, transitions, log_likelihood = Totals(gaussians), np.zeros_like(layout.logs), 0.0
-    bands: list[Ints | None] = []
+        own = np.arange(layout.states.size, dtype=np.int32).reshape(layout.states.shape)
+        layout = layout._replace(states=own)
+    flat = all((mean == mixtures.means[0]).all() for mean in mixtures.means)
+    totals, tally = Totals(gaussians), Tally.empty(layout)
     parts = [sentences[part] for part in summing_batches([each.utterance for each in sentences])]
-    for counts in workers.map(accumulate, PackedModel(layout, gaussians, mixtures.dimensions, flat), parts):
-        totals.add(counts.sums)
-        transitions += counts.transitions
-        log_likelihood += counts.log_likelihood
-        bands += counts.bands
-    return Gathered(totals.finish(mixtures.dimensions), transitions, log_likelihood, bands)
+    for sums, counted in workers.map(
+        accumulate, PackedModel(layout, gaussians, mixtures.dimensions, flat), parts
+    ):
+        totals.add(sums)
+        tally += counted
+    return totals.finish(mixtures.dimensions), tally
 
 
 def state_occupancy(mixtures: Mixtures, statistics: Statistics) -> Doubles:
@@ -143,14 +151,14 @@ def update_mixtures(model: AcousticModel, statistics: Statistics, examples: Long
 
 
 def update_transitions(model: AcousticModel, counts: Doubles, examples: Longs) -> AcousticModel:
-    """The likeliest transitions, from `Counts.transitions`."""
+    """The likeliest transitions, from `Tally.transitions`."""
     trained = set(model.unit_transitions[examples >= MIN_EXAMPLES].tolist())
     matrices = []
     for index, old in enumerate(model.transitions):
         possible = old > 0
         taken = counts[index, : len(old), : len(old)] * possible
         leaving = taken.sum(axis=1, keepdims=True)
-        # A way that no sentence took stays open: the next speaker's sentence may need it.
+        # A way that no sentence took stays open: a new sentence may need it.
         new = np.maximum(taken / np.maximum(leaving, 1e-30), MIN_WEIGHT) * possible
         new /= np.maximum(new.sum(axis=1, keepdims=True), 1e-30)
         matrices.append(np.where((leaving > 0) & (index in trained), new, old))

@@ -41,7 +41,7 @@ class Gaussians(NamedTuple):
 
     offsets: Ints  # (states + 1,) as in `Mixtures`
     sources: Ints  # (states,) the row of each state's first Gaussian below; clones share rows
-    terms: Floats  # (gaussians, padded dimensions / LANES, 2, LANES): scales and shifts in the order of their use
+    terms: Floats  # (gaussians, padded dimensions / LANES, 2, LANES): scales, then shifts
     constants: Floats  # (gaussians,), with the log weight
     room: int  # the most Gaussians in a state, in whole lanes
 

@@ -58,11 +58,6 @@ def flat_start(phones: Sequence[str], mean: Doubles, variance: Doubles, floor_sh
     )
 
 
-def is_monophone(model: AcousticModel) -> bool:
-    """Whether no phone depends on its context."""
-    return bool((model.units == model.units[:1, :, :1]).all())
-
-
 def clone_triphones(model: AcousticModel, contexts: Iterable[Ints]) -> AcousticModel:
     """Give each (left, centre, right) row of the `contexts` arrays a unit of its own.
 

@@ -44,6 +44,7 @@ class Trellis(NamedTuple):
 class Posteriors(NamedTuple):
     """Where a sentence's states lie."""
 
+    log_likelihood: float
     blocks: Ints  # (blocks, 2): a state of the model, and the first of `BLOCK` frames
     weights: Floats  # (blocks, BLOCK) the state's posterior at these frames
     shares: Floats  # (slots, BLOCK, room) from `score_block`, for the first blocks; the last slot is spare
@@ -72,20 +73,24 @@ class Search:
 
     def run(
         self, graph: StateGraph, frames: Floats, length: int, band: Ints = NO_BAND, scores: Floats = NO_SCORES
-    ) -> tuple[float, Posteriors] | None:
-        """The log likelihood and posteriors of the first `length` padded frames, or None if no path fits.
+    ) -> Posteriors | None:
+        """The posteriors of the first `length` padded frames, or None if no path fits.
 
         With `best_path`, of that path alone. A `band` replaces the beam, and `scores`, (frames, states),
         replace the Gaussians.
         """
         for beam in (math.inf,) if len(band) else (self._beam, 4 * self._beam, math.inf):
-            trellis = _forward(graph, self._gaussians, frames, length, self._best_path, band, scores, beam)
-            if trellis.log_likelihood > -math.inf:
-                posteriors = _backward(graph, trellis, self._best_path)
-                if posteriors.lag < beam / 2:
-                    self._beam = max(_LEAST_BEAM, 0.9 * self._beam, 3 * posteriors.lag)
-                    return trellis.log_likelihood, posteriors
+            found = self._attempt(graph, frames, length, band, scores, beam)
+            if found is not None and found.lag < beam / 2:
+                self._beam = max(_LEAST_BEAM, 0.9 * self._beam, 3 * found.lag)
+                return found
         return None
+
+    def _attempt(
+        self, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats, beam: float
+    ) -> Posteriors | None:
+        trellis = _forward(graph, self._gaussians, frames, length, self._best_path, band, scores, beam)
+        return _backward(graph, trellis, self._best_path) if trellis.log_likelihood > -math.inf else None
 
 
 @kernel()
@@ -164,7 +169,7 @@ def _forward(
         peaks[frame + 1] = peak
         base, low, high = steps[frame + 1, 0] - start, start, end
     steps[length + 2, 0] = cell
-    return Trellis(peak, steps, peaks, forward, owners, blocks[:used], scores, shares)
+    return Trellis(peak, steps, peaks, forward, owners, blocks[:used].copy(), scores, shares)
 
 
 @kernel()
@@ -174,7 +179,7 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
     This equals the usual backward pass, and never visits the many cells whose posterior is negligible.
     """
     nodes, arcs, logs = graph
-    _, steps, peaks, forward, owners, blocks, scores, shares = trellis
+    log_likelihood, steps, peaks, forward, owners, blocks, scores, shares = trellis
     count, length = len(nodes), len(steps) - 3
     weights = np.zeros((len(blocks), BLOCK), np.float32)
     taken, mass = np.zeros(len(logs), np.float64), np.zeros(2 * count, np.float64)
@@ -228,4 +233,4 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
     for node in range(count):
         band[node, 0] -= MARGIN
         band[node, 1] += MARGIN
-    return Posteriors(blocks, weights, shares, taken, band, path, lag)
+    return Posteriors(log_likelihood, blocks, weights, shares, taken, band, path, lag)
