@@ -68,15 +68,12 @@ def adaptation_table(results: WordResults) -> list[Table]:
 
 def ratio_table(results: WordResults) -> list[Table]:
     """Each measure of movement over its vocalized value, if there are two modes."""
-    measures = list(dict.fromkeys(found.measure for found in results.ratios))
-    cells: dict[tuple[str, str, str], dict[str, str]] = {}
+    rows = []
     for found in results.ratios:
-        interval = f" ({found.ci95[0]:.2f}–{found.ci95[1]:.2f})" if found.ci95 else ""
-        own = cells.setdefault((found.speaker, found.system, found.mode), {})
-        own[found.measure] = f"{found.ratio:.2f}{interval}"
-    rows = [[*key, *(own.get(measure, EMPTY) for measure in measures)] for key, own in cells.items()]
-    header = ["Speaker", "System", "Mode", *map(str.capitalize, measures)]
-    note = "Geometric means over words, with 95% intervals. Above 1 is longer, larger or faster."
+        interval = f"{found.ci95[0]:.2f}–{found.ci95[1]:.2f}" if found.ci95 else EMPTY
+        rows.append([found.speaker, found.system, found.mode, found.measure, f"{found.ratio:.2f}", interval])
+    header = ["Speaker", "System", "Mode", "Measure", "Ratio", "95% interval"]
+    note = "Geometric means over words. Above 1 is longer, larger or faster."
     return filled("movement-ratios", "Movement as a ratio to vocalized speech", header, rows, note)
 
 
