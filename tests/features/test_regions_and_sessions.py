@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from faces import REGION, face, mismatch, moved, settings, take
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
+from silentspeech.features.cutter import glimpse
 from silentspeech.features.frontend import Frontend, Pose
 from silentspeech.features.registration import Template
 from silentspeech.report.region import region_picture
@@ -100,6 +101,13 @@ def test_another_view_is_left_unmoved_with_a_warning(tmp_path, frontend, caplog,
     values = frontend.statics(other, frontend.place([other])["b"]).values
     np.testing.assert_array_equal(values, frontend.statics(other, {"lips": Pose()}).values)
     assert caplog.text.count("do not resemble") == 1
+
+
+def test_a_glimpse_reads_eight_images_a_second_and_no_others(tmp_path):
+    row = take(tmp_path, "a", np.arange(200, dtype=np.uint8)[:, None, None].repeat(4, axis=2))
+    stream = recording_stream(row, "lips")
+    (tmp_path / "a/2.bmp").unlink()
+    assert glimpse(stream, 1)[:, 0, 0].tolist() == [0, 8, 15, 23, 30, 38, 45, 53]
 
 
 def test_the_proposal_takes_the_mouth_and_leaves_a_flashing_marker(tmp_path):

@@ -75,6 +75,10 @@ class Stream(ABC):
             require_short(self.path, count, times[-1] - first)
             yield Block(times + self.offset, frames)
 
+    def sparing(self, wanted: NDArray[np.bool_]) -> "Stream":
+        """This stream, or one with only the `wanted` frames of `times` where that spares reading the rest."""
+        return self
+
     @abstractmethod
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
         """Blocks that are not empty, cut to these rows and columns."""

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from copy import copy
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles
 from silentspeech.corpus.bitmaps import BitmapLayout, read_image
@@ -52,6 +55,13 @@ class Images(Stream):
         except OSError as error:
             raise _unreadable(error) from error
         super().__init__(path, self._layout.shape if self._layout else read_image(first).shape, rate)
+
+    def sparing(self, wanted: NDArray[np.bool_]) -> Stream:
+        """See `Stream.sparing`."""
+        few = copy(self)
+        names, numbers = (list(compress(part, wanted)) for part in (self.series.names, self.series.numbers))
+        few.series, few.times = self.series._replace(names=names, numbers=numbers), self.times[wanted]
+        return few
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
         folder, names = f"{self.series.folder}{os.sep}", self.series.names

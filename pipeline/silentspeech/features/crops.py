@@ -49,6 +49,8 @@ def resize(crops: Pixels, size: tuple[int, int]) -> Pixels:
     """(n, h, w) crops at `size` (height, width): averaged over areas to shrink, interpolated to enlarge."""
     if crops.shape[1:] == size:
         return crops
+    while all(side % 2 == 0 and side >= 2 * new for side, new in zip(crops.shape[1:], size, strict=True)):
+        crops = shrink(crops, 2)
     shrunk = min(size[1], crops.shape[2]), min(size[0], crops.shape[1])
     images = np.empty((len(crops), *size), np.uint8)
     for crop, image in zip(crops, images, strict=True):

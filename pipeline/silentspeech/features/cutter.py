@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles, Floats, Pixels
-from silentspeech.corpus.frames import Block, Region
+from silentspeech.corpus.frames import Block, Region, Stream
 from silentspeech.features.crops import resize, shrink, warp
 from silentspeech.features.dct import SIDE, dct_coefficients
 from silentspeech.features.pose import UNMOVED, Pose
@@ -25,18 +26,29 @@ _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
-def glimpse(blocks: Iterable[Block], seconds: float = OPENING_SECONDS) -> Pixels:
-    """Evenly spaced frames from the first `seconds` of a stream, of which no more is read."""
+def glimpse(stream: Stream, seconds: float = OPENING_SECONDS) -> Pixels:
+    """Evenly spaced frames from the first `seconds` of a stream, of which as little as possible is read."""
+    if stream.times is not None:
+        stream = stream.sparing(_spaced(stream.times - stream.times[0], -1, seconds))
+    return _thinned(stream.blocks(), seconds)
+
+
+def _thinned(blocks: Iterable[Block], seconds: float) -> Pixels:
     kept: list[Pixels] = []
-    start, last = None, -1
+    start, last = None, -1.0
     for times, frames in blocks:
         start = times[0] if start is None else start
-        slots = ((times - start) * _GLIMPSES).astype(int)
-        kept.append(frames[(np.diff(slots, prepend=last) > 0) & (times - start < seconds)])
-        last = slots[-1]
-        if times[-1] - start >= seconds or sum(part.nbytes for part in kept) >= _HELD_BYTES:
+        kept.append(frames[_spaced(times - start, last, seconds)])
+        last = times[-1] - start
+        if last >= seconds or sum(part.nbytes for part in kept) >= _HELD_BYTES:
             break
     return np.concatenate(kept)
+
+
+def _spaced(times: Doubles, before: float, seconds: float) -> NDArray[np.bool_]:
+    """Which frames, after one at the time `before`, are the first of a glimpse's period."""
+    periods = np.floor(np.append(before, times) * _GLIMPSES)
+    return np.asarray((periods[1:] > periods[:-1]) & (times < seconds))
 
 
 def mean_image(frames: Pixels) -> Pixels:
@@ -87,7 +99,7 @@ class Cutter:
         """The crops that are still held back."""
         held, self._held = self._held, []
         if held:
-            image = mean_image(glimpse(held, self._seconds))
+            image = mean_image(_thinned(held, self._seconds))
             if np.ptp(image) > _BLANK:
                 match = self._view.template.locate(self._enlarged(image))
                 self.pose, self.unlike = self._significant(match.pose), not match.likeness

@@ -65,7 +65,7 @@ def _look(
 ) -> tuple[Pixels, Floats]:
     """The mean image and the motion map of a recording's start."""
     name, shape, region, follow = task
-    frames = glimpse(open_alike(recording, name, shape).blocks(), _WATCHED_SECONDS)
+    frames = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS)
     motion = motion_map(frames)
     if follow:
         template = Template(

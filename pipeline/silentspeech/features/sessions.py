@@ -128,7 +128,7 @@ def _summarise(group: Sequence[Recording], name: str, view: View, placements: li
 
 def _locate(views: Mapping[str, View], recording: Recording) -> Placement:
     matches = {
-        name: view.template.locate(mean_image(glimpse(open_alike(recording, name, view.shape).blocks())))
+        name: view.template.locate(mean_image(glimpse(open_alike(recording, name, view.shape))))
         for name, view in views.items()
     }
     return {name: match.pose for name, match in matches.items() if match.likeness}
