@@ -1,5 +1,6 @@
-"""Small random decoding problems, and their solution by trying every sentence."""
+"""Decoding problems: tiny ones, solved by trying every sentence, and one with known sentences."""
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from silentspeech.formats.arpa import NgramModel, Ngrams
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.model import SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.language.ngram import estimate
 
 PHONES = ("sil", "sp", "a", "b", "c")
 LEXICON = {
@@ -131,3 +133,36 @@ def ranked(acoustic, language_model, weights):
         for words, score in acoustic.items()
     }
     return sorted(((score, words) for words, score in totals.items()), reverse=True)
+
+
+@cache
+def spoken_case():
+    """(model, lexicon, bigram): 300 words of 12 phones. Silence has the states 0 and 1, and the pause 2."""
+    rng, count = np.random.default_rng(0), 14
+    phones = ("sil", "sp", *(f"p{n}" for n in range(count - 2)))
+    states = np.array([[0, 1], [2, -1], *([2 * n + 3, 2 * n + 4] for n in range(count - 2))], np.int32)
+    chain = np.array([[0, 1, 0, 0], [0, 0.5, 0.5, 0], [0, 0, 0.5, 0.5], [0, 0, 0, 0]])
+    transitions = chain, np.array([[0, 0.2, 0.8], [0, 0.5, 0.5], [0, 0, 0]])
+    units = np.broadcast_to(np.arange(count, dtype=np.int32)[:, None], (count,) * 3)
+    kinds = (np.arange(count) == SHORT_PAUSE).astype(np.int32)
+    mixtures = random_mixtures(rng, [1] * (2 * count - 1), 1)
+    model = AcousticModel(phones, units, states, kinds, transitions, mixtures, np.zeros(1, np.float32))
+    lexicon = {f"w{n}": [tuple(map(str, rng.choice(phones[2:], rng.integers(3, 6))))] for n in range(300)}
+    return model, lexicon, estimate([_sentence(rng, 6) for _ in range(1500)], lexicon, 2)
+
+
+def _sentence(rng, length):
+    """Each word is followed by one of ten."""
+    return tuple(f"w{n % 300}" for n in rng.integers(300) + np.cumsum(rng.integers(1, 11, length)))
+
+
+def babble(rng, length, noise):
+    """A sentence of `spoken_case`, and the true log-likelihoods of noisy one-hot frames of it."""
+    model, lexicon, _ = spoken_case()
+    words = _sentence(rng, length)
+    units = [model.phones.index(phone) for word in words for phone in lexicon[word][0]]
+    states = np.repeat(model.unit_states[[SILENCE, *units, SILENCE]].ravel(), 2)
+    frames = 2 * np.eye(model.mixtures.states)[states] + rng.normal(
+        0, noise, (len(states), model.mixtures.states)
+    )
+    return words, (2 * frames / max(noise, 0.5) ** 2).astype(np.float32)

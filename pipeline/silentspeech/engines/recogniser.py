@@ -11,6 +11,8 @@ from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
 from silentspeech.workers import SERIAL, Workers
 
+_EFFORT = 1.15
+"""Of a search for lattices, which must also hold what other weights would have found."""
 _NEAR = 2.1
 """A search's lattices serve for factors within this ratio of its own."""
 _WORD = 5.0
@@ -32,7 +34,7 @@ class BuiltinRecogniser:
         return list(track(found, "Decoding", len(utterances)))
 
     def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
-        """See `Recogniser.sweep`. Only weights far from all earlier ones cost a search; the rest use lattices."""
+        """See `Recogniser.sweep`. Only weights far from all earlier ones cost a search: lattices serve."""
         searched: dict[Weights, list[Lattice | None]] = {}
 
         def decode(weights: Weights) -> list[Hypothesis]:
@@ -63,4 +65,4 @@ def _decode(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights, int]
 
 def _lattice(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights]) -> Lattice | None:
     (decoder, scorer), (utterance, weights) = shared, item
-    return decoder.search(read_parameters(utterance.features).values, scorer, weights).lattice()
+    return decoder.search(read_parameters(utterance.features).values, scorer, weights, _EFFORT).lattice()

@@ -21,7 +21,7 @@ from silentspeech.search.hypothesis import Hypothesis, Weights
 Point = tuple[float, float]
 """Steps along and across."""
 
-_FACTOR, _LOOP_PENALTY = 16.0, -100.0
+_FACTOR, _LOOP_PENALTY = 32.0, -100.0
 """Where the grid starts, and what is used without development sentences."""
 _PENALTY_STEP = 1.5
 """In factors."""
@@ -29,8 +29,8 @@ _FARTHEST = 20
 """Steps along: a ratio of a thousand each way."""
 _PLATEAU = 6
 """Steps past the best setting after which an even run of errors is given up."""
-_PRIOR_WORDS = 30
-"""As if so many more words had been seen whose confidences were just right."""
+_PRIOR = np.diag([4.0, 0.5])
+"""How firmly the confidences' slope is held to 1, and their bias to 0: inverse variances."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def tune(
 ) -> Tuning:
     """Find the weights with the fewest errors, or good ones at which insertions and deletions balance.
 
-    It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters.
+    It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters. The weights also
+    calibrate the confidences of words.
     """
     if not any(utterance.words for utterance in utterances):
         return Tuning(_weights((0, 0), loop), [])
@@ -67,7 +68,7 @@ def tune(
     if goal == "balance":
         best = grid.balance(best)
     trials = [Trial(_weights(point, loop), counts) for point, counts in grid.tried.items()]
-    return Tuning(replace(_weights(best, loop), trust=_trust(utterances, grid.heard[best])), trials)
+    return Tuning(_calibrated(_weights(best, loop), utterances, grid.heard[best]), trials)
 
 
 class _Grid:
@@ -156,11 +157,18 @@ def _rounded(value: float) -> float:
     return float(f"{value:.3g}") + 0.0
 
 
-def _trust(utterances: Sequence[Utterance], hypotheses: Sequence[Hypothesis]) -> float:
-    """The words that were right over those that the confidences expected; 1 for an engine that gives none."""
-    right = expected = float(_PRIOR_WORDS)
-    for said, heard in zip(utterances, hypotheses, strict=True):
-        if heard.confidences:
-            right += sum(a == b for a, b in edit_path(said.words, heard.words))
-            expected += sum(heard.confidences)
-    return _rounded(right / expected)
+def _calibrated(weights: Weights, utterances: Sequence[Utterance], heard: Sequence[Hypothesis]) -> Weights:
+    """Fit the confidences to which words were right, by logistic regression. Some engines give none."""
+    posteriors = np.array([value for hypothesis in heard for value in hypothesis.confidences])
+    right = [
+        a == b
+        for said, hypothesis in zip(utterances, heard, strict=True)
+        for a, b in edit_path(said.words, hypothesis.words)
+        if hypothesis.confidences and b is not None
+    ]
+    inputs = np.column_stack([np.log(posteriors / (1 - posteriors)), np.ones(len(posteriors))])
+    # The curvature's upper bound stands in for Newton's own, which can overshoot.
+    fit, step = np.array([1.0, 0.0]), np.linalg.inv(inputs.T @ inputs / 4 + _PRIOR)
+    for _ in range(200):
+        fit += step @ (inputs.T @ (right - 1 / (1 + np.exp(-inputs @ fit))) - _PRIOR @ (fit - (1, 0)))
+    return replace(weights, confidence_slope=_rounded(max(fit[0], 0.1)), confidence_bias=_rounded(fit[1]))

@@ -17,8 +17,12 @@ from silentspeech.hmm.tiles import FRAMES, GAUSSIANS, VALUES, score_tiles
 from silentspeech.kernels import kernel
 
 _LENGTH = 32767.0
+_ABSENT = -1e25
+"""The log weight of a Gaussian that only fills a tile."""
+_WILDEST = 1e4
+"""In standard deviations. The squares of values further out could overflow."""
 _LOWEST = -1e9
-"""Stands for the logarithm of zero, so that sums and differences of scores stay finite."""
+"""Stands for a given score of minus infinity, so that sums and differences of scores stay finite."""
 
 
 class Tiles(NamedTuple):
@@ -74,7 +78,9 @@ class GaussianScorer:
         places = np.arange(sizes.sum()) + np.repeat(GAUSSIANS * offsets[:-1] - mixtures.offsets[:-1], sizes)
         weights = np.zeros((offsets[-1], self._steps, GAUSSIANS), np.int64)
         terms = np.zeros((offsets[-1], 2, GAUSSIANS), np.float32)
-        terms[:, 1] = _LOWEST
+        terms[:, 1] = _ABSENT
+        with np.errstate(divide="ignore"):
+            log_weights = np.maximum(np.log(mixtures.weights), _ABSENT)
         # A few hundred Gaussians at a time stay in the processor's cache.
         for start in range(0, len(places), 256):
             part = slice(start, start + 256)
@@ -84,7 +90,7 @@ class GaussianScorer:
             linear = means * precisions
             rounded, terms[tile, 0, lane] = self._rounded(linear, -precisions)
             weights[tile, :, lane] = rounded
-            terms[tile, 1, lane] = np.log(np.maximum(mixtures.weights[part], 1e-37)) - 0.5 * (
+            terms[tile, 1, lane] = log_weights[part] - 0.5 * (
                 np.log(np.float32(2 * np.pi) * mixtures.variances[part]) + means * linear + precisions
             ).sum(axis=1)
         self._tiles = Tiles(offsets, weights, terms)
@@ -94,6 +100,7 @@ class GaussianScorer:
         if states != len(self._tiles.offsets) - 1:
             raise ValueError("The scorer and the decoder come from different models.")
         standard = (_checked(frames, len(self._centre)) - self._centre) / self._spread
+        standard.clip(-_WILDEST, _WILDEST, out=standard)
         values, scales = self._rounded(standard, (standard * standard - 1) / 2)
         return _frame_scores(np.empty((len(frames), 0), np.float32), values, scales, self._tiles)
 
@@ -107,7 +114,7 @@ class GaussianScorer:
         return scores
 
     def _rounded(self, linear: Floats, square: Floats) -> tuple[Longs, Floats]:
-        """The two side by side in 16 bits, `VALUES` to a 64-bit word, and what each row is to be multiplied by."""
+        """The two side by side in 16 bits, `VALUES` to a 64-bit word, and the scale of each row."""
         size = linear.shape[1]
         rows = np.zeros((len(linear), self._steps * VALUES), np.float32)
         rows[:, :size], rows[:, size : 2 * size] = linear, square

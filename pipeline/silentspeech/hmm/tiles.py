@@ -141,11 +141,11 @@ def score_tiles(
     then: Any,
     row: Any,
 ) -> Any:
-    """Put in `out[row]`, for each frame of `block`, the log of the sum of the Gaussians in tiles `first:last`.
+    """Put in `out[row]`, for each frame of `block`, the log of the summed Gaussians of tiles `first:last`.
 
-    All arrays are contiguous. `weights` is (tiles, steps, GAUSSIANS) and `block` (steps, FRAMES), in 64-bit
-    words that each hold `VALUES` numbers. A Gaussian's score is their product, times its scale and the frame's, plus its
-    constant. `terms` (tiles, 2, GAUSSIANS) holds the scales and constants; `out` is (rows, FRAMES).
-    The tile `then` is fetched from memory meanwhile.
+    All arrays are contiguous. `weights` is (tiles, steps, GAUSSIANS) and `block` (steps, FRAMES), in
+    64-bit words that each hold `VALUES` numbers. A Gaussian's score is their product, times its scale and
+    the frame's, plus its constant. `terms` (tiles, 2, GAUSSIANS) holds the scales and constants, and `out`
+    is (rows, FRAMES). The tile `then` is fetched from memory meanwhile.
     """
     return types.void(weights, terms, block, block_scales, out, *[types.int64] * 4), _generate

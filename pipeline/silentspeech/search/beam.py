@@ -18,7 +18,7 @@ from silentspeech.search.tree import NEVER
 DONE, ROOM_FULL, TRAIL_FULL = 0, 1, 2
 WIDEST = np.float32(1e20)
 _FORESIGHT = np.float32(3)
-"""A state that fits this frame is likely to fit the next ones, so pruning counts its score this many times."""
+"""A state that fits this frame is likely to fit the next, so pruning counts its score this many times."""
 _GROWTH = np.float32(1.15)
 """The beam widens by at most this ratio a frame, or a frame with few paths would let in a flood."""
 
@@ -65,7 +65,7 @@ def advance(
 
 @kernel(_nrt=False)
 def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tuple[int, int]:
-    """Add a token at the entry of each fan that a path can go on to. Gives the tokens and the trail's length."""
+    """Add a token at the entry of each fan that a path goes on to. Gives the tokens and trail in use."""
     fans, tokens, count, ended = network.fans, room.tokens, status.tokens, status.trail
     if status.full:
         return count, ended

@@ -52,10 +52,13 @@ class Decoder:
         """Begin a sentence whose frames are yet to come."""
         return Search(self.space, scorer, weights, self._effort)
 
-    def search(self, frames: Floats, scorer: Scorer, weights: Weights) -> Search:
-        """A search that has taken all `frames`, and was widened if no path reached the end."""
+    def search(self, frames: Floats, scorer: Scorer, weights: Weights, effort: float = 1.0) -> Search:
+        """A search that has taken all `frames`, and was widened if no path reached the end.
+
+        `effort` multiplies `search.beam`.
+        """
         for wider in _RETRIES:
-            search = Search(self.space, scorer, weights, wider * self._effort)
+            search = Search(self.space, scorer, weights, wider * effort * self._effort)
             search.push(frames)
             if search.can_finish():
                 break

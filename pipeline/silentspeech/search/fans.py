@@ -59,8 +59,8 @@ def build_fans(model: AcousticModel) -> Fans:
     states, matrices = _chain_states(model, unit, paused), _matrices(model)
     if (tee := (matrices[shape, 0, -1] > 0) & (centres[fan] != SILENCE)).any():
         raise InputError(
-            f"The phone '{model.phones[centres[fan[tee.argmax()]]]}' can be passed without a frame, which only "
-            "'sp' may. Remove the transition from its entry to its exit."
+            f"The phone '{model.phones[centres[fan[tee.argmax()]]]}' can be passed without a frame, which "
+            "only 'sp' may. Remove the transition from its entry to its exit."
         )
 
     # States are shared only where no transition leads back to them, or a path could change branches.

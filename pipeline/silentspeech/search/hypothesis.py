@@ -14,8 +14,9 @@ class Weights:
 
     lm_factor: float
     insertion_penalty: float
-    trust: float = 1.0
-    """Multiplies word posteriors into confidences, for the errors that a lattice cannot see. Tuning sets it."""
+    confidence_slope: float = 1.0
+    confidence_bias: float = 0.0
+    """A word's confidence has the log odds of its posterior, times the slope, plus the bias."""
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,12 @@ from silentspeech.search.histories import START, Histories, say
 from silentspeech.search.hypothesis import Hypothesis, Weights
 
 _PAUSE = -1
+_DOUBT = 0.005
+"""A lattice lacks some paths, so no posterior is taken to be nearer than this to 0 or 1."""
+_NEGLIGIBLE = 16.0
+"""The log of a ratio of probabilities at which the smaller one is not worth adding."""
 _MOST_STEPS = 2000
-"""Of the search for each alternative. Long recordings have countless paths that differ only in their times."""
+"""Of the search for each alternative. A long recording has countless paths that differ only in time."""
 
 
 class Lattice:
@@ -115,16 +119,18 @@ class Lattice:
                 heapq.heappush(waiting, (loss + more, longer, source))
 
     def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
-        """For each segment, the share of all paths that are in its word, at the frame where most are."""
+        """From each segment's posterior: the share of all paths that are in its word, where most are."""
         scores = self._scores(weights) / self._temperature
         forward, backward = (self._walk(scores, summing=True, back=back)[0] for back in (False, True))
         shares = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
-        said = np.full(self._end.max() + 1, _PAUSE - 1)
+        said = np.full(self._end.max() + 1, _PAUSE)
         for segment in segments:
             said[segment.start : segment.end] = self._numbers[segment.label]
         agreeing = np.zeros(len(said))
         _add_agreeing(self._word, self._start, self._end, shares, said, agreeing)
-        return tuple(min(weights.trust * float(agreeing[s.start : s.end].max()), 1.0) for s in segments)
+        posteriors = np.clip([agreeing[s.start : s.end].max() for s in segments], _DOUBT, 1 - _DOUBT)
+        odds = (posteriors / (1 - posteriors)) ** weights.confidence_slope * np.exp(weights.confidence_bias)
+        return tuple((odds / (1 + odds)).tolist())
 
     def _scores(self, weights: Weights) -> Doubles:
         said = self._word != _PAUSE
@@ -155,8 +161,9 @@ def _look_up(histories: Histories, before: Longs, words: Longs, found: Doubles) 
 def _expand(
     histories: Histories, arcs: Longs, latest: Longs, nodes: Longs, edges: Longs, language: Doubles
 ) -> tuple[int, int]:
-    """Turn `arcs` (start, end, word) into `edges` (source, target, arc); gives their number, or -1, and the nodes'.
+    """Turn `arcs` (start, end, word) into `edges` (source, target, arc).
 
+    Gives the number of edges, or -1 if there is no room for them, and the number of nodes.
     A junction's `nodes` (history, previous node) are a list that starts at `latest[junction]`.
     """
     nodes[0, 0], nodes[0, 1], count, size = START, -1, 0, 2
@@ -201,7 +208,7 @@ def _accumulate(
         new, old = totals[source] + scores[edge], totals[target]
         if new > old:
             totals[target], ways[target] = new, edge
-        if summing:
+        if summing and abs(new - old) < _NEGLIGIBLE:
             totals[target] += np.log1p(np.exp(-abs(new - old)))
 
 
@@ -210,5 +217,6 @@ def _add_agreeing(
     words: Longs, starts: Ints, ends: Ints, shares: Doubles, said: Longs, totals: Doubles
 ) -> None:
     for edge in range(len(words)):
-        for frame in range(starts[edge], ends[edge]):
-            totals[frame] += shares[edge] * (said[frame] == words[edge])
+        if words[edge] != _PAUSE:
+            for frame in range(starts[edge], ends[edge]):
+                totals[frame] += shares[edge] * (said[frame] == words[edge])

@@ -22,10 +22,10 @@ _BEAM = 9.0
 """In units of the language model's log probability, which a tuned factor turns into units of score."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
-_FEWEST, _MOST = 80, 400
+_FEWEST, _MOST = 80, 300
 """Paths kept at a frame whatever the beam says. These bounds do not depend on the scale of the scores."""
 _TEMPERATURE, _COOLEST, _HOTTEST = 1 / 6, 1.5, 10.0
-"""Posteriors divide scores by this share of the beam's mean width, held between two multiples of the factor."""
+"""Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _MARGIN = 8.0
 """How much worse than the best a lattice's paths may be, in temperatures."""
 _LEAST_FACTOR = 1e-3
@@ -137,7 +137,7 @@ class Search:
 
     @property
     def _temperature(self) -> float:
-        """Where scores are very peaked, keeping the fewest paths takes a wide beam, which so measures them."""
+        """The beam measures how peaked the scores are: it widens until it holds the fewest paths."""
         width = self._status["frame"] / max(self._status["narrowness"], 1e-30) / self._widening
         factor = max(self._weights.lm_factor, _LEAST_FACTOR)
         return float(min(max(_TEMPERATURE * width, _COOLEST * factor), _HOTTEST * factor))

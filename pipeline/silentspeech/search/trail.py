@@ -14,7 +14,7 @@ from silentspeech.kernels import kernel
 
 
 def tidy(trail: NDArray[Any], tips: NDArray[Any], phones: int, margin: float) -> tuple[NDArray[Any], Longs]:
-    """Keep what lies on a path to one of the rows `tips`, or within `margin` of one. Gives the new `tips` too."""
+    """The rows on a path to one of the rows `tips`, or within `margin` of one; and the new `tips`."""
     slack = np.full(len(trail) + 1, np.inf)
     slack[tips] = 0
     _spread_slack(trail, slack, np.empty((phones, phones)))
@@ -27,7 +27,7 @@ def tidy(trail: NDArray[Any], tips: NDArray[Any], phones: int, margin: float) ->
 
 @kernel(_nrt=False)
 def _spread_slack(trail: NDArray[Any], slack: NDArray[Any], bar: NDArray[Any]) -> None:
-    """Going back a frame at a time, find how much worse than a tip's own path the best one through each row is."""
+    """From the last frame back, find by how much the best path through each row trails a tip's own."""
     last = len(trail)
     while last:
         first = last

@@ -107,7 +107,7 @@ def _longest_history(histories: Histories) -> int:
 def _pronunciations(
     words: Sequence[str], lexicon: Lexicon, phones: Sequence[str]
 ) -> tuple[Longs, Longs, Longs]:
-    """In alphabetical order: phones (pronunciations, longest) padded with zeros, their number, and the word."""
+    """Sorted: the phones (pronunciations, longest), padded with zeros; their number; and the word."""
     by_word = [lexicon.get(word, ()) for word in words[2:]]
     every = list(chain.from_iterable(by_word))
     if not every:

@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from search_cases import babble, spoken_case
+from silentspeech.engines.recogniser import BuiltinRecogniser
+from silentspeech.evaluation.calibration import calibration
+from silentspeech.evaluation.errors import count_errors
+from silentspeech.evaluation.tuning import tune
+from silentspeech.formats.parameters import write_parameters
+from silentspeech.hmm.scoring import GivenScores
+from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.search.decoder import Decoder
+from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.settings import SearchSettings
+from silentspeech.workers import Threads
+
+SAID = [Utterance(str(n), tuple(f"w{k}" for k in range(150)), Path(), 0) for n in range(2)]
+
+
+class Bowl:
+    """An engine that deletes words as they cost more than `cost`, and inserts them as they cost less."""
+
+    def __init__(self, cost, confidence=None):
+        self.cost, self.confidence = cost, confidence
+
+    def sweep(self, utterances):
+        def decode(weights):
+            ratio = np.log2(max(5 * weights.lm_factor - weights.insertion_penalty, 1e-9) / self.cost)
+            deleted, inserted = int(min(6 * 2**ratio, 150)), int(min(3 * 2**-ratio, 100))
+            words = [*utterances[0].words[deleted:], *["extra"] * inserted]
+            confidences = (self.confidence,) * len(words) if self.confidence else ()
+            return [Hypothesis(tuple(Segment(word, 0, 1) for word in words), confidences=confidences)] * 2
+
+        return decode
+
+
+def chosen(tuning):
+    return next(
+        t.counts
+        for t in tuning.trials
+        if t.weights == Weights(tuning.best.lm_factor, tuning.best.insertion_penalty)
+    )
+
+
+@pytest.mark.parametrize("goal", ["errors", "balance"])
+@pytest.mark.parametrize(
+    ("cost", "loop"), [(0.5, False), (8, False), (150, False), (2e4, False), (20, True), (9e3, True)]
+)
+def test_tuning_finds_the_scale_in_few_trials(cost, loop, goal):
+    tuning = tune(Bowl(cost), SAID, goal, loop)
+    assert chosen(tuning).errors <= 20
+    assert len(tuning.trials) <= (16 if loop else 26)
+    assert (tuning.best.confidence_slope, tuning.best.confidence_bias) == (1, 0)
+    if goal == "balance":
+        assert chosen(tuning).insertions == chosen(tuning).deletions
+    if loop:
+        assert {trial.weights.lm_factor for trial in tuning.trials} == {1}
+
+
+@pytest.mark.parametrize("claimed", [0.6, 0.995])
+def test_confidences_are_fitted_to_the_share_of_right_words(claimed):
+    tuning = tune(Bowl(150, claimed), SAID, "errors")
+    odds = (claimed / (1 - claimed)) ** tuning.best.confidence_slope * np.exp(tuning.best.confidence_bias)
+    counts = chosen(tuning)
+    wrong = (counts.insertions + counts.substitutions) / (counts.n - counts.deletions + counts.insertions)
+    assert 1 / (1 + odds) == pytest.approx(wrong, abs=0.007)
+
+
+def test_without_sentences_there_is_a_default():
+    tuning = tune(None, [], "errors")
+    assert tuning.trials == []
+    assert tuning.best.lm_factor > 1
+
+
+@pytest.mark.parametrize("scale", [1, 200])
+def test_the_built_in_engine_is_tuned_from_a_few_searches(tmp_path, monkeypatch, scale):
+    rng, utterances = np.random.default_rng(0), []
+    for number in range(20):
+        words, scores = babble(rng, 5, noise=1.7)
+        write_parameters(tmp_path / f"{number}.htk", scale * scores, 60)
+        utterances.append(Utterance(str(number), words, tmp_path / f"{number}.htk", len(scores)))
+    decoder, searches = Decoder(*spoken_case(), SearchSettings()), set()
+    search = decoder.search
+    monkeypatch.setattr(decoder, "search", lambda *given: searches.add(given[2]) or search(*given))
+    recogniser = BuiltinRecogniser(decoder, GivenScores())
+    tuning = tune(recogniser, utterances, "errors")
+    # The scores are true log-likelihoods times `scale`.
+    assert scale / 3 < tuning.best.lm_factor < 3 * scale
+    assert len(searches) <= 5 < len(tuning.trials)
+    found = recogniser.decode(utterances, tuning.best)
+    errors = sum(
+        count_errors(said.words, heard.words).errors for said, heard in zip(utterances, found, strict=True)
+    )
+    assert errors == pytest.approx(chosen(tuning).errors, abs=4)
+    assert BuiltinRecogniser(decoder, GivenScores(), Threads(2)).decode(utterances, tuning.best) == found
+
+    unseen = [babble(rng, 5, noise=1.7) for _ in range(60)]
+    decoded = [(words, decoder.decode(scale * x, GivenScores(), tuning.best, 1)) for words, x in unseen]
+    measured = calibration(decoded)
+    assert measured.expected_error < 0.1
+    assert measured.bins[0][1] < 0.6 < 0.85 < measured.bins[-1][1]
