@@ -17,7 +17,13 @@ from silentspeech.workers import SERIAL, Threads
 
 
 def train(data, phones=PHONES, workers=SERIAL, **settings):
-    return train_model(BuiltinEngine(workers), data, phones, None, TrainingSettings(**settings))
+    return train_model(
+        BuiltinEngine(workers),
+        data,
+        phones,
+        None,
+        TrainingSettings.preset("paper").model_copy(update=settings),
+    )
 
 
 def aligned_share(model, data, truth):

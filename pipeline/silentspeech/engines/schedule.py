@@ -28,8 +28,6 @@ EARLY_FRAMES = 60_000
 EARLY_EXAMPLES = 20
 """Of each phone among these frames, if the corpus has so many."""
 FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 2, 3
-GAIN_PER_DIMENSION = 10.0
-"""The log likelihood that a tree's split must gain, for each value in a frame."""
 FRAMES_PER_STATE = 50.0
 FRAMES_PER_GAUSSIAN = 20.0
 
@@ -67,8 +65,9 @@ def train_model(
     `data.phone_labels`, the monophones start from these instead of from a flat start.
     """
     training = Training(engine, data)
+    _warn_of_rare_phones(phones, training.examples)
     model = training.monophones(phones)
-    model = training.tied_triphones(model, classes)
+    model = training.tied_triphones(model, classes, settings.split_gain)
     return training.result(training.mixtures(model, settings))
 
 
@@ -77,7 +76,7 @@ class Training:
 
     def __init__(self, engine: Engine, data: TrainingSet) -> None:
         self._engine = engine
-        self._passes: list[PassRecord] = []
+        self.passes: list[PassRecord] = []
         self._short = {
             each.id: fault
             for each in data.utterances
@@ -91,12 +90,12 @@ class Training:
             raise InputError(f"There is no recording to train on.{reason or ' Give some the split train.'}")
         self.data = replace(data, utterances=usable) if self._short else data
         """The sentences that are long enough."""
+        self.examples = Counter(phone for each in usable for phone in _phones(each, data))
+        """How often each phone occurs in them."""
 
     def monophones(self, phones: Sequence[str]) -> AcousticModel:
         """Monophones of one Gaussian, from a sample of the sentences."""
-        examples = Counter(phone for each in self.data.utterances for phone in _phones(each, self.data))
-        _warn_of_rare_phones(phones, examples)
-        sample = _early_sample(self.data, examples)
+        sample = _early_sample(self.data, self.examples)
         model = self._engine.initialise(phones, sample, VARIANCE_FLOOR)
         labelled = [each.id in sample.phone_labels for each in sample.utterances]
         if any(labelled):
@@ -107,7 +106,7 @@ class Training:
         return self.reestimate(model, "monophones", MONOPHONE_PASSES, sample)
 
     def tied_triphones(
-        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None
+        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None, split_gain: float
     ) -> AcousticModel:
         """Cross-word triphones of one Gaussian, with as many states as the data supports."""
         contexts = [phone for phone in monophones.phones if phone != PAUSES[SHORT_PAUSE]]
@@ -117,7 +116,7 @@ class Training:
         ]
         questions = dict.fromkeys(tuple(phone for phone in contexts if phone in group) for group in groups)
         model = self._engine.expand(monophones, self.data)
-        min_gain = GAIN_PER_DIMENSION * model.mixtures.dimensions
+        min_gain = split_gain * model.mixtures.dimensions
         model = self._engine.tie(model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE)
         return self.reestimate(model, "tied triphones", TIED_PASSES)
 
@@ -152,9 +151,7 @@ class Training:
                     f"Training found no path through any sentence, such as {done.skipped[0]}. {_NO_PATH}"
                 )
             mixtures = model.mixtures
-            self._passes.append(
-                PassRecord(stage, done.log_likelihood, mixtures.states, len(mixtures.weights))
-            )
+            self.passes.append(PassRecord(stage, done.log_likelihood, mixtures.states, len(mixtures.weights)))
             model, self._occupancy, self._lost = done.model, done.occupancy, done.skipped
         return model
 
@@ -163,7 +160,7 @@ class Training:
         skipped = self._short | dict.fromkeys(self._lost, f"no path fits its frames to its text. {_NO_PATH}")
         for name, fault in skipped.items():
             log.warning("%s is left out of training: %s", name, fault)
-        return Trained(model, self._passes, skipped)
+        return Trained(model, self.passes, skipped)
 
 
 _NO_PATH = "Check that the text is what was said, and that the recording is complete."

@@ -1,14 +1,17 @@
-"""The stage that trains a speaker's acoustic model."""
+"""The stage that trains a speaker's acoustic model, and the projection of the frames that it sees."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.schedule import PassRecord, Trained, train_model
 from silentspeech.errors import InputError
+from silentspeech.experiment.extraction import Take
 from silentspeech.experiment.job import Job
+from silentspeech.experiment.refinement import project
+from silentspeech.features.frontend import Frontend
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import frame_span, read_labels
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
@@ -16,24 +19,34 @@ from silentspeech.hmm.utterance import Segment, Utterance
 
 
 def train_acoustic(
-    job: Job, engine: Engine, utterances: Sequence[Utterance], lexicon: Lexicon, rate: float
-) -> Trained:
-    """A model of every phone of `lexicon`, trained now or found again; `rate` is in frames a second."""
+    job: Job, engine: Engine, frontend: Frontend, takes: Sequence[Take], lexicon: Lexicon
+) -> tuple[Frontend, Trained]:
+    """A model of every phone of `lexicon`, and the front end that feeds it; trained now or found again."""
+    recipe, words = job.recipe, job.script.words
+    utterances = job.features.utterances(frontend, takes, words)
     phones = sorted({phone for spellings in lexicon.values() for spelling in spellings for phone in spelling})
     said = {word: lexicon[word] for word in sorted({word for one in utterances for word in one.words})}
-    labels = _phone_labels(job.recipe.phone_labels, utterances, rate) if job.recipe.phone_labels else {}
+    labels = _phone_labels(recipe.phone_labels, utterances, frontend.rate) if recipe.phone_labels else {}
     data, classes = TrainingSet(utterances, said, labels), job.script.phone_classes()
 
     def make(folder: Path) -> None:
-        trained = train_model(engine, data, phones, classes, job.recipe.training)
+        final, taught, passes = frontend, data, []
+        if recipe.training.projection:
+            found = project(engine, frontend, data, phones, classes, recipe.training, job.workers)
+            final, passes = replace(frontend, projection=found.projection), found.passes
+            taught = TrainingSet(job.features.utterances(final, takes, words), said, found.phone_labels)
+        trained = train_model(engine, taught, phones, classes, recipe.training)
         save_acoustic(trained.model, folder)
-        record = {"passes": [asdict(one) for one in trained.passes], "skipped": trained.skipped}
+        final.save(folder)
+        record = {"passes": [asdict(one) for one in passes + trained.passes], "skipped": trained.skipped}
         (folder / "training.json").write_text(json.dumps(record))
 
-    inputs = [job.recipe.engine, job.recipe.training, data, phones, classes]
+    inputs = [recipe.engine, recipe.training, data, phones, classes]
     folder = job.stages.run("acoustic", inputs, make, f"Training on {len(utterances)} sentences")
     record = json.loads((folder / "training.json").read_bytes())
-    return Trained(load_acoustic(folder), [PassRecord(**one) for one in record["passes"]], record["skipped"])
+    passes = [PassRecord(**one) for one in record["passes"]]
+    projected = replace(frontend, projection=Frontend.load(folder).projection)
+    return projected, Trained(load_acoustic(folder), passes, record["skipped"])
 
 
 def _phone_labels(path: Path, utterances: Sequence[Utterance], rate: float) -> dict[str, list[Segment]]:

@@ -73,8 +73,8 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
     frontend = job.features.frontend(training, recipe.features(), recipe.seed)
     takes = job.features.takes(frontend, training)
     dev_takes = job.features.takes(frontend, development)
-    utterances = job.features.utterances(frontend, takes + dev_takes, words)
-    trained = train_acoustic(job, engine, utterances[: len(takes)], language.lexicon, frontend.rate)
+    job.features.extract(frontend, dev_takes)
+    frontend, trained = train_acoustic(job, engine, frontend, takes, language.lexicon)
 
     model = Model(
         speaker,

@@ -1,0 +1,141 @@
+"""Learning a projection of spliced frames that tells states apart (LDA) and suits diagonal Gaussians (MLLT).
+
+MLLT is the single semi-tied covariance transform of Gales (1999), with one Gaussian for each state.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.features.projection import Projection, splice
+from silentspeech.hmm.frames import read_frames, summing_batches
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.workers import SERIAL, Workers
+
+RIDGE = 1e-4
+"""The share of each input's variance that is taken for noise. Interpolated frames would else be singular."""
+MLLT_ROUNDS = 20
+_BLOCK_FRAMES = 8_000
+
+_Batch = tuple[Sequence[Utterance], Sequence[Ints]]
+
+
+@dataclass(frozen=True)
+class Window:
+    """The first `width` values of a frame, beside those of `context` frames each side, `step` apart."""
+
+    width: int
+    context: int
+    step: int
+
+    @property
+    def size(self) -> int:
+        """The values in a spliced frame."""
+        return self.width * (2 * self.context + 1)
+
+
+def learn_projection(
+    utterances: Sequence[Utterance],
+    paths: Sequence[Ints],
+    window: Window,
+    dimensions: int,
+    workers: Workers = SERIAL,
+) -> Projection:
+    """LDA, then MLLT, to at most `dimensions`. `paths` give each frame's state, as `Alignment.states` does.
+
+    The projection takes `window.width` statics, and its output has no mean over these frames.
+    """
+    states = 1 + max(int(path.max()) for path in paths)
+    counts = np.bincount(np.concatenate(paths), minlength=states).astype(float)
+    batches = [(utterances[part], paths[part]) for part in summing_batches(utterances)]
+    # Measured from a real frame, features with a large mean keep their precision.
+    origin = np.tile(read_frames(utterances[0])[0, : window.width], 2 * window.context + 1)
+    sums, scatter = np.zeros((states, window.size)), np.zeros((window.size, window.size))
+    for part in workers.map(_moments, (window, origin, states), batches):
+        sums += part[0]
+        scatter += part[1]
+
+    means, centre = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
+    between = ((means - centre).T * counts) @ (means - centre) / counts.sum()
+    total = scatter / counts.sum() - np.outer(centre, centre)
+    matrix = discriminants(between, total, min(dimensions, np.count_nonzero(counts) - 1))
+
+    spreads = np.zeros((states, len(matrix), len(matrix)))
+    shared = window, origin, matrix.astype(np.float32), (means @ matrix.T).astype(np.float32)
+    for own in workers.map(_spreads, shared, batches):
+        spreads += own
+    # A state with few frames leans on the pooled covariance, which LDA has made the identity.
+    prior = len(matrix)
+    covariances = (spreads + prior * np.eye(prior)) / (counts + prior)[:, None, None]
+    matrix = diagonalising(covariances, counts) @ matrix
+    offset = -matrix @ (origin + centre)
+    return Projection(
+        matrix.astype(np.float32), offset.astype(np.float32), window.context, window.step, derivatives=False
+    )
+
+
+def discriminants(between: Doubles, total: Doubles, dimensions: int) -> Doubles:
+    """The rows along which classes lie farthest apart, best first; within a class each has variance 1.
+
+    `between` is the covariance of the classes' means, and `total` that of all frames.
+    """
+    variances = np.diag(total)
+    noise = RIDGE * np.where(variances > 0, variances, 1)
+    whitening = np.linalg.inv(np.linalg.cholesky(total - between + np.diag(noise)))
+    directions = np.linalg.eigh(whitening @ between @ whitening.T).eigenvectors
+    return np.asarray(directions[:, ::-1][:, : max(dimensions, 1)].T @ whitening)
+
+
+def diagonalising(covariances: Doubles, counts: Doubles) -> Doubles:
+    """The (d, d) matrix after which diagonal Gaussians best fit these (classes, d, d) covariances."""
+    size = covariances.shape[1]
+    matrix, flat = np.eye(size), covariances.reshape(len(covariances), -1)
+    for _ in range(MLLT_ROUNDS):
+        variances = flat @ (matrix[:, :, None] * matrix[:, None, :]).reshape(size, -1).T
+        inverses = np.linalg.inv(((counts[:, None] / variances).T @ flat).reshape(size, size, size))
+        for row in range(size):
+            cofactors = np.linalg.inv(matrix)[:, row]
+            direction = inverses[row] @ cofactors
+            matrix[row] = direction * np.sqrt(counts.sum() / (cofactors @ direction))
+    return matrix
+
+
+def _blocks(window: Window, origin: Floats, batch: _Batch) -> Iterator[tuple[Floats, Ints]]:
+    """Spliced frames less `origin`, and their states, some thousands at a time."""
+    frames, states = [], []
+    for place, (utterance, path) in enumerate(zip(*batch, strict=True), 1):
+        statics = np.ascontiguousarray(read_frames(utterance)[:, : window.width])
+        frames.append(splice(statics, window.context, window.step) - origin)
+        states.append(path)
+        if sum(map(len, states)) >= _BLOCK_FRAMES or place == len(batch[0]):
+            yield np.concatenate(frames), np.concatenate(states)
+            frames, states = [], []
+
+
+def _by_state(frames: Floats, states: Ints) -> Iterator[tuple[int, Floats]]:
+    order = np.argsort(states, kind="stable")
+    met, starts = np.unique(states[order], return_index=True)
+    return zip(met.tolist(), np.split(frames[order], starts[1:]), strict=True)
+
+
+def _moments(shared: tuple[Window, Floats, int], batch: _Batch) -> tuple[Doubles, Doubles]:
+    """Each state's sum, and the sum of all frames' outer products."""
+    window, origin, states = shared
+    sums, scatter = np.zeros((states, window.size)), np.zeros((window.size, window.size))
+    for frames, path in _blocks(window, origin, batch):
+        scatter += frames.T @ frames
+        for state, own in _by_state(frames, path):
+            sums[state] += own.sum(axis=0)
+    return sums, scatter
+
+
+def _spreads(shared: tuple[Window, Floats, Floats, Floats], batch: _Batch) -> Floats:
+    """For each state, the sum of the outer products of its projected frames about their mean."""
+    window, origin, matrix, means = shared
+    projected = [frames @ matrix.T - means[path] for frames, path in _blocks(window, origin, batch)]
+    spreads = np.zeros((len(means), len(matrix), len(matrix)), np.float32)
+    for state, own in _by_state(np.concatenate(projected), np.concatenate(batch[1])):
+        spreads[state] = own.T @ own
+    return spreads
