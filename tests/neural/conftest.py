@@ -1,0 +1,11 @@
+import pytest
+
+from silentspeech.neural import training
+
+
+@pytest.fixture(scope="package", autouse=True)
+def short_strips():
+    """Small updates, so that a tiny corpus gives enough of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(training, "_STRIP_STEPS", 96)
+        yield

@@ -1,0 +1,137 @@
+"""The recipe from a table to words, on a tiny corpus of lip images and tongue points."""
+
+import heapq
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import recorded
+import silentspeech
+import synthetic
+from silentspeech.corpus.table import read_corpus
+from silentspeech.experiment import sources
+from silentspeech.experiment.applying import observe
+from silentspeech.experiment.live import LiveRecogniser
+from silentspeech.experiment.model import Model
+from silentspeech.experiment.network_rows import LiveRows, with_pictures
+from silentspeech.formats.parameters import read_parameters
+from silentspeech.neural.blend import Blend
+from silentspeech.neural.network import FILE
+
+SMALL = {"network.width": 32, "network.epochs": 8, "training.gaussians": 1, "training.pause_gaussians": 2}
+
+
+def film(folder):
+    """Lips at 30 frames a second show every value of the synthetic features; points at 60 show one."""
+    y, x = np.indices((24, 32)) + 0.5
+    waves = [np.cos(np.pi * a * y / 24) * np.cos(np.pi * b * x / 32) for a in (0, 1, 2) for b in (1, 2)]
+    lines = ["id|split|text|lips|tongue"]
+    for row in read_corpus(synthetic.write_corpus(folder, splits=(30, 4, 4), noise=0.1)):
+        values = np.pad(read_parameters(row.features).values.repeat(2, axis=0), ((12, 12), (0, 0)), "edge")
+        images = 90 + 3 * y + 12 * np.tensordot(values[::2], waves, 1)
+        recorded.write_video(folder / f"{row.id}.mkv", images.clip(0, 255).astype(np.uint8), rate=30)
+        points = "".join(f"{frame / 60},{value},7\n" for frame, value in enumerate(values[:, 0]))
+        (folder / f"{row.id}.csv").write_text(f"time,x,y\n{points}")
+        lines.append(f"{row.id}|{row.split}|{row.text}|{row.id}.mkv|{row.id}.csv")
+    return recorded.write_rows(folder / "recordings.tsv", *lines)
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("neural")
+    table = film(folder)
+    view = {"lips.region": [0, 0, 32, 24], "lips.coefficients": 10, "correct_pose": False}
+    recipe = silentspeech.load_recipe("neural", {"lexicon": folder / "lexicon.txt", **view, **SMALL})
+    results = silentspeech.run(table, folder / "out", recipe, jobs=1)
+    return table, folder / "out", results.speakers["default"], recipe
+
+
+def streamed(row):
+    return list(heapq.merge(*(sources.recorded(path, name) for name, path in row.streams.items())))
+
+
+def test_a_run_and_a_later_decode_find_the_same_right_words(done):
+    table, out, result, _ = done
+    assert result.language_models["bigram"].scores["word"].accuracy >= 90
+    decoded = silentspeech.decode(out, table, split="test", jobs=1)
+    assert [" ".join(one.words) for one in decoded.values()] == [
+        s.hypotheses["bigram"] for s in result.sentences
+    ]
+
+
+def test_the_network_alone_reads_the_pictures(done):
+    model = Model.load(done[1])
+    model = replace(model, network=replace(model.network, blend=Blend(0.5, 0)))
+    decoder, rows = model.decoder("bigram"), read_corpus(done[0])[-4:]
+    found = [
+        decoder.decode(observe(model, row, {})[1], model.scorer(), model.weights["bigram"]) for row in rows
+    ]
+    assert sum(" ".join(one.words) == row.text for one, row in zip(found, rows, strict=True)) >= 3
+
+
+def test_a_rerun_reuses_the_network(done, caplog):
+    table, out, _, recipe = done
+    before = synthetic.tree(out)
+    with caplog.at_level("INFO", "silentspeech"):
+        silentspeech.run(table, out, recipe, jobs=2)
+    assert "Training the network on 30 sentences: unchanged, reused" in caplog.messages
+    assert synthetic.tree(out)[f"default/model/{FILE}"] == before[f"default/model/{FILE}"]
+
+
+def test_it_aligns_and_adapts(done, tmp_path):
+    table, out, result, _ = done
+    tiers = silentspeech.align(out, table, tmp_path / "aligned", split="test", jobs=1)
+    assert [" ".join(w for *_, w in one["words"]) for one in tiers.values()] == [
+        s.reference for s in result.sentences
+    ]
+    few = table.with_name("few.tsv")
+    few.write_text("".join(table.read_text().splitlines(keepends=True)[:3]))
+    silentspeech.adapt(out, few, tmp_path / "adapted", jobs=1)
+    assert Model.load(tmp_path / "adapted").network.encode() != Model.load(out).network.encode()
+
+
+def test_live_rows_and_words_are_those_of_the_file(done):
+    model, row = Model.load(done[1]), read_corpus(done[0])[-1]
+    live, frames = LiveRows(model.frontend), streamed(row)
+    rows = np.concatenate([*(live.push(stream, time, image) for time, stream, image in frames), live.flush()])
+    expected = with_pictures(model.frontend, row, {}, model.frontend.statics(row, {}).values)
+    assert np.allclose(rows, expected, atol=0.01)
+
+    recogniser = LiveRecogniser(model, lm="bigram", end_at_rest=False)
+    partial = [one.words for time, stream, image in frames for one in recogniser.push(stream, time, image)]
+    assert partial[-1][:2] == tuple(row.text.split()[:2])
+    assert recogniser.end().text == row.text
+
+
+def test_it_works_from_ready_made_features(tmp_path, done, ssi):
+    table = synthetic.write_corpus(tmp_path)
+    recipe = silentspeech.load_recipe("neural", {"lexicon": tmp_path / "lexicon.txt", **SMALL})
+    result = silentspeech.run(table, tmp_path / "out", recipe, jobs=1).speakers["ann"]
+    assert result.language_models["bigram"].scores["word"].accuracy >= 90
+
+    switched = ssi("decode", tmp_path / "out", table, "--set", "network.enabled=false")
+    assert (switched.status, "trained with a network" in switched.err) == (1, True)
+    shutil.copy(done[1] / "default" / "model" / FILE, tmp_path / "out" / "ann" / "model")
+    mixed = ssi("decode", tmp_path / "out", table)
+    assert (mixed.status, "belongs to another model" in mixed.err) == (1, True)
+
+
+def test_without_torch_the_install_command_comes_before_any_work(done, ssi, tmp_path, monkeypatch):
+    table, out, *_ = done
+    monkeypatch.setitem(sys.modules, "torch", None)
+    neural = tmp_path / "out", "--recipe", "neural"
+    for command in (("run", table, *neural), ("demo", *neural), ("decode", out, table)):
+        outcome = ssi(*command)
+        assert (outcome.status, 'pip install ".[neural]"' in outcome.err) == (1, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_other_recipes_import_neither_torch_nor_safetensors():
+    modules = ", ".join(f"silentspeech.experiment.{name}" for name in ("run", "decode", "adapt", "live"))
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {"torch", "safetensors"}.isdisjoint(loaded.split())
