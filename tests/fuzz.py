@@ -128,7 +128,8 @@ def parsers(folder):
         "arpa": (
             read_arpa,
             [
-                b"text\n\\data\\\nngram 1=3\nngram 2=2\nngram 3=1\n\n\\1-grams:\n-99 <s> -1\n-1 </s>\n-1 a -0.5\n\n"
+                b"text\n\\data\\\nngram 1=3\nngram 2=2\nngram 3=1\n\n"
+                b"\\1-grams:\n-99 <s> -1\n-1 </s>\n-1 a -0.5\n\n"
                 b"\\2-grams:\n-0.2 <s> a -1\n-0.3 a </s>\n\n\\3-grams:\n-0.1 <s> a </s>\n\\end\\\n"
             ],
         ),

@@ -10,8 +10,9 @@ import pytest
 
 import htk_outputs
 from silentspeech.engines.builtin import BuiltinEngine
-from silentspeech.engines.htk import baum_welch
+from silentspeech.engines.htk import baum_welch, decoding
 from silentspeech.engines.htk.engine import HtkEngine
+from silentspeech.engines.htk.programs import TOOLS
 from silentspeech.engines.interface import TrainingSet
 from silentspeech.errors import InputError
 from silentspeech.formats.parameters import read_parameters, write_parameters
@@ -135,6 +136,25 @@ def test_decoding_widens_its_beam_and_then_admits_that_there_is_no_path(engine, 
     # HVite can also put a silence between the last word and the final one, and now and then gains by it.
     gains = [one.score - other.score for one, other in zip(theirs, ours, strict=True)]
     assert min(gains) > -0.2 and np.median(gains) < 0.2
+
+
+@pytest.mark.parametrize("lm", ["bigram", "loop"])
+@pytest.mark.parametrize("tool", ["HDecode", "HVite"])
+def test_a_large_vocabulary_goes_to_hdecode_if_it_is_there(htk, model, tmp_path, monkeypatch, lm, tool):
+    if not (htk / tool).exists():
+        pytest.skip(f"this HTK has no {tool}")
+    monkeypatch.setattr(decoding, "LARGE_VOCABULARY", 5)
+    for name in {*TOOLS, tool}:
+        (tmp_path / name).symlink_to(htk / name)
+    lexicon = {word: spellings for word, spellings in LEXICON.items() if word != "sp"}
+    said, _ = speak(tmp_path, 10, seed=8, lexicon=lexicon, noise=0.5)
+    write_parameters(tmp_path / "short.htk", read_parameters(said[0].features).values[:2], RATE)
+    said.insert(3, Utterance("short", (), tmp_path / "short.htk", 2))
+    engine = HtkEngine(tmp_path / "work", SERIAL, tmp_path)
+    recogniser = engine.recogniser(model, lexicon, htk_outputs.language_models()[lm], SearchSettings())
+    found = recogniser.decode(said, htk_outputs.WEIGHTS)
+    assert [(one.words, one.found) for one in found] == [(one.words, bool(one.words)) for one in said]
+    assert {log.name.partition("-")[0] for log in tmp_path.glob("work/*/*.log")} == {tool}
 
 
 def test_a_logged_command_can_be_repeated_by_hand(engine, model, tmp_path, monkeypatch):

@@ -9,9 +9,9 @@ import yaml
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import read_corpus
+from silentspeech.engines.htk.decoding import is_large, search_options
 from silentspeech.engines.htk.grammar import hvite_configuration, hvite_dictionary, word_network
 from silentspeech.engines.htk.programs import template
-from silentspeech.engines.htk.viterbi import search_options
 from silentspeech.errors import InputError
 from silentspeech.experiment.applying import models_for, written_utterances
 from silentspeech.experiment.execution import open_workers
@@ -65,7 +65,7 @@ def export(
     weights = own.weights["bigram"]
     texts = {
         "hmmlist": format_model_list(model_list),
-        "dict": hvite_dictionary(own.lexicon, names, silences=True),
+        "dict": hvite_dictionary(own.lexicon, names, silences=not is_large(own.language_model("bigram"))),
         "hvite.cfg": f"TARGETKIND = {kind}\n{hvite_configuration(own.acoustic)}",
         "bigram.arpa": format_arpa(own.language_model("bigram")),
         **{f"{lm}.slf": format_slf(word_network(own.language_model(lm), names)) for lm in commands},
@@ -107,7 +107,7 @@ def _kind(model: Model) -> str:
 
 
 def _command(model: Model, lm: str) -> list[str]:
-    options = search_options(model.weights[lm], model.recipe.search.beam)
+    options = search_options(model.weights[lm], model.recipe.search.beam, is_large(model.language_model(lm)))
     files = ("-C", "hvite.cfg", "-H", "hmmdefs", "-S", _SCRIPT, "-i", f"{lm}.mlf", "-w", f"{lm}.slf")
     return ["HVite", *files, *options, "dict", "hmmlist"]
 

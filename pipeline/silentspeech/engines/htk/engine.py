@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from silentspeech.arrays import Ints
-from silentspeech.engines.htk import baum_welch, editing, monophones, viterbi
+from silentspeech.engines.htk import baum_welch, decoding, editing, monophones, viterbi
 from silentspeech.engines.htk.programs import Programs
 from silentspeech.engines.htk.steps import Frames, Step
 from silentspeech.engines.interface import Engine, Pass, Recogniser, TrainingSet
@@ -92,8 +92,8 @@ class HtkEngine(Engine):
     def recogniser(
         self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
     ) -> Recogniser:
-        """HVite, for a word loop or a bigram."""
-        return viterbi.HtkRecogniser(self._step("decode"), model, lexicon, language_model, settings)
+        """HVite or HDecode, for a word loop or a bigram."""
+        return decoding.recogniser(self._step("decode"), model, lexicon, language_model, settings)
 
     def _step(self, verb: str) -> Step:
         return Step(self._work, verb, self._programs, self._frames)

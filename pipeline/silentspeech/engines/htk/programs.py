@@ -45,8 +45,8 @@ class Programs:
     """The user's HTK, in `folder` or else on PATH. At most `jobs` of its programs run at once."""
 
     def __init__(self, folder: Path | None, jobs: int) -> None:
-        found = {tool: shutil.which(tool, path=folder) for tool in TOOLS}
-        if missing := [tool for tool, path in found.items() if path is None]:
+        found = {tool: shutil.which(tool, path=folder) for tool in (*TOOLS, "HDecode")}
+        if missing := [tool for tool in TOOLS if found[tool] is None]:
             raise InputError(
                 f"HTK's {', '.join(missing)} cannot be found {f'in {folder}' if folder else 'on PATH'}. "
                 "Get HTK 3.4 from https://htk.eng.cam.ac.uk and put its programs on PATH, or name their "
@@ -54,6 +54,10 @@ class Programs:
             )
         self._paths = {tool: str(Path(path).absolute()) for tool, path in found.items() if path}
         self.jobs = jobs
+
+    def has(self, tool: str) -> bool:
+        """HDecode is licensed apart from the rest, so many installations lack it."""
+        return tool in self._paths
 
     def run(self, folder: Path, *calls: Call) -> list[str]:
         """What each call printed. They run in `folder`; the first failure, or Ctrl-C, stops them all."""

@@ -1,9 +1,7 @@
-"""Aligning and decoding with HVite."""
+"""Running HVite over many files, and aligning with it."""
 
-import functools
-import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -15,41 +13,53 @@ from silentspeech.engines.htk.grammar import (
     hvite_configuration,
     hvite_dictionary,
     usable_spellings,
-    word_network,
 )
 from silentspeech.engines.htk.programs import Call
 from silentspeech.engines.htk.steps import MODEL_LIST, MODELS, Step, parts
-from silentspeech.errors import UsageError
-from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import Label, frame_span, read_labels
 from silentspeech.formats.names import word_alias, word_index
-from silentspeech.formats.slf import format_slf
 from silentspeech.hmm.exchange import to_htk
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.progress import track
-from silentspeech.search.hypothesis import Hypothesis, Weights
-from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import batches
 
-BEAM, ACTIVE_MODELS = 400.0, 15_000
-"""HVite's `-t`, before the cost of a word is added, and its `-u`."""
-RARE_WORD = 8.0
-"""The negative log probability of a word that the beam must still span: HVite charges it all at once."""
-RETRY_WIDENING = (1, 4, 100)
 FILES_A_CALL = 100
 
-_MOST_ACTIVE = 100_000  # HVite refuses more
 _SCORES = re.compile(r"File: \S*?(\w+)\.htk\n(?:Created .*\n)?.*\[Ac=(\S+) LM=(\S+)\]")
 
 
-class _Output(NamedTuple):
+class Output(NamedTuple):
+    """The best path: its labels, and its score with the language model's share."""
+
     labels: list[Label]
     score: float
 
 
-class _Viterbi:
+def run_over(
+    step: Step, tool: str, arguments: Sequence[object], utterances: Sequence[Utterance], task: str
+) -> tuple[dict[Utterance, list[Label]], str]:
+    """What a decoder finds with the step's models, and all that it prints.
+
+    An utterance without a path is absent: the program passes over it, and exits with status 0.
+    """
+    labels, logs = {}, []
+    numbers = count(len(list(step.folder.glob("*.scp"))) + 1)
+    rounds = batches([one for one in utterances if one.frames], FILES_A_CALL * step.programs.jobs)
+    for batch in track(rounds, task, len(rounds)) if len(rounds) > 1 else rounds:
+        calls = []
+        for part in parts(batch, step.programs.jobs):
+            name = f"{tool}-{next(numbers):03}"
+            files = ("-H", MODELS, "-S", step.write_script(f"{name}.scp", part), "-i", f"{name}.mlf")
+            calls.append(Call(name, tool, (*files, *arguments, MODEL_LIST)))
+        logs += step.run(*calls)
+        for call in calls:
+            labels |= read_labels(step.folder / f"{call.name}.mlf")
+    return {one: own for one in utterances if (own := labels.get(step.frames.name(one)))}, "".join(logs)
+
+
+class Viterbi:
     """A step's folder with the models, and a dictionary of `words` under their aliases."""
 
     def __init__(
@@ -65,26 +75,15 @@ class _Viterbi:
         step.write_models(models, model_list)
         step.write("words.dict", hvite_dictionary(self._spellings, self.names, silences=silences))
         step.write("hvite.cfg", hvite_configuration(model))
-        self._calls = count(1)
 
     def run(
         self, utterances: Sequence[Utterance], options: Sequence[object], task: str
-    ) -> dict[Utterance, _Output]:
-        """Only those for which there is a path: HVite passes over the others, and exits with status 0."""
-        step, labels, scores = self.step, {}, {}
-        rounds = batches([one for one in utterances if one.frames], FILES_A_CALL * step.programs.jobs)
-        for batch in track(rounds, task, len(rounds)) if len(rounds) > 1 else rounds:
-            calls = []
-            for part in parts(batch, step.programs.jobs):
-                name = f"HVite-{next(self._calls):03}"
-                files = ("-H", MODELS, "-S", step.write_script(f"{name}.scp", part), "-i", f"{name}.mlf")
-                arguments = ("-T", 1, "-C", "hvite.cfg", *files, "-m", *options, "words.dict", MODEL_LIST)
-                calls.append(Call(name, "HVite", arguments))
-            for call, output in zip(calls, step.run(*calls), strict=True):
-                labels |= read_labels(step.folder / f"{call.name}.mlf")
-                scores |= {name: float(sound) + float(text) for name, sound, text in _SCORES.findall(output)}
-        names = {one: step.frames.name(one) for one in utterances}
-        return {one: _Output(labels[name], scores[name]) for one, name in names.items() if labels.get(name)}
+    ) -> dict[Utterance, Output]:
+        """See `run_over`."""
+        arguments = ("-T", 1, "-C", "hvite.cfg", "-m", *options, "words.dict")
+        labels, log = run_over(self.step, "HVite", arguments, utterances, task)
+        scores = {name: float(sound) + float(text) for name, sound, text in _SCORES.findall(log)}
+        return {one: Output(own, scores[self.step.frames.name(one)]) for one, own in labels.items()}
 
     def segments(self, utterance: Utterance, models: Sequence[Label]) -> tuple[list[Segment], list[Segment]]:
         """Words and phones, from a label for each model with its word above the first."""
@@ -118,13 +117,13 @@ def align(
     step: Step, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
 ) -> list[Alignment | None]:
     """The best path through each utterance's words. Nothing is pruned, so None means that there is none."""
-    viterbi = _Viterbi(
+    viterbi = Viterbi(
         step, model, lexicon, sorted({word for one in utterances for word in one.words}), silences=False
     )
     words = {one: map(Label, (ENTER, *(viterbi.names[w] for w in one.words), EXIT)) for one in utterances}
     found = viterbi.run(utterances, ("-a", "-f", "-I", step.write_labels("words.mlf", words)), "Aligning")
 
-    def read(utterance: Utterance, output: _Output) -> Alignment:
+    def read(utterance: Utterance, output: Output) -> Alignment:
         """A label is a state, such as `s2`, with its model and word above it where they begin."""
         states = np.zeros(utterance.frames, np.int32)
         models: list[Label] = []
@@ -138,57 +137,3 @@ def align(
         return Alignment(tuple(said), tuple(phones), states, output.score)
 
     return [read(one, found[one]) if one in found else None for one in utterances]
-
-
-def search_options(weights: Weights, width: float) -> list[str]:
-    """HVite's options for these weights, and for a search of `width` times the default."""
-    values = {
-        "-t": width * (BEAM + RARE_WORD * weights.lm_factor + max(-weights.insertion_penalty, 0)),
-        "-u": min(math.ceil(width * ACTIVE_MODELS), _MOST_ACTIVE),
-        "-s": weights.lm_factor,
-        "-p": weights.insertion_penalty,
-    }
-    return [
-        part for flag, value in values.items() for part in (flag, np.format_float_positional(value, trim="-"))
-    ]
-
-
-class HtkRecogniser:
-    """HVite with a network of the word loop or the bigram. See `Recogniser`."""
-
-    def __init__(
-        self,
-        step: Step,
-        model: AcousticModel,
-        lexicon: Lexicon,
-        language_model: NgramModel,
-        settings: SearchSettings,
-    ) -> None:
-        if len(language_model.orders) > 2:
-            raise UsageError("HVite cannot search a trigram. Use the bigram, or --engine builtin.")
-        self._viterbi = _Viterbi(step, model, lexicon, language_model.words[2:], silences=True)
-        self._width = settings.beam
-        step.write("words.slf", format_slf(word_network(language_model, self._viterbi.names)))
-
-    def decode(
-        self, utterances: Sequence[Utterance], weights: Weights, alternatives: int = 0
-    ) -> list[Hypothesis]:
-        """See `Recogniser.decode`."""
-        if alternatives:
-            raise UsageError("Alternatives and confidences need --engine builtin.")
-        found: dict[Utterance, _Output] = {}
-        for widening in RETRY_WIDENING:
-            options = ("-w", "words.slf", *search_options(weights, widening * self._width))
-            found |= self._viterbi.run([one for one in utterances if one not in found], options, "Decoding")
-        return [self._hypothesis(one, found.get(one), weights) for one in utterances]
-
-    def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
-        """See `Recogniser.sweep`."""
-        return functools.partial(self.decode, utterances)
-
-    def _hypothesis(self, utterance: Utterance, output: _Output | None, weights: Weights) -> Hypothesis:
-        if output is None:
-            return Hypothesis(found=False)
-        words, _ = self._viterbi.segments(utterance, output.labels)
-        # HVite charges the penalty three more times, at the sentence's edges.
-        return Hypothesis(tuple(words), output.score - 3 * weights.insertion_penalty)
