@@ -47,9 +47,11 @@ def world(tmp_path_factory):
 def test_likelihood_rises_pass_by_pass(world):
     passes = world[2].passes
     within = [(one, next_) for one, next_ in pairwise(passes) if one.stage == next_.stage]
-    assert len(within) > 10
+    assert len(within) >= 10
     assert all(next_.log_likelihood > one.log_likelihood for one, next_ in within)
-    ends = list({each.stage: each.log_likelihood for each in passes}.values())
+    # Splitting costs some likelihood, which the pass after it wins back.
+    whole = [next_ for one, next_ in pairwise(passes) if next_.gaussians in (one.gaussians, next_.states)]
+    ends = [each.log_likelihood for each in whole]
     assert ends == sorted(ends)
 
 

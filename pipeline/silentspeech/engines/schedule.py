@@ -27,7 +27,7 @@ EARLY_FRAMES = 60_000
 """Enough for monophones of one Gaussian."""
 EARLY_EXAMPLES = 20
 """Of each phone among these frames, if the corpus has so many."""
-FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 2, 3
+FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 1, 3
 FRAMES_PER_STATE = 50.0
 FRAMES_PER_GAUSSIAN = 20.0
 

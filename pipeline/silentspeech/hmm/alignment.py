@@ -82,7 +82,7 @@ def align(
             f"The model needs {len(frames)} frames of {width} values, not {given.shape}. "
             "Compute them with the model's own settings."
         )
-    scores = NO_SCORES if scores is None else np.require(scores, np.float32, "CW")
+    scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
     return aligner.align(Search(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores)
 
 

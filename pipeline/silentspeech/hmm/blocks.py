@@ -51,7 +51,7 @@ def pack(mixtures: Mixtures) -> Gaussians:
     width, count = mixtures.dimensions, len(mixtures.weights)
     terms = aligned_zeros(count, whole_lanes(width) // LANES, 2, LANES)
     scales = np.sqrt(np.divide(0.5, mixtures.variances, dtype=np.float32, order="C"))
-    _interleave(scales, np.require(mixtures.means, np.float32, "CW"), terms)
+    _interleave(scales, np.require(mixtures.means, np.float32, ["C", "W"]), terms)
     constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
     constants += np.log(np.maximum(mixtures.weights, 1e-30))
     offsets = np.array(mixtures.offsets, np.int32)
@@ -89,10 +89,10 @@ def pad(frames: Floats) -> Floats:
 @kernel(_nrt=False)
 def score_block(
     gaussians: Gaussians,
-    state: int,
-    following: int,
+    state: np.int64,
+    following: np.int64,
     frames: Floats,
-    start: int,
+    start: int | np.int64,
     shares: Floats,
     scores: Floats,
 ) -> None:
@@ -107,7 +107,7 @@ def score_block(
     for frame in range(BLOCK):
         store(shares, frame * room + (count - 1) // LANES * LANES, spread(_NOTHING))
     for gaussian in range(count):
-        term, place = 2 * width * (first + gaussian), start * width
+        term, place = 2 * width * (first + gaussian), int(start) * width
         a = b = c = d = spread(0)
         for _ in range(width // LANES):
             prefetch(terms, term + ahead)

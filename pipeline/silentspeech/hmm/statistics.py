@@ -81,8 +81,8 @@ class Totals:
     def add(self, sums: Sums) -> None:
         """Add a batch. The order of the batches decides the rounding."""
         # A cluster returns read-only arrays, for which the kernel would be compiled again.
-        rows, counts, moments = (np.require(array, requirements="W") for array in sums)
-        _merge(self._gaussians.offsets, Sums(rows, counts, moments), self._counts, self._moments)
+        sums = Sums._make(np.require(array, requirements="W") for array in sums)
+        _merge(self._gaussians.offsets, sums, self._counts, self._moments)
 
     def finish(self, dimensions: int) -> Statistics:
         """Turn the totals, in place, into means and variances. Nothing can be added after this."""
@@ -103,7 +103,7 @@ def _accumulate(
     terms, width, spare = gaussians.terms, frames.shape[1], len(shares) - 1
     scores = np.empty(BLOCK, np.float32)
     # The block's Gaussians that take a part of it, and their parts of each frame.
-    taking, parts = np.empty(gaussians.room + 1, np.int64), np.empty((gaussians.room, BLOCK), np.float32)
+    taking, parts = np.empty(gaussians.room, np.int64), np.empty((gaussians.room, BLOCK), np.float32)
     for block in range(len(blocks) - 1, -1, -1):  # the latest are still in the cache
         if weights[block, 0] + weights[block, 1] + weights[block, 2] + weights[block, 3] == 0:
             continue
@@ -122,7 +122,7 @@ def _accumulate(
                 parts[found, frame] = share * weights[block, frame]
                 weight += parts[found, frame]
             taking[found] = gaussian
-            found += weight >= NEGLIGIBLE
+            found += 1 if weight >= NEGLIGIBLE else 0
         for index in range(found):
             gaussian = taking[index]
             term, place = 2 * width * (first + gaussian), 2 * width * (rows[state] + gaussian)

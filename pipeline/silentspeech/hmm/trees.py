@@ -76,11 +76,11 @@ def tie_states(
             states[..., position] = len(means) + leaves
             means.extend(leaf_means)
             variances.extend(leaf_variances)
-        states = states.reshape(count * count, -1)
-        keys = np.ravel_multi_index(tuple(states.T), (len(means),) * len(positions))
+        rows = states.reshape(count * count, -1)
+        keys = np.ravel_multi_index(tuple(rows.T), (len(means),) * len(positions))
         _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
         units[:, phone] = len(owners) + which.reshape(count, count)
-        unit_states.append(states[firsts])
+        unit_states.append(rows[firsts])
         owners += [phone] * len(firsts)
     return replace(
         model,
@@ -102,7 +102,8 @@ def _grow(rules: _Rules, root: _Root) -> tuple[Ints, Floats, Floats] | None:
     sums = np.hstack([weights, weights * offsets, weights * (root.statistics.variances + offsets**2)])
     # (2 x questions, members): those on the left context, then those on the right.
     answers = np.vstack([rules.questions[:, side] for side in root.contexts.T])
-    leaves, totals = np.zeros((count, count), np.int32), []
+    leaves = np.zeros((count, count), np.int32)
+    totals: list[Floats] = []
     waiting = [(np.arange(len(sums)), np.ones((count, count), bool))]
     while waiting:
         members, covered = waiting.pop()

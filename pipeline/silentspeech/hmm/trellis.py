@@ -57,7 +57,7 @@ class Posteriors(NamedTuple):
 def diagonal_band(nodes: int, frames: int) -> Ints:
     """A band about an even pace, for when the model cannot tell where in a long recording it is."""
     places = np.arange(nodes)[:, None] + np.array([-WIDTH // 4, WIDTH // 4])
-    return (places * frames // nodes).astype(np.int32)
+    return np.array(places * frames // nodes, np.int32)
 
 
 class Search:
