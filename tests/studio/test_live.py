@@ -88,6 +88,11 @@ def test_a_stream_that_stops_ends_the_sentence_and_may_come_back(model, said):
     assert finals(push(LiveRecogniser(model), frames)) == [MILK, COFFEE]
 
 
+def test_the_clock_may_start_again_and_repeated_frames_are_passed_over(model, said):
+    twice = [frame for frame in said(COFFEE, rest=1.5) for _ in range(2)]
+    assert finals(push(LiveRecogniser(model), said(MILK) + twice)) == [MILK, COFFEE]
+
+
 def test_endless_movement_is_cut(model, said, monkeypatch):
     monkeypatch.setattr(segmenter, "MAX_SECONDS", 1.0)
     assert len(finals(push(LiveRecogniser(model, end_at_rest=False), said(COFFEE, rest=1)))) >= 2

@@ -98,6 +98,14 @@ def test_a_discarded_empty_or_abandoned_take_leaves_nothing(studio, film):
     assert [path.name for path in (studio.root / "takes").iterdir()] == [kept]
 
 
+def test_a_take_that_was_never_stopped_is_dropped_and_recording_goes_on(studio, film):
+    with studio.open("record") as page:
+        page.tell("start", "good morning")
+        [problem] = page.play(film([0, 121, 122]))
+        assert "limit of 120 seconds" in problem["text"]
+        assert page.take("good morning", film(SECOND))["type"] == "saved"
+
+
 def test_cameras_unlike_the_speakers_first_are_refused(studio, film):
     with studio.open("record") as page:
         page.take("good morning", film(SECOND))

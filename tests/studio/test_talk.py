@@ -1,4 +1,5 @@
 import itertools
+import shutil
 import threading
 import time
 from dataclasses import replace
@@ -79,7 +80,7 @@ def test_talking_training_and_practising_say_what_is_missing(studio, trained):
     assert "needs a trained model" in studio.request("POST", "/api/job/adapt").text
 
 
-def test_practice_names_the_result_the_rivals_and_the_trend(studio, said):
+def test_recorded_words_can_be_practised_and_talked_with(studio, said):
     studio.set(material="words")
     with studio.open("record", BOTH) as page:
         for turn, (word, text) in enumerate({"lait": MILK, "café": COFFEE, "chat": CAT}.items()):
@@ -95,6 +96,11 @@ def test_practice_names_the_result_the_rivals_and_the_trend(studio, said):
     assert result["ranking"][0]["word"] == "chat" and len(result["ranking"]) == 3
     with studio.open("practise", BOTH) as page:
         assert page.greeting["history"] == result["history"] == [True, False]
+
+    shutil.copytree(studio.root / "words" / "default", studio.root / "model")
+    with studio.open("talk", BOTH) as page:
+        final = page.play(said(COFFEE, rest=1.5))[-1]
+    assert (final["text"], sorted(final["alternatives"])) == ("café", ["chat", "lait"])
 
 
 def test_a_job_shows_its_progress_and_can_be_stopped():

@@ -88,15 +88,18 @@ class LiveRecogniser:
     def push(self, stream: str, time: float, image: NDArray[Any]) -> list[Result]:
         """Take (height, width) grey levels, or tracked coordinates, captured at `time` seconds.
 
-        All streams are timed by one clock. A partial result comes when a sentence begins, and then
-        whenever its words change.
+        All streams are timed by one clock, which may start again for a new recording. A partial result
+        comes when a sentence begins, and then whenever its words change.
         """
         results = []
-        if time - min(self._latest.values(), default=time) > MAX_GAP:
+        if any(abs(time - latest) > MAX_GAP for latest in self._latest.values()):
             results = [self.end()] if self._segmenter.begun else []
             self.discard()
+        elif time <= self._latest.get(stream, -math.inf):
+            return []
         rows = self._statics.push(stream, time, image)
-        self._latest = dict.fromkeys(self._frontend.streams, time) | self._latest | {stream: time}
+        self._latest = self._latest or dict.fromkeys(self._frontend.streams, time - _STEP)
+        self._latest[stream] = time
         self._hold(Frame(time, stream, image))
         if len(rows):
             self._waiting.append(rows)

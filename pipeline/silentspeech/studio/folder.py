@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -86,14 +87,12 @@ class Folder:
         table = read_table(path, lambda cells: "text" in cells)
         if table is None:
             raise InputError(f"{path} has no column named 'text'. Name it, or remove the file.")
-        return list(dict.fromkeys(row["text"] for _, row in table.records() if row["text"]))
+        return _distinct(row["text"] for _, row in table.records())
 
     def words(self) -> list[str]:
         """The isolated words to read: those of `words.txt`, a line each, or else the word study's fifty."""
-        lines = read_text(self._first_of("words.txt") or data_folder("corpora") / "fifty-words.txt").split(
-            "\n"
-        )
-        return list(dict.fromkeys(" ".join(line.split()) for line in lines if line.strip()))
+        path = self._first_of("words.txt") or data_folder("corpora") / "fifty-words.txt"
+        return _distinct(read_text(path).split("\n"))
 
     def recipe(self) -> Recipe:
         """`recipe.yaml` or the standard one, with the page's choices and the folder's lexicon and text."""
@@ -124,6 +123,11 @@ class Folder:
 
     def _first_of(self, *names: str) -> Path | None:
         return next((self.root / name for name in names if (self.root / name).exists()), None)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    """With spaces as the table will keep them, so that a take is found again by its prompt."""
+    return list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
 
 
 def back_up(path: Path) -> None:

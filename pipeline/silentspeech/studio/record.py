@@ -7,7 +7,7 @@ from silentspeech.arrays import Pixels
 from silentspeech.checks.recording import examine
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
-from silentspeech.studio.channel import Activity, Command, Reply
+from silentspeech.studio.channel import Activity, Command, Reply, explain
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.take import Take, require_like_earlier
 
@@ -31,8 +31,12 @@ class Record(Activity):
         return {"prompts": [{"text": text, "recorded": text in recorded} for text in prompts]}
 
     def frame(self, stream: str, time: float, image: Pixels) -> list[Reply]:
-        if self._take:
-            self._take.frame(stream, time, image)
+        try:
+            if self._take:
+                self._take.frame(stream, time, image)
+        except (InputError, OSError) as error:
+            self.close()
+            return [{"type": "problem", "text": explain(error)}]
         return []
 
     def sound(self, time: float, samples: NDArray[np.int16]) -> None:

@@ -80,8 +80,12 @@ class Take:
 
     def frame(self, stream: str, time: float, image: Pixels) -> None:
         """Add a frame."""
-        if (time := self._since_start(time)) < 0:
+        if self._origin is None:
+            self._origin = time
+        if (time := time - self._origin) < 0:
             return
+        if time > MAX_SECONDS:
+            raise InputError(f"The take passed the limit of {MAX_SECONDS} seconds and was dropped.")
         if image.shape != (shape := self._shapes.setdefault(stream, image.shape)):
             raise InputError(
                 f"The {stream} camera gives {size_text(image.shape)}, but this speaker is recorded at "
@@ -93,9 +97,9 @@ class Take:
 
     def sound(self, time: float, samples: NDArray[np.int16]) -> None:
         """Add the samples that start at `time`."""
-        if self._origin is None:
+        if self._origin is None or time - self._origin > MAX_SECONDS:
             return
-        start = round(self._since_start(time) * SOUND_RATE)
+        start = round((time - self._origin) * SOUND_RATE)
         if self._sound is None:
             file = self._files.enter_context((self._draft / "audio.wav").open("wb"))
             self._sound = self._files.enter_context(soundfile.SoundFile(file, "w", SOUND_RATE, 1))
@@ -126,13 +130,6 @@ class Take:
         with suppress(OSError):  # what is dropped need not be written in full
             self._files.close()
         shutil.rmtree(self._draft, ignore_errors=True)
-
-    def _since_start(self, time: float) -> float:
-        if self._origin is None:
-            self._origin = time
-        if time - self._origin > MAX_SECONDS:
-            raise InputError(f"The take passed the limit of {MAX_SECONDS} seconds and was dropped.")
-        return time - self._origin
 
 
 def require_like_earlier(folder: Folder, streams: list[str]) -> None:
