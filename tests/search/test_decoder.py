@@ -140,14 +140,14 @@ def test_memory_hardly_grows_over_a_long_recording():
 def test_the_default_beam_finds_the_best_path_at_any_scale(scale):
     rng, weights = np.random.default_rng(1), Weights(scale, 0)
     narrow, wide = (Decoder(*spoken_case(), settings) for settings in (DEFAULT, SearchSettings(beam=5)))
-    sentences = [scale * babble(rng, 4, noise=0.7)[1] for _ in range(6)]
+    sentences = [scale * babble(rng, 4, noise=1.2)[1] for _ in range(6)]
     same = [narrow.decode(x, GIVEN, weights).words == wide.decode(x, GIVEN, weights).words for x in sentences]
     assert all(same)
 
 
 def test_a_search_that_loses_the_end_is_widened():
     model, lexicon, language_model = spoken_case()
-    decoder = Decoder(model, lexicon, language_model, SearchSettings(beam=0.3))
+    decoder = Decoder(model, lexicon, language_model, DEFAULT)
     scores = babble(np.random.default_rng(0), 3, noise=0.1)[1][:-10]
     scores[10:, :2] -= 30
     search = decoder.start(GIVEN, Weights(1, 0))

@@ -18,8 +18,8 @@ from silentspeech.search.room import ENDED, STATUS, Records, make_room
 from silentspeech.search.trail import read_back, tidy
 from silentspeech.search.tree import NEVER
 
-_BEAM = 9.0
-"""In units of the language model's log probability, which a tuned factor turns into units of score."""
+_VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 9.0)
+"""The beam in log probability, which a tuned factor turns into score. Few words can afford a wide one."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
 _FEWEST, _MOST = 80, 300
@@ -68,7 +68,8 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        status["beam"] = (_BEAM * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
+        beam = np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), _BEAMS)
+        status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["fewest"], status["most"] = (max(count * effort**1.5, 4) for count in (_FEWEST, _MOST))
         status["tokens"], status["width"], status["full"] = 1, WIDEST, True
         self._room, self._trail = make_room(_FIRST_ROOM, space.states), np.empty(_FIRST_TRAIL, ENDED)
