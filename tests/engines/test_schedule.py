@@ -49,10 +49,9 @@ def test_likelihood_rises_pass_by_pass(world):
     within = [(one, next_) for one, next_ in pairwise(passes) if one.stage == next_.stage]
     assert len(within) >= 10
     assert all(next_.log_likelihood > one.log_likelihood for one, next_ in within)
-    # Splitting costs some likelihood, which the pass after it wins back.
-    whole = [next_ for one, next_ in pairwise(passes) if next_.gaussians in (one.gaussians, next_.states)]
-    ends = [each.log_likelihood for each in whole]
-    assert ends == sorted(ends)
+    # Seeding and splitting cost some likelihood, which the passes after them win back.
+    ends = {each.stage: each.log_likelihood for each in passes}
+    assert ends["flat start"] < ends["monophones"] < ends["tied triphones"] < ends["mixtures of 8"]
 
 
 def test_a_flat_start_finds_the_phones_and_their_contexts(world):
