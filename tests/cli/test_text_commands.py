@@ -53,6 +53,21 @@ def test_prompts_and_all_that_a_run_needs(ssi, text, tmp_path, recipe):
     assert script.language_models([], [row for row in rows if row.split != "train"]).removed == 0
 
 
+def test_words_of_held_out_prompts_alone_stay_out_of_the_vocabulary(ssi, tmp_path):
+    names = ["".join(letters) + "on" for letters in itertools.product("bdlm", "aiou", "rt")]
+    typed = [f"Notre voisin apporte un {name} bleu pour tous les gens du quartier." for name in names]
+    (tmp_path / "a.txt").write_text("\n".join(typed), "utf-8")
+    assert ssi("prompts", tmp_path / "a.txt", tmp_path / "out", "--language", "fr").status == 0
+    rows = read_prompts(tmp_path / "out")
+    train, held_out = ([row for row in rows if (row.split == "train") == side] for side in (True, False))
+    files = {"lexicon": tmp_path / "out" / "lexicon.txt", "lm_text": tmp_path / "out" / "lm.txt"}
+    for settings in (files, files | {"language": "fr"}):
+        script = read_script(rows, load_recipe("standard", settings))
+        vocabulary = set(script.language_models(train, held_out).models["bigram"].words)
+        assert vocabulary & set(names) == {row.text.split()[4] for row in train} < set(names)
+        assert not script.missing_words(train)
+
+
 def test_prompts_that_may_have_been_recorded_are_not_replaced(ssi, text, tmp_path):
     out = tmp_path / "out"
     assert "about 2 minutes" in ssi("prompts", text, out, "--minutes", 2).out

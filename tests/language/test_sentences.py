@@ -12,6 +12,7 @@ SENTENCES = [
     "Personne ne l’a revu depuis ce jour-là, et nous en parlons encore.",
 ]
 LAYOUTS = {
+    "numbered": "".join(f"{n}. {sentence}\n" for n, sentence in enumerate(SENTENCES, 9)),
     "lines": "\n".join(SENTENCES),
     "blank lines": "\r\n\r\n".join(SENTENCES) + "\r\n",
     "paragraph": " ".join(SENTENCES),

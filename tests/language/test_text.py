@@ -11,6 +11,7 @@ from silentspeech.language.text import Normaliser, sentence_key
     [
         ("fr", "L’Œuf d'aujourd’hui, a-t-il « bon » goût ?", "l' oeuf d' aujourd'hui a t il bon goût"),
         ("fr", "e\u0301te\u0301 ﬁni, quelqu'un", "été fini quelqu'un"),
+        ("fr", "Me voici chez Me Roy & Cie", "me voici chez maître roy et compagnie"),
         ("fr", "M. Roy et Mme Roy, n° 12", "monsieur roy et madame roy numéro douze"),
         ("fr", "3,50 € le 1er mai", "trois euros cinquante le premier mai"),
         ("fr", "1 000 000 € à 21 h 05", "un million d' euros à vingt et une heures cinq"),

@@ -2,7 +2,7 @@
 
 import logging
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 
@@ -30,9 +30,9 @@ def collecting_warnings() -> Iterator[list[str]]:
         logger.removeHandler(collector)
 
 
-def some(names: list[str], shown: int = 5) -> str:
-    """The first few of `names`, for a message."""
-    return ", ".join(names[:shown]) + (", ..." if len(names) > shown else "")
+def some(names: Sequence[str], shown: int = 5, separator: str = ", ") -> str:
+    """The first `shown` of `names`, and how many more there are, for a message."""
+    return separator.join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
 
 
 def versions() -> dict[str, str]:

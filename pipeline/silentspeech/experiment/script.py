@@ -9,6 +9,7 @@ from pathlib import Path
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
+from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.files import read_text
 from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
@@ -190,8 +191,3 @@ def _model_words(model: NgramModel, normaliser: Normaliser) -> Words:
         (word, normaliser.words(word)) for word in model.words[2:] if word[0] + word[-1] not in ("<>", "[]")
     )
     return tuple(words[0] for word, words in said if len(words) == 1 and fold(words[0]) == fold(word))
-
-
-def some(items: Sequence[str], shown: int, separator: str = ", ") -> str:
-    """The first `shown` of `items`, and how many more there are."""
-    return separator.join(items[:shown]) + (f" and {len(items) - shown} more" if len(items) > shown else "")

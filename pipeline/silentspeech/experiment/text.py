@@ -12,8 +12,9 @@ import yaml
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
+from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe, load_recipe
-from silentspeech.experiment.script import ORDERS, some, users_lexicon
+from silentspeech.experiment.script import ORDERS, users_lexicon
 from silentspeech.experiment.splits import assign_splits
 from silentspeech.experiment.workspace import claim
 from silentspeech.files import StrPath
@@ -74,8 +75,8 @@ def make_language_model(
 def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) -> Prompts:
     """Pick the sentences of `text` that cover most triphones, as `recipe.prompts` asks.
 
-    `out` gets `prompts.tsv`, `lexicon.txt`, `lm.txt` (the candidates without the test and development
-    sentences), `text.yaml` (a recipe that uses these two) and `coverage.png`.
+    `out` gets `prompts.tsv`, `lm.txt` (the candidates without the test and development sentences),
+    `lexicon.txt` (their words), `text.yaml` (a recipe that uses these two) and `coverage.png`.
     """
     from silentspeech.report.coverage import coverage_plot
 
@@ -95,10 +96,12 @@ def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) ->
     rows = assign_splits(rows, {row.id: sentence_key("".join(sentences[row.text])) for row in rows}, recipe)
     held_out = [sentences[row.text] for row in rows if row.split != "train"]
     kept, _ = without_held_out(list(sentences.values()), held_out)
-    # The lexicon has the test sentences' words too, so it must not decide the vocabulary.
+    # A run takes a lexicon's words into its vocabulary, so none may come from held-out sentences alone.
+    listed = set(chain(*kept, *(sentences[row.text] for row in rows if row.split == "train")))
+    # Should the run hold out other sentences than these, the text alone still keeps their words out.
     settings = {"base": recipe.base, "language": recipe.language, "lm": {"vocabulary": "text"}}
     contents = (
-        format_dictionary(lexicon).encode(),
+        format_dictionary({word: lexicon[word] for word in sorted(listed)}).encode(),
         "".join(" ".join(words) + "\n" for words in kept).encode(),
         yaml.safe_dump(settings | {"lexicon": _FILES[0], "lm_text": _FILES[1]}).encode(),
         coverage_plot({name: _first(curve, len(chosen)) for name, curve in curves.items()}),

@@ -18,6 +18,7 @@ _STOP = re.compile(r"""[.!?…](?:\s?[»”"’')\]]){0,3}(?=\s)""")
 _CLOSED = re.compile(r"""[.!?…][\s»”"’')\]]{0,6}$""")
 _OPENING = re.compile(r"""[\s«“"‘'(\[—–-]{0,8}(\w)""")
 _HEADER = re.compile(r'(^|[\t;,|])[ "]*text[ "]*([\t;,|]|$)', re.I | re.M)
+_NUMBER = re.compile(r"^ *\d+[.)][ \t]+", re.M)
 _XML = re.compile(r"\s*<(\?xml|!DOCTYPE|TEI|teiCorpus|Trans)\b")
 
 
@@ -37,6 +38,8 @@ def parse_sentences(text: str, path: Path, language: str | None) -> list[str]:
     elif (column := _text_column(path, text)) is not None:
         return [" ".join(cell.split()) for cell in column if cell.strip()]
     else:
+        if all(_NUMBER.match(line) for line in text.split("\n") if line.strip()):
+            text = _NUMBER.sub("", text)
         paragraphs = [line for line in map(str.strip, text.split("\n")) if line]
         if not any(stop in text for stop in ".!?…"):
             return paragraphs
