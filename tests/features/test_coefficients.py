@@ -56,6 +56,15 @@ def test_eigenimages_equal_scikit_learns(frames):
     )
 
 
+@pytest.mark.parametrize("distinct", [1, 3])
+def test_eigenimages_of_a_frozen_stream_are_still_a_basis(distinct):
+    images = np.random.default_rng(0).integers(0, 256, (distinct, 16, 16), np.uint8).repeat(200, axis=0)
+    found = fit_eigenimages(images, 8)
+    rows = found.components.reshape(8, -1)
+    np.testing.assert_allclose(rows @ rows.T, np.eye(8), atol=1e-5)
+    assert found.explained.sum() == pytest.approx(float(distinct > 1), abs=1e-3)
+
+
 def test_too_few_frames_for_eigenimages():
     with pytest.raises(InputError, match="more than 30 frames, and there are 12"):
         fit_eigenimages(np.zeros((12, 8, 8), np.uint8), 30)

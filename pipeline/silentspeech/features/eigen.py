@@ -1,17 +1,24 @@
 """EigenTongues and EigenLips: principal components of images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from silentspeech.arrays import Floats, Pixels
+from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.errors import InputError
 
 SAMPLED_FRAMES = 5500
 
 _SPARE_DIRECTIONS = 10
-_KRYLOV_BLOCKS = 4
+_PASSES = 2
+_ROUGH_FRAMES = 700
+"""About as many find the directions from which the passes over all frames start."""
+_CHUNK = 128
+"""Frames that are converted at once: few enough to stay in the processor's cache."""
+_ROUNDING = 1e-6
+"""Of float32 sums, against the largest variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +34,27 @@ class EigenImages:
 
     def project(self, images: Pixels) -> Floats:
         """(n, height, width) images as (n, k) coefficients."""
-        centred = (images - self.mean).reshape(len(images), self.mean.size)
-        return np.asarray(centred @ self.components.reshape(-1, self.mean.size).T)
+        matrix, offset = self._affine
+        return np.asarray(images.reshape(len(images), len(matrix)).astype(np.float32) @ matrix - offset)
+
+    @cached_property
+    def _affine(self) -> tuple[Floats, Floats]:
+        matrix = np.ascontiguousarray(self.components.reshape(-1, self.mean.size).T)
+        return matrix, self.mean.ravel() @ matrix
 
 
 def draw_frames(recordings: Iterable[Pixels], seed: int, count: int = SAMPLED_FRAMES) -> Pixels:
     """`count` frames, or all if there are fewer, drawn evenly from (n, height, width) arrays as they come."""
     random = np.random.default_rng(seed)
-    lots, frames = np.empty(0), list[Pixels]()
+    frames, seen = np.empty(0, np.uint8), 0
     for images in recordings:
-        drawn = random.random(len(images))
-        entering = drawn < (lots.max() if len(lots) == count else 1)
-        lots = np.concatenate([lots, drawn[entering]])
-        frames.extend(image.copy() for image in images[entering])
-        if len(lots) > count:
-            kept = np.sort(np.argpartition(lots, count)[:count])
-            lots, frames = lots[kept], [frames[index] for index in kept.tolist()]
-    return np.array(frames)
+        if not seen:
+            frames = np.empty((count, *images.shape[1:]), np.uint8)
+        # Reservoir sampling: once all places are taken, the nth frame gets one with a chance of count in n.
+        numbers = np.arange(seen, seen := seen + len(images))
+        places = np.where(numbers < count, numbers, random.integers(numbers + 1))
+        frames[places[places < count]] = images[places < count]
+    return frames[:seen]
 
 
 def fit_eigenimages(images: Pixels, count: int) -> EigenImages:
@@ -53,33 +64,54 @@ def fit_eigenimages(images: Pixels, count: int) -> EigenImages:
             f"{count} eigenimages need more than {count} frames, and there are {len(images)}. "
             "Add recordings, or lower the stream's 'coefficients' setting."
         )
-    centred = images.reshape(len(images), -1).astype(np.float32)
-    mean = centred.mean(axis=0)
-    centred -= mean
-    basis, scores = _leading_subspace(centred, count + _SPARE_DIRECTIONS)
-    variances, rotation = np.linalg.eigh(scores.T.astype(np.float64) @ scores)
-    components = (basis @ rotation[:, ::-1][:, :count]).T
+    rows = images.reshape(len(images), -1)
+    mean = (rows.sum(axis=0, dtype=np.uint32) / len(rows)).astype(np.float32)
+    factor = _scatter_factor(rows, mean, count + _SPARE_DIRECTIONS)
+    variances, rotation = np.linalg.eigh(factor @ factor.T)
+    # Directions without variance come out as noise, which this makes orthonormal too.
+    components = _orthonormal(rotation[:, ::-1][:, :count].T @ factor)
     # An eigenvector's sign is arbitrary; fixing it makes runs comparable.
     components *= np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])[:, None]
-    total = np.einsum("ij,ij->i", centred, centred).sum(dtype=np.float64)
+    total = sum(float(np.vdot(chunk, chunk)) for chunk in _centred(rows, mean))
     return EigenImages(
         mean.reshape(images.shape[1:]),
-        np.ascontiguousarray(components, np.float32).reshape(count, *images.shape[1:]),
+        components.reshape(count, *images.shape[1:]),
         (variances[::-1][:count].clip(0) / (total or 1)).astype(np.float32),
     )
 
 
-def _leading_subspace(centred: Floats, width: int) -> tuple[Floats, Floats]:
-    """An orthonormal (pixels, m) basis that holds the leading components, and the (n, m) images in it.
+def _scatter_factor(rows: Pixels, mean: Floats, width: int) -> Doubles:
+    """(m, pixels) F such that FᵀF is the scatter of (n, pixels) rows, in its leading `width` directions.
 
-    Block Krylov iteration takes seven thin products where the covariance would take 4,096 columns.
+    Block Krylov iteration takes a few thin products where the scatter would take 4,096 columns, and
+    Nyström's formula draws on the last of them too.
     """
-    if _KRYLOV_BLOCKS * width >= min(centred.shape):
-        basis = np.linalg.qr(centred.T)[0]
-        return basis, centred @ basis
-    basis = np.linalg.qr(centred[:: len(centred) // width][:width].T)[0]
-    scores = centred @ basis
-    for _ in range(_KRYLOV_BLOCKS - 1):
-        block = np.linalg.qr(np.hstack([basis, (scores[:, -width:].T @ centred).T]))[0][:, -width:]
-        basis, scores = np.hstack([basis, block]), np.hstack([scores, centred @ block])
-    return basis, scores
+    if len(rows) <= (_PASSES + 1) * width:
+        return np.asarray(rows - mean, np.float64)
+    block = rows[:: len(rows) // width][:width] - mean
+    for _ in range(2):
+        block = _times_scatter(_orthonormal(block), rows[:: -(-len(rows) // _ROUGH_FRAMES)], mean)
+    basis = products = block[:0]
+    for _ in range(_PASSES):
+        block = _orthonormal(block - block @ basis.T @ basis)
+        basis = np.vstack([basis, block])
+        block = _times_scatter(block, rows, mean)
+        products = np.vstack([products, block])
+    wide = products.astype(np.float64)
+    values, vectors = np.linalg.eigh(wide @ basis.T)
+    return np.asarray((vectors / np.sqrt(np.maximum(values, _ROUNDING * values[-1] + 1e-20))).T @ wide)
+
+
+def _times_scatter(block: Floats, rows: Pixels, mean: Floats) -> Floats:
+    return sum(((block @ chunk.T) @ chunk for chunk in _centred(rows, mean)), np.zeros_like(block))
+
+
+def _centred(rows: Pixels, mean: Floats) -> Iterator[Floats]:
+    for start in range(0, len(rows), _CHUNK):
+        chunk = rows[start : start + _CHUNK].astype(np.float32)
+        chunk -= mean
+        yield chunk
+
+
+def _orthonormal(rows: Floats | Doubles) -> Floats:
+    return np.ascontiguousarray(np.linalg.qr(rows.T)[0].T, np.float32)

@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 
 from silentspeech.arrays import Floats
-from silentspeech.features.projection import splice
 from silentspeech.words.example import Statics
 
 _SMOOTHING_SECONDS = 0.04
@@ -18,7 +17,8 @@ _MARGIN_SECONDS = 0.25
 def smooth(values: Floats, rate: float) -> Floats:
     """The moving average of (T, d) values over about 80 ms."""
     reach = round(_SMOOTHING_SECONDS * rate)
-    return np.asarray(splice(values, reach).reshape(len(values), 2 * reach + 1, -1).mean(axis=1))
+    neighbours = np.arange(-reach, reach + 1)[:, None] + np.arange(len(values))
+    return np.asarray(values.take(neighbours, axis=0, mode="clip").sum(axis=0) / len(neighbours))
 
 
 def moving_span(statics: Statics, rate: float) -> slice:
@@ -27,8 +27,8 @@ def moving_span(statics: Statics, rate: float) -> slice:
     for values in statics.values():
         steady = smooth(values, rate)
         # In units of its own noise, a stream that stays still during this word counts for little.
-        noise = np.square(values - steady).mean() + 1e-12
-        departure += np.square(steady - steady[[0, -1], None]).mean(axis=2) / noise
+        noise, moved = values - steady, steady - steady[[0, -1], None]
+        departure += np.einsum("etd,etd->et", moved, moved) / (np.vdot(noise, noise) + 1e-12)
     away = departure >= _DEPARTURE * departure.max(axis=1, keepdims=True)
     start, stop = int(away[0].argmax()), away.shape[1] - int(away[1, ::-1].argmax())
     return slice(start, stop) if start < stop else slice(0, away.shape[1])
