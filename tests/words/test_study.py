@@ -147,6 +147,29 @@ def test_spellings_of_a_word_are_one_and_sessions_can_count_anew():
     assert {row.repetition for row in halves} == {"1"}
 
 
+def test_texts_that_stand_side_by_side_in_the_lists_are_different_words(caplog):
+    lists = [["asa", "aSa", "en", "en"], ["asa", "aSa", "en", "En"], ["asa", "aSa", "en", "en"]]
+    rows = labelled(
+        [
+            Recording(f"{n}{at}", text, repetition=str(n))
+            for n, own in enumerate(lists)
+            for at, text in enumerate(own)
+        ]
+    )
+    assert [row.text for row in rows] == lists[0] * 3
+    assert "Read 'En' as 'en'." in caplog.text
+
+
+def test_a_mistyped_repetition_does_not_silently_become_a_list(tmp_path):
+    rows = point_rows(tmp_path)
+    for index, typed in ((0, "01"), (1, "1.0"), (3, "\N{FULLWIDTH DIGIT TWO}"), (8, "n/a")):
+        rows[index] = replace(rows[index], repetition=typed)
+    results = study(tmp_path, rows)
+    assert [fold.held_out_list for fold in results.folds] == ["1", "2", "3", "n/a"]
+    (note,) = results.notes
+    assert "default 'n/a'" in note
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.extraction import for_each
+from silentspeech.experiment.notes import some
 from silentspeech.features.dct import SIDE
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.settings import FeatureSettings
@@ -39,10 +41,9 @@ def labelled(recordings: Sequence[Recording]) -> list[Recording]:
                     if not row.value(column)
                 ]
     raise_all(problems)
-    spellings: dict[str, str] = {}
-    for text, _ in Counter(row.text for row in recordings).most_common():
-        spellings.setdefault(sentence_key(text) or text, text)
-    rows = [replace(row, text=spellings[sentence_key(row.text) or row.text]) for row in recordings]
+    rows = [replace(row, repetition=_plain_number(row.repetition)) for row in recordings]
+    spellings = _spellings(rows)
+    rows = [replace(row, text=spellings[row.text]) for row in rows]
 
     # Where each session counts its repetitions anew, the session is part of a list's name.
     sessions = {(*_condition(row), row.repetition, row.text, row.session) for row in rows}
@@ -55,6 +56,38 @@ def labelled(recordings: Sequence[Recording]) -> list[Recording]:
         elif row.speaker in anew:
             rows[index] = replace(row, repetition=f"{row.session}/{row.repetition}")
     return rows
+
+
+def _plain_number(repetition: str) -> str:
+    """`01` and a spreadsheet's `1.0` are list 1."""
+    found = re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", repetition)
+    return str(int(found[1])) if found else repetition
+
+
+def _spellings(rows: Sequence[Recording]) -> dict[str, str]:
+    """For each text, the commonest that differs from it only in case, spaces and punctuation.
+
+    Texts that most lists hold side by side, as SAMPA's `asa` and `aSa`, are different words.
+    """
+    alike: dict[str, list[str]] = {}
+    for text, _ in Counter(row.text for row in rows).most_common():
+        alike.setdefault(sentence_key(text) or text, []).append(text)
+    lists: dict[str, set[tuple[str, ...]]] = {row.text: set() for row in rows}
+    for row in rows:
+        if row.repetition:
+            lists[row.text].add((*_condition(row), row.session, row.repetition))
+
+    def apart(a: str, b: str) -> bool:
+        return a != b and 2 * len(lists[a] & lists[b]) > len(lists[a] | lists[b])
+
+    spellings = {
+        text: next(other for other in texts if not apart(text, other))
+        for texts in alike.values()
+        for text in texts
+    }
+    if merged := [f"'{text}' as '{word}'" for text, word in spellings.items() if text != word]:
+        _log.warning("Read %s. If they are different words, spell them with different letters.", some(merged))
+    return spellings
 
 
 def _condition(row: Recording) -> tuple[str, str, str]:

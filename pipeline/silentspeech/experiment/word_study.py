@@ -1,6 +1,7 @@
 """The isolated-word study: from a corpus of word lists to the paper's tables and a report."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 
 from silentspeech.checks.quick import file_problems
@@ -48,18 +49,16 @@ def study_words(
     and plots. Earlier results stay until the new ones are complete.
     """
     recipe = change_recipe(recipe or load_recipe(), _AS_STUDIED)
-    recordings = labelled(read_corpus(corpus))
-    raise_all(list(file_problems(recordings)[0].values()))
-    groups = _comparable(recordings, corpus)
+    with collecting_warnings() as early_notes:
+        recordings = labelled(read_corpus(corpus))
+        raise_all(list(file_problems(recordings)[0].values()))
+        groups = _comparable(recordings, corpus)
     with (
         collecting_warnings() as notes,
         open_workers(jobs, cluster) as workers,
         claim(out, "words") as workspace,
     ):
         workspace.require_free([_RESULTS, "decisions.tsv", "recipe.yaml", "report.html"])
-        compared = {row.id for rows in groups for row in rows}
-        if lone := [row.id for row in recordings if row.id not in compared]:
-            _log.warning("Left out, as their speaker has one list on that system: %s.", some(lone))
         studied = [_study(rows, recipe, workers) for rows in groups]
         outcomes = [outcome for own, _ in studied for outcome in own]
         movements = [movement for _, own in studied for movement in own]
@@ -75,7 +74,7 @@ def study_words(
             [fold_record(outcome) for outcome in outcomes],
             movements,
             ratios(movements),
-            notes,
+            early_notes + notes,
             versions(),
         )
         files = {
@@ -94,16 +93,31 @@ def study_words(
 
 def _comparable(recordings: Sequence[Recording], corpus: StrPath) -> list[list[Recording]]:
     """The rows of each speaker and system that has two lists or more."""
-    groups = [
-        rows
-        for own in group_by(recordings, "speaker").values()
-        for rows in group_by(own, "system").values()
-        if len({(row.mode, row.repetition) for row in rows}) > 1
-    ]
+    groups, lone, short = [], [], []
+    for own in group_by(recordings, "speaker").values():
+        for system, rows in group_by(own, "system").items():
+            sizes = Counter((row.mode, row.repetition) for row in rows)
+            if len(sizes) == 1:
+                lone += [f"{row.id} ({system or 'no system'})" for row in rows]
+                continue
+            groups.append(rows)
+            short += [
+                " ".join(filter(None, [rows[0].speaker, system, mode, f"'{name}'"]))
+                for (mode, name), size in sizes.items()
+                if 2 * size < max(sizes.values())
+            ]
     if not groups:
         raise InputError(
             f"{corpus}: no speaker says the words twice on one system, so there is nothing to compare. "
             "Record another list, and number the lists in a 'repetition' column."
+        )
+    if lone:
+        _log.warning("Left out, as their speaker has one list on that system: %s.", some(lone))
+    if short:
+        _log.warning(
+            "Lists of under half the takes of a full one weigh as much in the mean over lists: %s. "
+            "Check the 'repetition' column, or use 'pooled' in results.json.",
+            some(short),
         )
     return groups
 
@@ -116,7 +130,9 @@ def _study(
     features = recipe.features().model_copy(update={"rate": rate})
     sitting = Sitting(rows[0].speaker, rows[0].system, takes, features, recipe.words, recipe.seed)
     folds, task = folds_of(takes), f"Comparing the words of {sitting.speaker} {sitting.system}".strip()
-    return list(track(workers.map(run_fold, sitting, folds), task, len(folds))), word_movements(sitting)
+    # The folds across modes come last and take longest: started first, they leave no worker idle.
+    outcomes = list(track(workers.map(run_fold, sitting, folds[::-1]), task, len(folds)))
+    return outcomes[::-1], word_movements(sitting)
 
 
 def _settings_in_use(recipe: Recipe) -> dict[str, object]:
