@@ -54,7 +54,7 @@ def test_tuning_finds_the_scale_in_few_trials(cost, loop, goal):
     assert len(tuning.trials) <= (16 if loop else 26)
     assert (tuning.best.confidence_slope, tuning.best.confidence_bias) == (1, 0)
     if goal == "balance":
-        assert chosen(tuning).insertions == chosen(tuning).deletions
+        assert abs(chosen(tuning).insertions - chosen(tuning).deletions) <= 4
     if loop:
         assert {trial.weights.lm_factor for trial in tuning.trials} == {1}
 
@@ -66,6 +66,22 @@ def test_confidences_are_fitted_to_the_share_of_right_words(claimed):
     counts = chosen(tuning)
     wrong = (counts.insertions + counts.substitutions) / (counts.n - counts.deletions + counts.insertions)
     assert 1 / (1 + odds) == pytest.approx(wrong, abs=0.007)
+
+
+def test_balance_is_sought_even_where_errors_are_fewest_elsewhere():
+    class Lopsided:
+        def sweep(self, utterances):
+            def decode(weights):
+                step = weights.insertion_penalty / weights.lm_factor
+                deleted, inserted = max(round(20 - 4 * step), 0), max(round(6 + 5 * step), 0)
+                words = [*utterances[0].words[deleted:], *["extra"] * inserted]
+                return [Hypothesis(tuple(Segment(word, 0, 1) for word in words))] * 2
+
+            return decode
+
+    fewest, balanced = (chosen(tune(Lopsided(), SAID, goal)) for goal in ("errors", "balance"))
+    assert fewest.deletions - fewest.insertions > 20
+    assert balanced.deletions == balanced.insertions
 
 
 def test_without_sentences_there_is_a_default():

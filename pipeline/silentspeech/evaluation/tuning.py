@@ -131,7 +131,10 @@ class _Grid:
         return min(good, key=lambda point: (abs(self._surplus(point)), self.counts(point).errors))
 
     def _surplus(self, point: Point) -> int:
-        return self.counts(point).insertions - self.counts(point).deletions
+        """Insertions less deletions, or 0 where chance explains the difference: chasing it costs accuracy."""
+        counts = self.counts(point)
+        surplus = counts.insertions - counts.deletions
+        return surplus if surplus**2 > counts.insertions + counts.deletions else 0
 
     def _smoothest(self) -> Point:
         """The point with the fewest errors once each is averaged with its neighbours.
