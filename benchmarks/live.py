@@ -43,7 +43,7 @@ def measure(work: Path) -> Iterator[Row]:
 def grid_accuracy(corpus: Path, folder: Path, work: Path, split: str) -> Row:
     """The clips follow one another through one recogniser, which must find the sentence in each."""
     rows = [row for row in read_corpus(corpus) if row.split == split]
-    recogniser, live = LiveRecogniser(Model.load(folder)), {}
+    recogniser, live = LiveRecogniser(Model.load(folder), lm="bigram"), {}
     for number, row in enumerate(rows):
         results = [
             result
@@ -54,7 +54,11 @@ def grid_accuracy(corpus: Path, folder: Path, work: Path, split: str) -> Row:
     batch = {key: " ".join(found.words) for key, found in decode(folder, corpus, split=split).items()}
     ours, theirs = _accuracy(rows, live, work), _accuracy(rows, batch, work)
     return Row(
-        f"live on GRID {split}", f"{ours:.1f}%", f"batch {theirs:.1f}%", f"{ours - theirs:+.1f}", "within 1"
+        f"live on GRID {split}, bigram",
+        f"{ours:.1f}%",
+        f"batch {theirs:.1f}%",
+        f"{ours - theirs:+.1f}",
+        "within 1",
     )
 
 

@@ -38,7 +38,7 @@ def test_words_come_while_they_are_mouthed_and_rest_ends_the_sentence(model, sai
 
 
 def test_a_key_gives_the_words_of_batch_decoding(model, folder, trained, said):
-    batch, recogniser = decode(folder, trained.root, split="test"), LiveRecogniser(model)
+    batch, recogniser = decode(folder, trained.root, split="test"), LiveRecogniser(model, lm="bigram")
     for row in read_corpus(trained.root):
         if row.id in batch:
             recogniser.discard()
