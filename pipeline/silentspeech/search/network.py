@@ -39,7 +39,7 @@ def build_network(tree: Tree, fans: Fans) -> Network:
 
 
 @kernel(_nrt=False)
-def find_instance(network: Network, room: Room, status: Any, number: int, place: int) -> int:
+def find_instance(network: Network, room: Room, status: Any, number: int, place: int) -> np.uint32:
     """The instance of fan `number` at `place`, which is made if it is new; 0 if there is no room for it."""
     tree, fans, openings = network
     places, slots, buckets = tree.places, room.slots, room.buckets
@@ -97,7 +97,7 @@ def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int,
     places, endings, links, factor = tree.places, tree.endings, room.links, status.factor
     first = status.links
 
-    def link(kind: int, target: int, score: float, ahead: float) -> None:
+    def link(kind: int, target: int, score: np.float32, ahead: np.float32) -> None:
         if status.links == len(links):
             status.full = True
             return
@@ -110,7 +110,7 @@ def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int,
         new.fan = fans.index[kind, fan.context, phone]
         status.links += 1
 
-    def after(history: int) -> float:
+    def after(history: int) -> Any:
         return max(
             factor * tree.final[history],
             factor * places[history].onward + status.penalty,
@@ -121,7 +121,7 @@ def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int,
         link(WORD_END, place, backoff, after(place))
     while phone != SILENCE:
         for child in range(places[place].children, places[place + 1].children):
-            found = np.int64(child) if places[child].phone == phone else found
+            found = int(np.int64(child)) if places[child].phone == phone else found
         if found or not place:
             break
         backoff += factor * places[place].backoff
