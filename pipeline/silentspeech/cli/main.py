@@ -13,6 +13,9 @@ from silentspeech.cli import commands
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError
 
+_INTERRUPTED = 130
+"""The status with which Typer leaves on Ctrl-C."""
+
 app = typer.Typer(
     help="Recognise speech from ultrasound images of the tongue and video of the lips.",
     add_completion=False,
@@ -34,6 +37,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with showing_progress():
             app(arguments, prog_name="ssi")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED and arguments is None:
+            # Python would wait for each thread to finish its recordings. All they write is drafts.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
