@@ -13,7 +13,7 @@ def test_a_resolved_recipe_reads_back_from_anywhere(name, tmp_path):
 
 def test_a_file_as_people_type_it(tmp_path):
     text = (
-        "# réglages\r\nBase: paper\r\nNormalise: yes\r\nlips.region: [1, 2, 3, 4]\r\nlm-text: sub\\lm.txt\r\n"
+        "# réglages\r\nBase: Paper\r\nNormalise: yes\r\nlips.region: [1, 2, 3, 4]\r\nlm-text: sub\\lm.txt\r\n"
     )
     (tmp_path / "mine.yaml").write_bytes(text.encode("cp1252"))
     changes = {"normalise": True, "lips": {"region": (1, 2, 3, 4)}, "lm_text": tmp_path / "sub" / "lm.txt"}
@@ -26,6 +26,10 @@ def test_a_file_as_people_type_it(tmp_path):
         ("normalize: true", "Did you mean 'normalise'"),
         ("rate: fast", "rate is 'fast'"),
         ("seed: 1\nseed: 2", "set twice"),
+        ("lips: {follow: yes}\nlips.follow: no", "'lips.follow' is set twice"),
+        ("seed: !!bool x", "tag"),
+        ("", "not a recipe"),
+        ("lips:\n\tfollow: yes", "at line 2"),
         ("a: &x [1]\nb: *x", "alias"),
         ("a: " + "[" * 5000, "nests deeper"),
         ("just words", "not a recipe"),

@@ -1,9 +1,10 @@
 """A recipe: every setting of a run, from a preset or a YAML file, with the user's changes."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_origin
 
 import yaml
 from pydantic import ValidationError
@@ -86,6 +87,7 @@ class Recipe(FeatureSettings):
 
 
 _PATHS = [name for name, field in Recipe.model_fields.items() if field.annotation == Path | None]
+_KEYWORDS = [name for name, field in Recipe.model_fields.items() if get_origin(field.annotation) is Literal]
 
 
 def load_recipe(source: StrPath = "standard", changes: Mapping[str, Any] | None = None) -> Recipe:
@@ -95,9 +97,12 @@ def load_recipe(source: StrPath = "standard", changes: Mapping[str, Any] | None 
         path = Path(source)
         if not path.suffix and not path.exists():
             raise UsageError(f"There is no recipe '{source}'. Choose {', '.join(PRESETS)} or a YAML file.")
-        document = parse_yaml(read_text(path, MAX_RECIPE_BYTES), str(path)) or {}
+        document = parse_yaml(read_text(path, MAX_RECIPE_BYTES), str(path))
         if not isinstance(document, dict):
             raise InputError(f"{path} is not a recipe. Write a setting a line, such as 'normalise: true'.")
+        keys = Counter(key for key, _ in flatten(document))
+        if twice := [key for key, count in keys.items() if count > 1]:
+            raise InputError(f"{path}: '{twice[0]}' is set twice. Keep one of the two.")
         written = _anchored(dict(flatten(document)), path.parent)
         _resolve(written, str(path), InputError)
     return _changed(written, changes or {})
@@ -116,7 +121,7 @@ def _changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
 
 
 def parse_yaml(text: str, place: str) -> Any:
-    """One YAML value, without aliases, repeated keys or deep nesting."""
+    """One YAML value, without aliases, tags, repeated keys or deep nesting."""
     try:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):
@@ -125,9 +130,12 @@ def parse_yaml(text: str, place: str) -> Any:
                 raise InputError(
                     f"{place} nests deeper than {MAX_NESTING} levels or has an alias. Flatten it."
                 )
+            if tag := getattr(event, "tag", None):
+                raise InputError(f"{place} has the YAML tag '{tag}'. Remove it, or put the value in quotes.")
         return yaml.load(text, _UniqueKeys)
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{place} is not valid YAML: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise InputError(f"{place} is not valid YAML: {cause}") from error
 
 
 class _UniqueKeys(yaml.SafeLoader):
@@ -153,6 +161,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _resolve(values: Mapping[str, Any], place: str, error_type: type[InputError]) -> Recipe:
+    values = {**values, **{key: values[key].lower() for key in _KEYWORDS if isinstance(values.get(key), str)}}
     tree = Recipe.preset(str(values.get("base", "standard"))).model_dump()
     known = dict(flatten(tree))
     for key, value in values.items():
