@@ -90,12 +90,12 @@ def test_a_full_disk_or_bad_input_loses_no_earlier_result(command, ssi, tmp_path
     assert redone(ssi(*command("out"), "--set", "normalise=true")) == {"Decoding"}
 
     earlier = tree(tmp_path / "out")
-    for name in ("s0_003", "s0_007"):
+    for name in ("s0_000", "s0_007", "s0_042", "s0_050"):
         (tmp_path / "features" / f"{name}.htk").write_bytes(name.encode() * 10)
     done = ssi(*command("out"))
     assert done.status == 1
-    assert "s0_003" in done.err
-    assert "s0_007" in done.err
+    assert "4 problems" in done.err
+    assert all(name in done.err for name in ("s0_000", "s0_007", "s0_042", "s0_050"))
     assert tree(tmp_path / "out") == earlier
 
 

@@ -120,11 +120,7 @@ def test_other_ready_features_are_refused(tmp_path, change, told):
 
 def test_other_streams_and_sizes_are_refused(tmp_path, lips):
     frontend, large = Frontend.fit([lips], settings()), take(tmp_path, "large", face(3, 2), session="2")
-    for attempt in (
-        lambda: frontend.statics(large, {}),
-        lambda: frontend.place([large]),
-        lambda: Frontend.fit([lips, large], settings()),
-    ):
+    for attempt in (lambda: frontend.statics(large, {}), lambda: frontend.crops(large, {}, (8, 8))):
         with pytest.raises(InputError, match=r"large.* 256×192, but .* 128×96"):
             attempt()
     with pytest.raises(InputError, match="has tongue, but training is on lips"):

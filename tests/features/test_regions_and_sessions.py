@@ -107,7 +107,7 @@ def test_a_glimpse_reads_eight_images_a_second_and_no_others(tmp_path):
     row = take(tmp_path, "a", np.arange(200, dtype=np.uint8)[:, None, None].repeat(4, axis=2))
     stream = recording_stream(row, "lips")
     (tmp_path / "a/2.bmp").unlink()
-    assert glimpse(stream, 1)[:, 0, 0].tolist() == [0, 8, 15, 23, 30, 38, 45, 53]
+    assert [frame[0, 0] for frame in glimpse(stream, 1)] == [0, 8, 15, 23, 30, 38, 45, 53]
 
 
 def test_the_proposal_takes_the_mouth_and_leaves_a_flashing_marker(tmp_path):

@@ -10,6 +10,7 @@ from silentspeech.corpus import kaldi
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, stream_files
 from silentspeech.errors import InputError
+from silentspeech.files import StrPath
 
 _SAMPLE_BYTES = 4096
 
@@ -18,7 +19,7 @@ class _Source(NamedTuple):
     """The bytes of one stream, or of ready-made features."""
 
     recording: Recording
-    files: list[Path]
+    files: Sequence[StrPath]
     sketch: Hashable
     """Equal for copies, and seldom otherwise."""
 
@@ -53,7 +54,7 @@ def _source(recording: Recording, column: str) -> _Source:
         values = kaldi.read_matrix(kaldi.find_entry(recording.features, recording.id))
         return _Source(recording, [], hashlib.sha256(values.data).digest())
     files = [recording.features] if recording.features else stream_files(recording, column)
-    middle = files[(len(files) - 1) // 2]
+    middle = Path(files[(len(files) - 1) // 2])
     size = file_size(middle)
     try:
         with middle.open("rb", buffering=0) as file:
@@ -76,6 +77,6 @@ def _leaks(sources: Sequence[_Source]) -> Iterator[tuple[Recording, Recording]]:
 def _digest(source: _Source) -> bytes:
     digest = hashlib.sha256()
     for path in source.files:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.digest()

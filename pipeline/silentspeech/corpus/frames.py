@@ -49,6 +49,8 @@ class Stream(ABC):
     """Of all frames, without `offset`, where they are known without decoding."""
     offset = 0.0
     """Seconds that `blocks` adds to every time."""
+    can_spare = False
+    """Whether `sparing` leaves frames unread."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], rate: float) -> None:
         if not all(0 < side <= MAX_SIDE for side in shape):

@@ -1,6 +1,5 @@
 """A series of numbered images as a stream."""
 
-import os
 from collections.abc import Iterator
 from copy import copy
 from itertools import compress
@@ -32,6 +31,7 @@ class Images(Stream):
 
     format = "numbered images"
     times: Doubles
+    can_spare = True
 
     def __init__(self, path: Path, rate: float | None = None, timestamps: Path | None = None) -> None:
         self.series = series = list_series(path)
@@ -64,10 +64,9 @@ class Images(Stream):
         return few
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        folder, names = f"{self.series.folder}{os.sep}", self.series.names
-        length = block_length(rows, self.shape[1])
+        names, length = self.series.files(), block_length(rows, self.shape[1])
         for start in range(0, len(names), length):
-            files = [folder + name for name in names[start : start + length]]
+            files = names[start : start + length]
             if self._layout:
                 try:
                     frames, others = self._layout.read(files, rows, columns)

@@ -6,7 +6,7 @@ import time
 from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ TIMESTAMP_NAMES = tuple(f"{stem}.{end}" for stem in ("timestamps", "times") for 
 
 _DIGITS = re.compile(r"([0-9]+)")
 _SETTLED_NS = 3_000_000_000  # longer than the tick of any file system's clock
+_UNSETTLED = count(1)  # a folder that may change unseen gets a new version each time
 
 
 class Series(NamedTuple):
@@ -29,6 +30,11 @@ class Series(NamedTuple):
     """Increasing, one for each name."""
     timestamps: Path | None
 
+    def files(self) -> list[str]:
+        """The images' paths, as text: a Path for each frame costs time."""
+        folder = f"{self.folder}{os.sep}"
+        return [folder + name for name in self.names]
+
 
 def is_series(path: Path) -> bool:
     """Whether `path` is a folder, or a name in which `*` stands for the frame number."""
@@ -37,17 +43,25 @@ def is_series(path: Path) -> bool:
 
 def list_series(path: Path) -> Series:
     """The images of a folder, or those that match a name with `*`, in numeric order and without strays."""
+    starred = "*" in path.name and path.suffix.lower() in IMAGE_SUFFIXES
     try:
-        if "*" in path.name and path.suffix.lower() in IMAGE_SUFFIXES:
-            # A name with another number in it shares its folder with other recordings.
-            folder, frames = path.parent, _matching(path)
-            names = [] if _DIGITS.search(path.name) else [n for n in TIMESTAMP_NAMES if (folder / n).exists()]
-        else:
-            names = _names(path)
-            folder, frames = path, _numbered(path, names)
-        timestamps = next((folder / name for name in names if name.lower() in TIMESTAMP_NAMES), None)
+        # A recording is listed several times in a row, and a folder may hold thousands of recordings.
+        status = (path.parent if starred else path).stat()
+        modified = max(status.st_mtime_ns, status.st_ctime_ns)  # copying tools set the first back
+        settled = abs(time.time_ns() - modified) > _SETTLED_NS
+        return _series(path, starred, modified if settled else -next(_UNSETTLED))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
+@lru_cache(maxsize=32)
+def _series(path: Path, starred: bool, version: int) -> Series:
+    folder = path.parent if starred else path
+    names = _names(folder, version)
+    frames = _matching(path, names) if starred else _numbered(path, names)
+    # A name with another number in it shares its folder with other recordings.
+    beside = [] if starred and _DIGITS.search(path.name) else names
+    timestamps = next((folder / name for name in beside if name.lower() in TIMESTAMP_NAMES), None)
     if not frames:
         raise InputError(f"{path} is empty: it holds no numbered images, such as 1.bmp. Check the path.")
     require_short(path, len(frames), 0)
@@ -58,22 +72,13 @@ def list_series(path: Path) -> Series:
     return Series(folder, [name for _, name in frames], [number for number, _ in frames], timestamps)
 
 
-def _names(folder: Path) -> list[str]:
+@lru_cache(maxsize=8)
+def _names(folder: Path, version: int) -> list[str]:
     with os.scandir(folder) as entries:
         return sorted(entry.name for entry in entries)
 
 
-@lru_cache(maxsize=8)
-def _settled_names(folder: Path, modified: int) -> list[str]:
-    return _names(folder)
-
-
-def _matching(pattern: Path) -> list[tuple[int, str]]:
-    # One folder may hold the frames of thousands of recordings, so it is not listed again for each.
-    folder, modified = pattern.parent, pattern.parent.stat().st_mtime_ns
-    names = (
-        _settled_names(folder, modified) if abs(time.time_ns() - modified) > _SETTLED_NS else _names(folder)
-    )
+def _matching(pattern: Path, names: list[str]) -> list[tuple[int, str]]:
     before, _, after = pattern.name.partition("*")
     match = re.compile(f"{re.escape(before)}([0-9]+){re.escape(after)}", re.IGNORECASE).fullmatch
     if candidates := names[bisect_left(names, f"{before}0") : bisect_left(names, f"{before}:")]:

@@ -148,17 +148,17 @@ def read_ready_features(recording: Recording) -> "Parameters":
         raise InputError(f"{recording.place}: {error}") from error
 
 
-def stream_files(recording: Recording, name: str) -> list[Path]:
+def stream_files(recording: Recording, name: str) -> list[StrPath]:
     """The files that hold a stream's frames, then those that describe them."""
     path = recording.streams[name]
     if is_series(path):
         series = list_series(path)
         timestamps = _timestamps(recording, name) or series.timestamps
-        return [series.folder / file for file in series.names] + ([timestamps] if timestamps else [])
+        return [*series.files(), *([timestamps] if timestamps else [])]
     return [path, parameter_file(path)] if path.suffix.lower() == ".ult" and path.exists() else [path]
 
 
-def source_files(recording: Recording) -> list[Path]:
+def source_files(recording: Recording) -> list[StrPath]:
     """Every file whose change changes the frames. The cells of `reading_options` do so too."""
     try:
         if recording.features and kaldi.is_kaldi(recording.features):

@@ -13,6 +13,7 @@ from silentspeech.experiment.movement import Movement
 from silentspeech.experiment.stages import Stages, digest, stamp
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.pose import Pose
+from silentspeech.features.readable import attempt
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.formats.parameters import read_header, read_parameters, write_parameters
 from silentspeech.hmm.utterance import Utterance
@@ -42,13 +43,7 @@ def for_each(
 def _attempt(
     job: tuple[Callable[[Shared, Item], Result], Shared], batch: Sequence[Item]
 ) -> list[Result | InputError]:
-    outcomes: list[Result | InputError] = []
-    for item in batch:
-        try:
-            outcomes.append(job[0](job[1], item))
-        except InputError as error:
-            outcomes.append(InputError(str(error)))
-    return outcomes
+    return [attempt(job, item) for item in batch]
 
 
 @dataclass(frozen=True)
@@ -129,7 +124,7 @@ class FeatureStore:
 
     def _sources(self, recordings: Sequence[Recording]) -> list[tuple[str, ...]]:
         new = [recording for recording in recordings if recording.id not in self._stamps]
-        stamps = list(for_each(_stamp, None, new, self.workers, "Looking for changes"))
+        stamps = list(for_each(source_stamp, None, new, self.workers, "Looking for changes"))
         self._stamps.update(zip((recording.id for recording in new), stamps, strict=True))
         return [(row.id, row.session, row.system, self._stamps[row.id]) for row in recordings]
 
@@ -140,7 +135,8 @@ def measure_movement(frontend: Frontend, takes: Sequence[Take]) -> Movement:
     return Movement.measure((take.statics(frontend) for take in sample), frontend)
 
 
-def _stamp(_: None, recording: Recording) -> str:
+def source_stamp(_: None, recording: Recording) -> str:
+    """A digest that changes when a recording's files, or the cells on how to read them, do."""
     return digest(stamp(source_files(recording)), list(recording.streams), reading_options(recording))
 
 

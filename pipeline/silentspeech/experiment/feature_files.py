@@ -6,8 +6,9 @@ from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.execution import open_workers
-from silentspeech.experiment.extraction import for_each
+from silentspeech.experiment.extraction import for_each, source_stamp
 from silentspeech.experiment.recipe import Recipe, load_recipe
+from silentspeech.experiment.stages import digest, stamp
 from silentspeech.experiment.workspace import claim
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.files import StrPath, safe_name
@@ -26,11 +27,16 @@ def write_features(
 
     No lexicon, text or split is needed. Regions and eigenimages are learnt for each speaker, from the rows
     that are not marked `dev` or `test`. Bad recordings are named together, after the others are written.
+    A file that an earlier call made from the same inputs stays.
     """
     recipe, recordings = recipe or load_recipe(), read_corpus(corpus)
     names = {row.id: f"{safe_name(row.id)}.htk" for row in recordings}
     problems = []
-    with open_workers(jobs, cluster) as workers, claim(out, "features") as workspace:
+    with (
+        open_workers(jobs, cluster) as workers,
+        claim(out, "features") as workspace,
+        workspace.draft() as drafts,
+    ):
         workspace.reserve(names.values())
         for rows in group_by(recordings, "speaker").values():
             try:
@@ -38,14 +44,21 @@ def write_features(
                 frontend = Frontend.fit(training, recipe.features(), recipe.seed, workers)
                 placements = frontend.place(rows, workers)
                 items = [(row, placements[row.id], workspace.root / names[row.id]) for row in rows]
-                list(for_each(_write, frontend, items, workers, "Making features"))
+                list(for_each(_write, (frontend, drafts, workspace.work), items, workers, "Making features"))
             except InputError as error:
                 problems.append(str(error))
     raise_all(problems)
     return {key: Path(out) / name for key, name in names.items()}
 
 
-def _write(frontend: Frontend, item: tuple[Recording, Placement, Path]) -> None:
-    recording, placement, path = item
+def _write(shared: tuple[Frontend, Path, Path], item: tuple[Recording, Placement, Path]) -> None:
+    """A receipt tells what went into the file, and that nothing has written to it since."""
+    (frontend, drafts, receipts), (recording, placement, path) = shared, item
+    inputs = frontend.key, frontend.settings, placement, source_stamp(None, recording)
+    receipt = receipts / path.with_suffix(".made").name
+    if receipt.exists() and receipt.read_bytes() == digest(inputs, stamp([path])).encode():
+        return
     frames = frontend.frames(frontend.statics(recording, placement).values)
-    write_parameters(path, frames, frontend.rate, frontend.kind)
+    write_parameters(drafts / path.name, frames, frontend.rate, frontend.kind)
+    (drafts / path.name).replace(path)
+    receipt.write_bytes(digest(inputs, stamp([path])).encode())

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from silentspeech.corpus.recording import SPLITS
 from silentspeech.errors import InputError
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.experiment.job import Job, open_job, part
@@ -68,7 +69,8 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, l
     recordings = job.speakers[speaker]
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
-    job.features.extract(frontend, job.features.takes(frontend, tests))
+    takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
+    job.features.extract(frontend, takes)
     model, record = train_speaker(job, speaker, recordings)
     model.save(folder / "model")
     result = evaluate(job, model, record, tests)

@@ -4,9 +4,9 @@ import dataclasses
 import hashlib
 import json
 import logging
+import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from silentspeech import __version__
 from silentspeech.experiment.notes import collecting_warnings
 from silentspeech.experiment.workspace import Workspace
+from silentspeech.files import StrPath
 from silentspeech.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -39,16 +40,18 @@ def _plain(value: Any) -> Any:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
-def stamp(paths: Iterable[Path]) -> str:
+def stamp(paths: Iterable[StrPath]) -> str:
     """A digest that changes whenever one of these files is written to.
 
     Reading a speaker's 350 GB of images to see whether they have changed would cost as much as using them.
     """
-    states: list[tuple[str, int, int, int]] = []
+    states = []
     for path in paths:
-        with suppress(OSError):  # reading the file will tell the user
-            status = path.stat()
-            states.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        try:
+            status = os.stat(path)  # noqa: PTH116 (a Path for each frame costs time)
+        except OSError:
+            continue  # reading the file will tell the user
+        states.append(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
     return digest(states)
 
 

@@ -1,7 +1,8 @@
 """Finding the region in a stream's frames as they come, from a file or a camera."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,23 +27,23 @@ _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
-def glimpse(stream: Stream, seconds: float = OPENING_SECONDS) -> Pixels:
+def glimpse(stream: Stream, seconds: float = OPENING_SECONDS) -> Iterator[Pixels]:
     """Evenly spaced frames from the first `seconds` of a stream, of which as little as possible is read."""
     if stream.times is not None:
         stream = stream.sparing(_spaced(stream.times - stream.times[0], -1, seconds))
     return _thinned(stream.blocks(), seconds)
 
 
-def _thinned(blocks: Iterable[Block], seconds: float) -> Pixels:
-    kept: list[Pixels] = []
-    start, last = None, -1.0
+def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Pixels]:
+    start, last, size = None, -1.0, 0
     for times, frames in blocks:
         start = times[0] if start is None else start
-        kept.append(frames[_spaced(times - start, last, seconds)])
+        for index in np.flatnonzero(_spaced(times - start, last, seconds)):
+            yield frames[index]
+            size += frames[index].nbytes
         last = times[-1] - start
-        if last >= seconds or sum(part.nbytes for part in kept) >= _HELD_BYTES:
+        if last >= seconds or size >= _HELD_BYTES:
             break
-    return np.concatenate(kept)
 
 
 def _spaced(times: Doubles, before: float, seconds: float) -> NDArray[np.bool_]:
@@ -51,9 +52,14 @@ def _spaced(times: Doubles, before: float, seconds: float) -> NDArray[np.bool_]:
     return np.asarray((periods[1:] > periods[:-1]) & (times < seconds))
 
 
-def mean_image(frames: Pixels) -> Pixels:
-    """The rounded mean of (n, H, W) frames."""
-    return np.asarray((frames.sum(axis=0, dtype=np.uint32) + len(frames) // 2) // len(frames), np.uint8)
+def mean_image(frames: Iterable[Pixels]) -> Pixels:
+    """The rounded mean of one or more (H, W) frames."""
+    rest = iter(frames)
+    total, count = next(rest).astype(np.float32), 1
+    for frame in rest:
+        cv2.accumulate(frame, total)
+        count += 1
+    return np.asarray((total + count // 2) / count, np.uint8)
 
 
 class Cutter:
@@ -61,13 +67,15 @@ class Cutter:
 
     Without a `pose`, the first `seconds` are held back and located. With `follow`, every frame is.
     A large region is first halved as often as leaves it about `side` pixels a side, so the rest is cheap.
+    Crops wait until they amount to `gather` bytes, because small blocks cost time.
     """
 
     def __init__(
-        self, view: View, pose: Pose | None, follow: bool, seconds: float = OPENING_SECONDS, side: int = SIDE
+        self, view: View, pose: Pose | None, follow: bool, seconds: float, side: int, gather: int
     ) -> None:
-        self._view, self._follow, self._seconds = view, follow, seconds
+        self._view, self._follow, self._seconds, self._gather = view, follow, seconds, gather
         self._held: list[Block] = []
+        self._held_bytes = 0
         self._factor = 1 << max(0, int(min(view.region[2:]) / (_NEARLY * side)).bit_length() - 1)
         self._size = view.region[2] // self._factor, view.region[3] // self._factor
         self.pose = None if pose is None or follow else self._significant(pose)
@@ -76,35 +84,52 @@ class Cutter:
         """Whether the start was compared with the reference, and did not resemble it."""
         self.window = self._needed()
         """The part of the frame that `cut` takes."""
-        # The squares that are averaged line up with the region, whatever the window.
-        self._skipped = np.subtract(view.region[:2], self.window[:2]) % self._factor
+
+    def settle(self, stream: Stream) -> None:
+        """Find the pose before the first `cut`, where that is cheap, so that only the region is read."""
+        if self.pose is None and not self._follow and stream.can_spare:
+            self._locate(self._shrunk(frame[None])[0] for frame in glimpse(stream, self._seconds))
+            self.window = self._needed()
 
     def cut(self, block: Block) -> Iterator[Block]:
         """The crops that this block of `window` makes ready."""
-        times, small = (
-            block.times,
-            shrink(block.frames[:, self._skipped[1] :, self._skipped[0] :], self._factor),
-        )
+        times, small = block.times, self._shrunk(block.frames)
         if self._follow:
             yield Block(times, np.concatenate(list(map(self._followed, block.frames, small))))
-        elif self.pose is not None:
-            yield Block(times, self._crops(small))
+            return
+        self._held.append(Block(times, small))
+        self._held_bytes += small.nbytes
+        if self.pose is None:
+            ready = self._held_bytes >= _HELD_BYTES or times[-1] - self._held[0].times[0] >= self._seconds
         else:
-            self._held.append(Block(times, small))
-            full = sum(frames.nbytes for _, frames in self._held) >= _HELD_BYTES
-            if full or times[-1] - self._held[0].times[0] >= self._seconds:
-                yield from self.flush()
+            ready = self._held_bytes >= self._gather
+        if ready:
+            yield from self.flush()
 
     def flush(self) -> Iterator[Block]:
         """The crops that are still held back."""
-        held, self._held = self._held, []
+        held, self._held, self._held_bytes = self._held, [], 0
         if held:
-            image = mean_image(_thinned(held, self._seconds))
-            if np.ptp(image) > _BLANK:
-                match = self._view.template.locate(self._enlarged(image))
-                self.pose, self.unlike = self._significant(match.pose), not match.likeness
-            for times, small in held:
-                yield Block(times, self._crops(small))
+            if self.pose is None:
+                self._locate(_thinned(held, self._seconds))
+            times, small = join(held)
+            yield Block(times, self._crops(small))
+
+    @property
+    def _skipped(self) -> tuple[int, int]:
+        """The squares that are averaged line up with the region, whatever the window."""
+        region, window = self._view.region, self.window
+        return (region[0] - window[0]) % self._factor, (region[1] - window[1]) % self._factor
+
+    def _shrunk(self, frames: Pixels) -> Pixels:
+        left, top = self._skipped
+        return shrink(frames[:, top:, left:], self._factor)
+
+    def _locate(self, small: Iterable[Pixels]) -> None:
+        image = mean_image(small)
+        if np.ptp(image) > _BLANK:
+            match = self._view.template.locate(self._enlarged(image))
+            self.pose, self.unlike = self._significant(match.pose), not match.likeness
 
     def _significant(self, pose: Pose) -> Pose:
         return pose if pose.distance(UNMOVED, self._view.region, self._view.shape) > NEGLIGIBLE else UNMOVED
@@ -125,7 +150,7 @@ class Cutter:
 
     def _to_small(self, matrix: Doubles) -> Doubles:
         """A map to the frame's pixels, as one to those of the shrunk window."""
-        matrix[:, 2] -= self._skipped + self.window[:2] + (self._factor - 1) / 2
+        matrix[:, 2] -= np.add(self._skipped, self.window[:2]) + (self._factor - 1) / 2
         return matrix / self._factor
 
     def _enlarged(self, small: Pixels) -> Pixels:
@@ -147,6 +172,11 @@ class Cutter:
             return small[:, top : top + self._size[1], left : left + self._size[0]]
         from_crop = [[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]
         return warp(small, self._to_small(self.pose.matrix(view.region, view.shape) @ from_crop), self._size)
+
+
+def join(blocks: Sequence[Block]) -> Block:
+    """Consecutive blocks as one."""
+    return blocks[0] if len(blocks) == 1 else Block(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def coefficients(view: View, crops: Pixels, count: int) -> Floats:

@@ -4,41 +4,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from silentspeech.arrays import Pixels
 from silentspeech.corpus.frames import Block
 from silentspeech.corpus.recording import Recording
 from silentspeech.features.crops import resize
-from silentspeech.features.cutter import OPENING_SECONDS, Cutter, coefficients
+from silentspeech.features.cutter import OPENING_SECONDS, Cutter, coefficients, join
 from silentspeech.features.dct import SIDE
 from silentspeech.features.eigen import draw_frames, fit_eigenimages
 from silentspeech.features.pose import UNMOVED, Placement
+from silentspeech.features.readable import readable
 from silentspeech.features.sessions import draw, open_alike, warn_unlike
 from silentspeech.features.sources import Tracks, View
-from silentspeech.progress import track
 from silentspeech.workers import Workers
 
 if TYPE_CHECKING:
     from silentspeech.features.frontend import Frontend
 
 _EIGEN_RECORDINGS = 300
+_GATHERED_BYTES = 1 << 18
 
 
 def cutter_for(
-    frontend: "Frontend", name: str, placement: Placement, seconds: float = OPENING_SECONDS, side: int = SIDE
+    frontend: "Frontend", name: str, placement: Placement, seconds: float, side: int = SIDE, gather: int = 0
 ) -> Cutter:
     """The cutter of an image stream, as the settings have it."""
     pose = placement.get(name) if frontend.settings.correct_pose else UNMOVED
-    return Cutter(frontend.views[name], pose, frontend.settings.stream(name).follow, seconds, side)
+    return Cutter(frontend.views[name], pose, frontend.settings.stream(name).follow, seconds, side, gather)
 
 
 def read_crops(
     frontend: "Frontend", recording: Recording, name: str, placement: Placement, side: int = SIDE
 ) -> Iterator[Block]:
     """The region's pixels in an image stream; a large region is shrunk to about `side` pixels a side."""
-    cutter = cutter_for(frontend, name, placement, side=side)
-    for block in open_alike(recording, name, frontend.views[name].shape).blocks(cutter.window):
+    cutter = cutter_for(frontend, name, placement, OPENING_SECONDS, side, _GATHERED_BYTES)
+    stream = open_alike(recording, name, frontend.views[name].shape)
+    cutter.settle(stream)
+    for block in stream.blocks(cutter.window):
         yield from cutter.cut(block)
     yield from cutter.flush()
     if cutter.unlike or (frontend.settings.stream(name).follow and cutter.pose is None):
@@ -65,19 +66,15 @@ def read_images(
         yield Block(times, resize(crops, size))
 
 
-def join(blocks: Sequence[Block]) -> Block:
-    """Consecutive blocks as one."""
-    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
 def with_eigenimages(
     frontend: "Frontend", recordings: Sequence[Recording], name: str, seed: int, workers: Workers
 ) -> View:
     """The view of `name`, with the principal components of random frames of these recordings."""
     sample = draw(recordings, _EIGEN_RECORDINGS, seed)
     placements = frontend.place(sample, workers)
-    images = workers.map(_images, (frontend, name, seed), [(row, placements[row.id]) for row in sample])
-    frames = draw_frames(track(images, f"Drawing frames of the {name}", len(sample)), seed)
+    items = [(row, placements[row.id]) for row in sample]
+    images = readable(_images, (frontend, name, seed), items, workers, f"Drawing frames of the {name}")
+    frames = draw_frames((found for _, found in images), seed)
     eigen = fit_eigenimages(frames, frontend.settings.stream(name).coefficients)
     return replace(frontend.views[name], eigen=eigen)
 

@@ -12,12 +12,12 @@ from silentspeech.corpus.streams import recording_stream
 from silentspeech.features.crops import resize, undo
 from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Pose, median_pose
-from silentspeech.features.region import motion_map, propose_region
+from silentspeech.features.readable import first_readable, readable
+from silentspeech.features.region import at_map_size, motion_map, propose_region
 from silentspeech.features.registration import Template
 from silentspeech.features.sessions import by_session, draw, open_alike
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Tracks, View
-from silentspeech.progress import track
 from silentspeech.workers import Workers
 
 _SAMPLED = 24
@@ -28,18 +28,15 @@ def fit_source(
     recordings: Sequence[Recording], name: str, settings: FeatureSettings, seed: int, workers: Workers
 ) -> View | Tracks:
     """What a stream is like. The reference, and so a given region, are those of the first session."""
-    stream, region, follow = (
-        recording_stream(recordings[0], name),
-        settings.stream(name).region,
-        settings.stream(name).follow,
-    )
+    first, stream = first_readable(lambda recording: recording_stream(recording, name), recordings)
+    region, follow = settings.stream(name).region, settings.stream(name).follow
     if stream.kind == "points":
         return Tracks(stream.names)
     if region:
-        require_inside(region, stream.shape, f"{recordings[0].place}: {name}.region")
-    sample = draw(recordings, _SAMPLED, seed)
-    looks = workers.map(_look, (name, stream.shape, region, follow), sample)
-    means, motions = map(np.array, zip(*track(looks, f"Looking at the {name}", len(sample)), strict=True))
+        require_inside(region, stream.shape, f"{first.place}: {name}.region")
+    task, drawn = (name, stream.shape, region, follow), draw(recordings, _SAMPLED, seed)
+    sample, looks = zip(*readable(_look, task, drawn, workers, f"Looking at the {name}"), strict=True)
+    means, motions = map(np.array, zip(*looks, strict=True))
     sessions = [[sample.index(recording) for recording in session] for session in by_session(sample)]
 
     # The most typical image is sharp, where a mean over unaligned recordings would be a double exposure.
@@ -51,7 +48,7 @@ def fit_source(
     }
     centre = median_pose([found[index] for index in sessions[0] if index in found]).inverse()
     poses = {index: pose.after(centre) for index, pose in found.items()}
-    reference = mean_image(np.concatenate([undo(means[index, None], pose) for index, pose in poses.items()]))
+    reference = mean_image(undo(means[index, None], pose)[0] for index, pose in poses.items())
     if settings.correct_pose or follow:
         for index, pose in poses.items():
             motions[index] = _undo_map(motions[index], pose, stream.shape)
@@ -65,19 +62,27 @@ def _look(
 ) -> tuple[Pixels, Floats]:
     """The mean image and the motion map of a recording's start."""
     name, shape, region, follow = task
-    frames = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS)
-    motion = motion_map(frames)
+    glimpsed = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS)
     if follow:
-        template = Template(
-            frames[_most_typical(frames)], region or propose_region(motion, shape, name), motion
-        )
-        pose = None
-        for index, frame in enumerate(frames):
-            pose = template.track(frame, pose)
-            frames[index] = undo(frame[None], pose or UNMOVED)[0]
-        # Holding the head still sets the background moving; speech moves in either view.
-        motion = np.minimum(motion, motion_map(frames))
-    return mean_image(frames), motion
+        return _look_following(np.array(list(glimpsed)), name, region)
+    small = []
+
+    def noted(frame: Pixels) -> Pixels:  # while the frame is in the processor's cache
+        small.append(at_map_size(frame[None]))
+        return frame
+
+    return mean_image(map(noted, glimpsed)), motion_map(np.concatenate(small))
+
+
+def _look_following(frames: Pixels, name: str, region: Region | None) -> tuple[Pixels, Floats]:
+    motion = motion_map(frames)
+    region = region or propose_region(motion, frames.shape[1:], name)
+    template, pose = Template(frames[_most_typical(frames)], region, motion), None
+    for index, frame in enumerate(frames):
+        pose = template.track(frame, pose)
+        frames[index] = undo(frame[None], pose or UNMOVED)[0]
+    # Holding the head still sets the background moving; speech moves in either view.
+    return mean_image(frames), np.minimum(motion, motion_map(frames))
 
 
 def _most_typical(images: Pixels) -> int:

@@ -19,6 +19,7 @@ from silentspeech.errors import InputError, raise_all
 from silentspeech.features.deltas import WINDOW, add_derivatives
 from silentspeech.features.pose import Placement, Pose
 from silentspeech.features.projection import Projection
+from silentspeech.features.readable import first_readable
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Tracks, View
 from silentspeech.features.synchronise import synchronise
@@ -62,7 +63,10 @@ class Frontend:
         seed: int = 0,
         workers: Workers = SERIAL,
     ) -> "Frontend":
-        """Learn sizes, regions, reference images and eigenimages from a sample of training recordings."""
+        """Learn sizes, regions, reference images and eigenimages from a sample of training recordings.
+
+        One that cannot be read is passed over; `statics` raises its error.
+        """
         if not recordings:
             raise InputError("There is no recording to train on. Give some rows the split 'train'.")
         first = recordings[0]
@@ -75,7 +79,7 @@ class Frontend:
             ]
         )
         if first.features or not first.streams:
-            found = read_ready_features(first)
+            _, found = first_readable(read_ready_features, recordings)
             return cls(settings, ready=ReadyMade(found.kind, found.values.shape[1], found.rate))
 
         from silentspeech.features.extraction import with_eigenimages
@@ -225,7 +229,8 @@ class Frontend:
         self, recording: Recording, placement: Placement, size: tuple[int, int]
     ) -> dict[str, tuple[Doubles, Pixels]]:
         """For each image stream, its own times and its regions resized to (n, *size), height first."""
-        from silentspeech.features.extraction import join, read_images
+        from silentspeech.features.cutter import join
+        from silentspeech.features.extraction import read_images
 
         self._checked(recording)
         return {name: join(list(read_images(self, recording, name, placement, size))) for name in self.views}

@@ -40,7 +40,7 @@ class HtkFrontend(Frontend):
     @property
     def dimensions(self) -> int:
         """See `Frontend.dimensions`."""
-        return self.frames(np.zeros((1, self.width), np.float32)).shape[1]
+        return len(self.frames(np.zeros((1, self.width), np.float32))[0])
 
     @property
     def kind(self) -> str:

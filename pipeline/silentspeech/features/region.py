@@ -25,10 +25,15 @@ _SPREAD = 3.8 * _BLUR
 """Pixels of the map by which blurring widens a patch."""
 
 
+def at_map_size(frames: Pixels) -> Pixels:
+    """(n, H, W) frames as small as `motion_map` takes them."""
+    height, width = frames.shape[1:]
+    return resize(frames, (min(height, _MAP_SIDE), min(width, _MAP_SIDE)))
+
+
 def motion_map(frames: Pixels) -> Floats:
     """How much (n, H, W) frames change from one to the next, in squared grey levels, at a small size."""
-    height, width = frames.shape[1:]
-    small = resize(frames, (min(height, _MAP_SIDE), min(width, _MAP_SIDE))).astype(np.float32)
+    small = at_map_size(frames).astype(np.float32)
     small = np.array([cv2.GaussianBlur(frame, (0, 0), 1) for frame in small])  # against speckle
     if len(small) < 2:
         return np.zeros(small.shape[1:], np.float32)

@@ -5,13 +5,15 @@ import logging
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
+from silentspeech.errors import InputError
 from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
+from silentspeech.features.readable import attempt
 from silentspeech.features.sources import View, require_shape
 from silentspeech.progress import track
 from silentspeech.workers import Workers
@@ -79,7 +81,7 @@ def place(
     placements: dict[str, Placement] = {}
     for group, poses in zip(groups, _measure(views, groups, workers), strict=True):
         for pose in poses:
-            if not pose.located:
+            if pose.measured and not pose.located:
                 warn_unlike(f"Session {pose.session}", pose.stream)
         # Not so for the tongue: in one recording, its shape is too easily taken for the probe's pose.
         loose = [p for p in poses if p.stream == "lips" and p.spread > _LOOSE * views[p.stream].side]
@@ -108,10 +110,10 @@ def _measure(
         return []
     samples = [draw(group, _MEASURED) for group in groups]
     rows = list(chain.from_iterable(samples))
-    found = iter(list(track(workers.map(_locate, views, rows), "Measuring sessions", len(rows))))
+    found = iter(list(track(workers.map(attempt, (_locate, views), rows), "Measuring sessions", len(rows))))
     measured = []
     for group, sample in zip(groups, samples, strict=True):
-        placements = [next(found) for _ in sample]
+        placements = [one for one in islice(found, len(sample)) if not isinstance(one, InputError)]
         measured.append([_summarise(group, name, view, placements) for name, view in views.items()])
     return measured
 
