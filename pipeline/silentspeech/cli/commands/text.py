@@ -40,7 +40,7 @@ def prompts(
         if name in reached:
             print(
                 f"Time saved at that coverage against {label}: {1 - reached['chosen'] / reached[name]:.0%} "
-                f"({reached['chosen']:,.0f} minutes instead of {reached[name]:,.0f})."
+                f"({reached['chosen']:,.1f} minutes instead of {reached[name]:,.1f})."
             )
     print(f"Once they are recorded: ssi run CORPUS OUT --recipe {out / 'text.yaml'}")
 
