@@ -202,6 +202,19 @@ def test_an_untidy_dictionary_reads_as_the_clean_one(saved):
     }
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\tx y\nb\t",
+        'Test set\r\n# made today\r\n"a"\t"x y"\r\n"b"\t""\r\n',
+        "text;id\nx y;a\n;b\n",
+        "a x y\nb",
+    ],
+)
+def test_transcripts_as_people_save_them(saved, text):
+    assert read_transcripts(saved(text)) == {"a": ("x", "y"), "b": ()}
+
+
 def test_a_one_is_a_probability_only_in_a_column_of_them(saved):
     assert read_dictionary(saved("a 1 2\nb 9\n")) == {"a": [("1", "2")], "b": [("9",)]}
     assert read_dictionary(saved("a 1 2\nb 0.5 9\n")) == {"a": [("2",)], "b": [("9",)]}

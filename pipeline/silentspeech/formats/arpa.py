@@ -125,7 +125,7 @@ class _Section:
             index = len(listed) - len(list(unread)) - 1
             self.fail(index, f"'{listed[index].decode()[:40]}' is not a number")
         self.refuse(~(numbers < -NEVER), "a value is not a logarithm")
-        return np.maximum(numbers, NEVER).astype(np.float32)
+        return np.asarray(np.maximum(numbers, NEVER), np.float32)
 
     def ngrams(self, index: dict[bytes, int]) -> Ngrams:
         spelt = self.fields[(self.starts[:, None] + np.arange(1, self.order + 1)).ravel()].tolist()

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 from silentspeech.errors import InputError, raise_all
@@ -50,10 +51,13 @@ def _rows(text: str, place: str) -> list[tuple[int, str, str]]:
     lines = [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
     if "\t" in text:
         separator = "\t"
+        # Above the first row, a line of several words without a tab is a title or a comment.
+        lines = list(dropwhile(lambda line: "\t" not in line[1] and " " in line[1].strip(), lines))
     else:
         firsts = [found[0] for _, line in lines[:100] if (found := re.search("[ ,;]", line.strip()))]
         separator = max(" ,;", key=firsts.count)
-    if separator in ",;":
+    quoted = separator == "\t" and all(line.startswith('"') and '"\t' in line for _, line in lines)
+    if quoted or separator in ",;":
         try:
             rows = [(row, next(csv.reader([line], delimiter=separator))) for row, line in lines]
         except csv.Error as error:

@@ -59,7 +59,8 @@ def adopt(
     lexicon: dict[str, list[tuple[str, ...]]] = {}
     unsayable = set()
     for entry, names in spoken:
-        word = entry.output if entry.word == f"!{entry.output}" else entry.word  # as `ssi export` shields one
+        # `ssi export` puts a second `!` before a word that starts with one.
+        word = entry.word[1:] if entry.word == f"!{entry.output}" else entry.word
         said = [places.get(name, -1) for name in names if name not in pauses]
         if min(said) < 0 or not _has_units(model, said):
             unsayable.add(word)

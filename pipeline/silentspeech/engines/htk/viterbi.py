@@ -44,7 +44,8 @@ def run_over(
 
     An utterance without a path is absent: the program passes over it, and exits with status 0.
     """
-    labels, logs = {}, []
+    labels: dict[str, list[Label]] = {}
+    logs = []
     numbers = count(len(list(step.folder.glob("*.scp"))) + 1)
     rounds = batches([one for one in utterances if one.frames], FILES_A_CALL * step.programs.jobs)
     for batch in track(rounds, task, len(rounds)) if len(rounds) > 1 else rounds:
