@@ -42,7 +42,7 @@ class Fans(NamedTuple):
     parents: NDArray[np.uint16]  # (nodes,), the slot before each
     phones: NDArray[np.uint16]  # (nodes,), the phone that a branch leads to
     arcs: NDArray[Any]
-    index: NDArray[np.uint32]  # (INSIDE or WORD_END, left, phone) -> fan; silence is of the kind WORD_END
+    lookup: NDArray[np.uint32]  # (INSIDE or WORD_END, left, phone) -> fan; silence is of the kind WORD_END
     branch: NDArray[np.uint16]  # (fan, next phone) -> the slot of its branch, or 0 if the model has none
 
 
@@ -64,7 +64,7 @@ def build_fans(model: AcousticModel) -> Fans:
         )
 
     # States are shared only where no transition leads back to them, or a path could change branches.
-    loops_back = np.tril(matrices[::2], -1).any(axis=(1, 2))[shape // 2]
+    loops_back = np.count_nonzero(np.tril(matrices[::2], -1), axis=(1, 2))[shape // 2] > 0
     family = np.unique(np.where(loops_back, -1 - unit, shape), return_inverse=True)[1]
     ranks = np.lexsort((*states.T[::-1], family, fan))
     fan, unit, shape, states, family = fan[ranks], unit[ranks], shape[ranks], states[ranks], family[ranks]
@@ -116,7 +116,7 @@ def build_fans(model: AcousticModel) -> Fans:
 
 
 def _distinct_fans(model: AcousticModel) -> tuple[NDArray[np.uint32], Longs, Longs, Longs]:
-    """`Fans.index`, and each fan's kind, phone, and unit for every next phone."""
+    """`Fans.lookup`, and each fan's kind, phone, and unit for every next phone."""
     count = len(model.phones)
     units = np.stack([model.units, model.units if model.cross_word else model.units[:, :, [SILENCE] * count]])
     units[WORD_END, :, SILENCE] = model.units[SILENCE, SILENCE, SILENCE]

@@ -30,7 +30,7 @@ class Network(NamedTuple):
 def build_network(tree: Tree, fans: Fans) -> Network:
     """Nearly every word's end backs off to the empty history, so its look-ahead is worked out once."""
     first = tree.places[tree.places["children"][0] : tree.places["children"][1]]
-    by_phone = np.full(fans.index.shape[1], NEVER)
+    by_phone = np.full(fans.lookup.shape[1], NEVER)
     by_phone[first["phone"]] = first["ahead"]
     nodes = fans.nodes[:-1]
     entries = fans.fans["entry"][nodes["fan"]]
@@ -107,7 +107,7 @@ def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int,
             at -= 1
         new = links[at]
         new.score, new.promise, new.place, new.instance = score, score + ahead, target, 0
-        new.fan = fans.index[kind, fan.context, phone]
+        new.fan = fans.lookup[kind, fan.context, phone]
         status.links += 1
 
     def after(history: int) -> Any:

@@ -119,7 +119,9 @@ class Room(NamedTuple):
 def make_room(size: int, states: int) -> Room:
     """Room for `size` tokens, a power of two."""
     return Room(
-        *(np.empty(size, kind) for kind in (TOKEN, TOKEN, MOVE)),
+        np.empty(size, TOKEN),
+        np.empty(size, TOKEN),
+        np.empty(size, MOVE),
         np.empty(SLOTS_A_BUCKET * size, SLOT),
         np.empty(2 * size, LINK),
         np.empty(size, BUCKET),

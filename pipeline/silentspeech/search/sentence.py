@@ -74,7 +74,7 @@ class Search:
         status["tokens"], status["width"], status["full"] = 1, WIDEST, True
         self._room, self._trail = make_room(_FIRST_ROOM, space.states), np.empty(_FIRST_TRAIL, ENDED)
         self._fans = fans = space.network.fans
-        self._silence = fans.index[WORD_END, SILENCE, SILENCE]
+        self._silence = fans.lookup[WORD_END, SILENCE, SILENCE]
         self._room.tokens[0] = (fans.fans["entry"][self._silence], START, 0, 0, 0.0, -1, 0)
 
     def push(self, frames: Floats) -> None:
@@ -173,7 +173,7 @@ class Search:
 
     def _tidied(self, trail: Records, tips: Records) -> tuple[Records, Records]:
         margin = _MARGIN * self._temperature * max(self._widening, 1)
-        return tidy(trail, tips, self._fans.index.shape[1], margin)
+        return tidy(trail, tips, self._fans.lookup.shape[1], margin)
 
     def _tidy_trail(self) -> None:
         tokens = self._tokens

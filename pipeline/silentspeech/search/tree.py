@@ -117,7 +117,9 @@ def _pronunciations(
     numbers = {phone: number for number, phone in enumerate(phones) if number >= len(PAUSES)}
     if unknown := set(chain.from_iterable(every)).difference(numbers):
         users = {
-            phone: words[owner] for owner, spelling in zip(owners, every, strict=True) for phone in spelling
+            phone: words[owner]
+            for owner, spelling in zip(owners.tolist(), every, strict=True)
+            for phone in spelling
         }
         raise_all(
             [
