@@ -96,7 +96,7 @@ def test_it_aligns_and_adapts(done, tmp_path):
 
 def test_live_rows_and_words_are_those_of_the_file(done):
     model, row = Model.load(done[1]), read_corpus(done[0])[-1]
-    live, frames = LiveRows(model.frontend), streamed(row)
+    live, frames = LiveRows(model.frontend, {}), streamed(row)
     rows = np.concatenate([*(live.push(stream, time, image) for time, stream, image in frames), live.flush()])
     expected = with_pictures(model.frontend, row, {}, model.frontend.statics(row, {}).values)
     assert np.allclose(rows, expected, atol=0.01)

@@ -16,6 +16,7 @@ from silentspeech.experiment.network_rows import LiveRows
 from silentspeech.experiment.reading import SentenceReader, WordReader
 from silentspeech.experiment.segmenter import Segmenter
 from silentspeech.experiment.sources import Frame
+from silentspeech.features.cutter import mean_image
 from silentspeech.files import StrPath
 
 MAX_GAP = 1.0
@@ -76,7 +77,7 @@ class LiveRecogniser:
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
         pictures = isinstance(model, Model) and model.network
         self._open = partial(LiveRows, model.frontend) if pictures else model.frontend.live
-        self._statics = self._open()
+        self._statics = self._open({})
         self._segmenter = Segmenter(model.movement, self._frontend)
         self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
         self._waiting: list[Floats] = []
@@ -115,7 +116,7 @@ class LiveRecogniser:
 
     def discard(self) -> None:
         """Forget the sentence under way. The next frames need not follow on from the last."""
-        self._statics = self._open()
+        self._statics = self._open({})
         self._segmenter.interrupt()
         self._reader.reset()
         self._waiting, self._latest, self._shown = [], {}, None
@@ -142,8 +143,15 @@ class LiveRecogniser:
                 self._locate_anew()
 
     def _locate_anew(self) -> None:
-        """Read the sentence's opening again: the head has moved since it was last located."""
-        self._statics = self._open()
+        """Read the sentence's opening again: the head has moved since it was last located.
+
+        Rest and first movement together resemble the reference, a mean over speech, more than rest alone.
+        """
+        placement = {}
+        for stream in self._frontend.views:
+            opening = mean_image(frame.image for frame in self._frames if frame.stream == stream)
+            placement[stream] = self._frontend.locate(stream, opening).pose
+        self._statics = self._open(placement)
         rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 

@@ -55,12 +55,14 @@ def network_inputs(frontend: Frontend, rows: Floats, mean: Floats | None = None)
 class LiveRows:
     """`LiveStatics` whose rows go on with the pictures."""
 
-    def __init__(self, frontend: Frontend) -> None:
+    def __init__(self, frontend: Frontend, placement: Placement) -> None:
         from silentspeech.features.extraction import cutter_for
         from silentspeech.features.live import OPENING_SECONDS
 
-        self._statics, self._rate = frontend.live(), frontend.rate
-        self._cutters = {name: cutter_for(frontend, name, {}, OPENING_SECONDS) for name in frontend.views}
+        self._statics, self._rate = frontend.live(placement), frontend.rate
+        self._cutters = {
+            name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
+        }
         self._times: dict[str, list[float]] = {name: [] for name in frontend.views}
         self._pictures: dict[str, list[Pixels]] = {name: [] for name in frontend.views}
         self._last = dict.fromkeys(frontend.views, -np.inf)
