@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from silentspeech.experiment.run import run as run
     from silentspeech.experiment.scoring import compare as compare
     from silentspeech.experiment.scoring import score as score
+    from silentspeech.experiment.text import choose_prompts as choose_prompts
+    from silentspeech.experiment.text import make_language_model as make_language_model
+    from silentspeech.experiment.text import make_lexicon as make_lexicon
     from silentspeech.experiment.train import train as train
     from silentspeech.experiment.voice import Voice as Voice
     from silentspeech.experiment.word_study import study_words as study_words
@@ -58,6 +61,7 @@ _MODULES = {
     "experiment.recipe": ["Recipe", "load_recipe"],
     "experiment.run": ["run"],
     "experiment.scoring": ["compare", "score"],
+    "experiment.text": ["choose_prompts", "make_language_model", "make_lexicon"],
     "experiment.train": ["train"],
     "experiment.voice": ["Voice"],
     "experiment.word_study": ["study_words"],
