@@ -1,4 +1,4 @@
-"""`ssi features` on image streams: damage, reruns and Ctrl-C."""
+"""Features from image streams: damage, reruns and Ctrl-C."""
 
 import shutil
 import signal
@@ -12,7 +12,7 @@ from faces import bitmaps, face, moved
 from recorded import write_rows, write_video
 from silentspeech.features.frontend import Frontend
 from silentspeech.formats.parameters import read_parameters
-from synthetic import tree
+from synthetic import edit, tree
 
 BUSY = """
 import sys, threading
@@ -76,6 +76,30 @@ def test_a_rerun_makes_only_what_is_missing_or_changed(ssi, table, tmp_path, rea
     redone(out="afresh")
     assert tree(tmp_path / "out") == tree(tmp_path / "afresh")
     assert len(redone("--set", "normalise=true")) == 4
+
+
+def test_a_run_reads_again_only_the_images_that_a_change_bears_on(ssi, tmp_path, read):
+    splits, rows = ["train"] * 4 + ["dev", "test", "test"], []
+    for number, split in enumerate(splits):
+        bitmaps(tmp_path / f"r{number}", face(24, phase=number))
+        rows.append(f"r{number}|r{number}|{split}|{'a b' if number % 2 else 'b a'}{' a' * (number > 4)}")
+    table = write_rows(tmp_path / "recordings.tsv", "id|lips|split|text", *rows)
+    (tmp_path / "lexicon.txt").write_text("a a\nb b\n")
+
+    def redone(*options):
+        read.clear()
+        given = "--recipe", "paper", "--lexicon", tmp_path / "lexicon.txt", "--set", "correct_pose=true"
+        done = ssi("run", table, tmp_path / "out", *given, *options)
+        assert done.status == 0, done.err
+        return sorted(read), "Training on 4 sentences\n" in done.err
+
+    assert redone() == ([f"r{number}" for number in range(7)], True)
+    shutil.copy(tmp_path / "r6" / "1.bmp", tmp_path / "r6" / "5.bmp")
+    assert redone() == (["r6"], False)
+    (tmp_path / "r1" / "1.bmp").touch()
+    assert redone() == (["r1"], False)
+    edit(table, "train\ta b", "train\tb b")
+    assert redone("--set", "normalise=true") == ([], True)
 
 
 def test_bitmaps_are_located_as_a_video_of_them_is(ssi, tmp_path):
