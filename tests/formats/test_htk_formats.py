@@ -215,6 +215,12 @@ def test_transcripts_as_people_save_them(saved, text):
     assert read_transcripts(saved(text)) == {"a": ("x", "y"), "b": ()}
 
 
+def test_a_dictionary_from_a_spreadsheet_gains_no_quotes_or_phones(saved):
+    assert read_dictionary(saved('"an"\t"a~"\n"deux"\t"d 2"\n')) == {"an": [("a~",)], "deux": [("d", "2")]}
+    with pytest.raises(InputError, match="row 2: '9' stands in a column after the phones"):
+        read_dictionary(saved("bas\tb a\ndeux\td 2\t9\n"))
+
+
 def test_a_one_is_a_probability_only_in_a_column_of_them(saved):
     assert read_dictionary(saved("a 1 2\nb 9\n")) == {"a": [("1", "2")], "b": [("9",)]}
     assert read_dictionary(saved("a 1 2\nb 0.5 9\n")) == {"a": [("2",)], "b": [("9",)]}

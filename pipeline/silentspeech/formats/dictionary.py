@@ -21,7 +21,8 @@ _PROBABILITY = re.compile(r"\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+\.|\d[eE]-\d+")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _CMU_COMMENT = re.compile(r"(?<=[A-Z012]) # [a-z].*")
 _HEADER = re.compile(r"\W*(words?|mots?|ortho\w*)\W+(phon|pron|transcr)\w*\W*", re.I)
-_CELLS = re.compile(r'(?:"[^"]+"|[^\s,;]+)([,;])')
+_CELLS = re.compile(r'(?:"[^"]+"(?=[,;]|\t"[^\t]+"$)|[^\s,;]+(?=[,;]))(.)')
+_PHONES_CELL = re.compile(r"[^\t]+\t[^\t\[ ]+ [^\t]+(\t.+)?")
 
 
 class Entry(NamedTuple):
@@ -67,6 +68,13 @@ def parse_entries(text: str, place: str) -> list[Entry]:
     tabbed = 2 * sum("\t" in line for _, line in lines) > len(lines)
     # `1` is a probability only in a column of them: SAMPA has phones called 1, 2 and 9.
     weighted = all(re.match(r"\S+\s+(\[\S*\]\s+)?(1|0?[.,]\d+|1[.,]0*)\s+\S", line) for _, line in lines)
+    # Where the phones fill one cell, a further cell is a remark or a count.
+    celled = [(row, found[1]) for row, line in lines if tabbed and (found := _PHONES_CELL.fullmatch(line))]
+    if 2 * len(celled) > len(lines) and (further := next((one for one in celled if one[1]), None)):
+        raise InputError(
+            f"{place}, row {further[0]}: '{further[1].strip()}' stands in a column after the phones. "
+            "Remove that column."
+        )
     entries, problems = [], []
     for row, line in lines:
         word, *phones = line.split()
