@@ -129,3 +129,16 @@ def test_nothing_of_someone_elses_is_overwritten_or_deleted(command, ssi, tmp_pa
     assert len(theirs) == 3 + 54
     assert ssi(*command("out")).status == ssi(*command("out"), "--set", "seed=1").status == 0
     assert theirs.items() < tree(tmp_path / "out").items()
+
+
+def test_corrected_pronunciations_are_not_lost_to_the_next_run(command, ssi, tmp_path):
+    edit(tmp_path / "lexicon.txt", "mal m a l\n", "")
+    arguments = *command("out"), "--language", "fr"
+    assert ssi(*arguments).status == ssi(*arguments).status == 0
+    generated = tmp_path / "out" / "generated-pronunciations.txt"
+    generated.write_text("mal m a\n")
+    assert "has been edited" in ssi(*arguments).err
+    assert "would replace" in ssi(*arguments, "--lexicon", tmp_path / "out/ann/model/lexicon.txt").err
+    assert generated.read_text() == "mal m a\n"
+    generated.rename(tmp_path / "corrected.txt")
+    assert ssi(*arguments).status == 0

@@ -64,6 +64,14 @@ def open_job(
     ]
     raise_all([*untrained, *quick_problems(rows), *script.missing_words(part(rows, "train"))])
     with open_workers(jobs, cluster) as workers, claim(Path(folder), name) as workspace:
+        ours = {(workspace.root / written).resolve() for written in workspace.written()}
+        raise_all(
+            [
+                f"{path} is a result that this job would replace. Copy it out of {folder}, and name the copy."
+                for path in (recipe.lexicon, recipe.lm_text)
+                if path and path.resolve() in ours
+            ]
+        )
         stages = Stages(workspace)
         yield Job(recipe, script, speakers, workspace, stages, workers, FeatureStore(stages, workers))
 
