@@ -118,6 +118,13 @@ def test_bitmaps_are_located_as_a_video_of_them_is(ssi, tmp_path):
     assert np.linalg.norm(images - first) < 0.1 * np.linalg.norm(first)
 
 
+def test_a_lack_of_memory_is_a_message(ssi, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(Frontend, "statics", lambda *_: np.empty(1 << 60, np.uint8))
+    done = ssi("features", table, tmp_path / "out")
+    assert done.status == 1
+    assert "Memory ran out" in done.err
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is sent as a signal")
 def test_ctrl_c_does_not_wait_for_busy_threads(ssi, table, tmp_path):
     arguments = ["features", table, tmp_path / "out", "--jobs", "2"]

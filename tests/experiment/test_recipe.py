@@ -32,6 +32,7 @@ def test_a_file_as_people_type_it(tmp_path):
         ("lips:\n\tfollow: yes", "at line 2"),
         ("a: &x [1]\nb: *x", "alias"),
         ("a: " + "[" * 5000, "nests deeper"),
+        pytest.param("a: [" + "1," * 400_000, "10,000 keys", id="long"),
         ("just words", "not a recipe"),
     ],
 )

@@ -1,5 +1,7 @@
 """The entry point: exit status 0 when done, 1 for a problem in the input, 2 for wrong usage."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -32,6 +34,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and leave through `SystemExit`."""
     # Jobs are threads of our own; BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        # Libraries and lexicons are many objects that live to the end: looking for cycles there finds none.
+        gc.set_threshold(5_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
@@ -46,6 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        print("Memory ran out. Rerun with fewer --jobs, smaller frames or more memory.", file=sys.stderr)
+        sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"{place}{error.strerror or error}. Check the path and the free space; rerun.", file=sys.stderr)

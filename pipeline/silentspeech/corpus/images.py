@@ -59,7 +59,10 @@ class Images(Stream):
     def sparing(self, wanted: NDArray[np.bool_]) -> Stream:
         """See `Stream.sparing`."""
         few = copy(self)
-        names, numbers = (list(compress(part, wanted)) for part in (self.series.names, self.series.numbers))
+        names, numbers = (
+            list(compress(self.series.names, wanted)),
+            list(compress(self.series.numbers, wanted)),
+        )
         few.series, few.times = self.series._replace(names=names, numbers=numbers), self.times[wanted]
         return few
 

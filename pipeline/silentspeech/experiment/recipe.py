@@ -22,6 +22,7 @@ from silentspeech.words.settings import WordSettings
 PRESETS = ("paper", "standard", "neural")
 MAX_RECIPE_BYTES = 1 << 20
 MAX_NESTING = 20
+MAX_VALUES = 10_000
 
 
 class SplitSettings(Settings):
@@ -124,7 +125,9 @@ def parse_yaml(text: str, place: str) -> Any:
     """One YAML value, without aliases, tags, repeated keys or deep nesting."""
     try:
         depth = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
+        for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
+            if count > MAX_VALUES:
+                raise InputError(f"{place} has over {MAX_VALUES:,} keys and values. Name a recipe file.")
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent):
                 raise InputError(

@@ -31,10 +31,11 @@ def glimpse(stream: Stream, seconds: float = OPENING_SECONDS) -> Iterator[Pixels
     """Evenly spaced frames from the first `seconds` of a stream, of which as little as possible is read."""
     if stream.times is not None:
         stream = stream.sparing(_spaced(stream.times - stream.times[0], -1, seconds))
-    return _thinned(stream.blocks(), seconds)
+    return thinned(stream.blocks(), seconds)
 
 
-def _thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Pixels]:
+def thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Pixels]:
+    """Evenly spaced frames from the first `seconds` of `blocks`."""
     start, last, size = None, -1.0, 0
     for times, frames in blocks:
         start = times[0] if start is None else start
@@ -59,7 +60,9 @@ def mean_image(frames: Iterable[Pixels]) -> Pixels:
     for frame in rest:
         cv2.accumulate(frame, total)
         count += 1
-    return np.asarray((total + count // 2) / count, np.uint8)
+    total += count // 2
+    total /= count
+    return total.astype(np.uint8)
 
 
 class Cutter:
@@ -111,7 +114,7 @@ class Cutter:
         held, self._held, self._held_bytes = self._held, [], 0
         if held:
             if self.pose is None:
-                self._locate(_thinned(held, self._seconds))
+                self._locate(thinned(held, self._seconds))
             times, small = join(held)
             yield Block(times, self._crops(small))
 
@@ -170,7 +173,7 @@ class Cutter:
         if self.pose is None or self.pose == UNMOVED:
             left, top = np.subtract(view.region[:2], self.window[:2]) // factor
             return small[:, top : top + self._size[1], left : left + self._size[0]]
-        from_crop = [[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]
+        from_crop = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
         return warp(small, self._to_small(self.pose.matrix(view.region, view.shape) @ from_crop), self._size)
 
 
