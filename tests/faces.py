@@ -48,8 +48,14 @@ def take(folder, name, frames, pose=(), **columns):
 
 
 def settings(region=REGION, correct_pose=True, rate=60.0, normalise=True, **lips):
-    stream = StreamSettings(region=region, **lips)
-    return FeatureSettings(lips=stream, correct_pose=correct_pose, rate=rate, normalise=normalise)
+    stream = StreamSettings(**{"region": region, "coefficients": 30, **lips})
+    return FeatureSettings(
+        tongue=StreamSettings(coefficients=30),
+        lips=stream,
+        correct_pose=correct_pose,
+        rate=rate,
+        normalise=normalise,
+    )
 
 
 def mismatch(values, expected):

@@ -28,6 +28,8 @@ EARLY_FRAMES = 60_000
 EARLY_EXAMPLES = 20
 """Of each phone among these frames, if the corpus has so many."""
 FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 1, 3
+FRAMES_AT_UNIT_GAIN = 10_000
+"""Unless it is set, the gain that a split needs grows as the root of the frames, and so do the states."""
 FRAMES_PER_STATE = 50.0
 FRAMES_PER_GAUSSIAN = 20.0
 
@@ -106,7 +108,7 @@ class Training:
         return self.reestimate(model, "monophones", MONOPHONE_PASSES, sample)
 
     def tied_triphones(
-        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None, split_gain: float
+        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None, split_gain: float | None
     ) -> AcousticModel:
         """Cross-word triphones of one Gaussian, with as many states as the data supports."""
         contexts = [phone for phone in monophones.phones if phone != PAUSES[SHORT_PAUSE]]
@@ -116,6 +118,8 @@ class Training:
         ]
         questions = dict.fromkeys(tuple(phone for phone in contexts if phone in group) for group in groups)
         model = self._engine.expand(monophones, self.data)
+        frames = sum(each.frames for each in self.data.utterances)
+        split_gain = split_gain or (frames / FRAMES_AT_UNIT_GAIN) ** 0.5
         min_gain = split_gain * model.mixtures.dimensions
         model = self._engine.tie(model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE)
         return self.reestimate(model, "tied triphones", TIED_PASSES)

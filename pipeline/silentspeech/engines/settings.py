@@ -10,12 +10,16 @@ class TrainingSettings(Settings):
     pause_gaussians: int = setting(
         32, "The most Gaussians in a state of silence or short pause.", ge=1, le=256
     )
-    split_gain: float = setting(
-        3.0,
-        "The log likelihood that splitting a state must gain, for each value in a frame.",
+    split_gain: float | None = setting(
+        None,
+        "The log likelihood that splitting a state must gain for each value; empty to suit the corpus.",
         paper=10.0,
         gt=0,
     )
     projection: int = setting(
         30, "How many values LDA and MLLT make of spliced frames; 0 for neither.", paper=0, ge=0, le=128
     )
+    smoothing: float = setting(
+        50.0, "Frames of average spread that are added to each narrow variance.", paper=0.0, ge=0
+    )
+    mmi_passes: int = setting(6, "Passes of discriminative training.", paper=0, ge=0, le=100)

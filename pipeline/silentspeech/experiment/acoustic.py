@@ -10,7 +10,7 @@ from silentspeech.engines.schedule import PassRecord, Trained, train_model
 from silentspeech.errors import InputError
 from silentspeech.experiment.extraction import Take
 from silentspeech.experiment.job import Job
-from silentspeech.experiment.refinement import project
+from silentspeech.experiment.refinement import project, sharpen
 from silentspeech.features.frontend import Frontend
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import frame_span, read_labels
@@ -36,12 +36,12 @@ def train_acoustic(
             final, passes = replace(frontend, projection=found.projection), found.passes
             taught = TrainingSet(job.features.utterances(final, takes, words), said, found.phone_labels)
         trained = train_model(engine, taught, phones, classes, recipe.training)
-        save_acoustic(trained.model, folder)
+        save_acoustic(sharpen(engine, trained, taught, recipe.training, recipe.seed, job.workers), folder)
         final.save(folder)
         record = {"passes": [asdict(one) for one in passes + trained.passes], "skipped": trained.skipped}
         (folder / "training.json").write_text(json.dumps(record))
 
-    inputs = [recipe.engine, recipe.training, data, phones, classes]
+    inputs = [recipe.engine, recipe.training, recipe.seed, data, phones, classes]
     folder = job.stages.run("acoustic", inputs, make, f"Training on {len(utterances)} sentences")
     record = json.loads((folder / "training.json").read_bytes())
     passes = [PassRecord(**one) for one in record["passes"]]

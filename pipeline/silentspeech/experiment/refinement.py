@@ -1,18 +1,26 @@
-"""The first of two trainings: a small model whose alignments teach a projection, and seed the second."""
+"""What `standard` adds around the paper's schedule: a learnt projection before it, and sharpening after it.
+
+Both work from an engine's alignments, and so serve either engine.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from silentspeech.engines.interface import Engine, TrainingSet
-from silentspeech.engines.schedule import PassRecord, Training
+from silentspeech.engines.schedule import PassRecord, Trained, Training
 from silentspeech.engines.settings import TrainingSettings
+from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.projection import Projection
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.discrimination import discriminate, smooth_variances
+from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.transforms import Window, learn_projection
-from silentspeech.hmm.utterance import Segment
+from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.workers import Workers
 
 FIRST_SPLIT_GAIN = 10.0
+"""Of the trees of the first model, whose states are LDA's classes."""
 REACH = 0.17
 """Seconds that a spliced frame looks each way, and so the delay that it adds to live use."""
 CONTEXT = 5
@@ -44,9 +52,7 @@ def project(
     """Train triphones of one Gaussian on `data`, which `frontend` made, and learn to tell them apart."""
     training = Training(engine, data)
     model = training.tied_triphones(training.monophones(phones), classes, FIRST_SPLIT_GAIN)
-    utterances = training.data.utterances
-    found = zip(utterances, engine.align(model, utterances, data.lexicon), strict=True)
-    aligned = {one: path for one, path in found if path}
+    aligned = _align(engine, model, training.data.utterances, data.lexicon)
     width = max(columns.stop for columns in frontend.columns.values())
     window = choose_window(width, frontend.rate, sum(one.frames for one in aligned))
     paths = [path.states for path in aligned.values()]
@@ -57,9 +63,42 @@ def project(
     )
 
 
+def sharpen(
+    engine: Engine,
+    trained: Trained,
+    data: TrainingSet,
+    settings: TrainingSettings,
+    seed: int,
+    workers: Workers,
+) -> AcousticModel:
+    """Smooth the variances and train discriminatively, as far as `settings` ask for either."""
+    model = trained.model
+    if not (settings.smoothing or settings.mmi_passes):
+        return model
+    aligned = _align(
+        engine, model, [one for one in data.utterances if one.id not in trained.skipped], data.lexicon
+    )
+    paths = [path.states for path in aligned.values()]
+    if settings.smoothing:
+        model = smooth_variances(model, paths, settings.smoothing)
+    return discriminate(model, list(aligned), paths, settings.mmi_passes, seed, workers)
+
+
 def choose_window(width: int, rate: float, frames: int) -> Window:
     """As many neighbours within `REACH` as `frames` training frames of `width` statics can support."""
     reach = int(REACH * rate)
     room = min(MAX_SPLICED, frames // FRAMES_PER_SPLICED) // width
     context = min(max((room - 1) // 2, 1), CONTEXT, reach)
     return Window(width, context, reach // context if context else 1)
+
+
+def _align(
+    engine: Engine, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
+) -> dict[Utterance, Alignment]:
+    found = zip(utterances, engine.align(model, utterances, lexicon), strict=True)
+    if not (aligned := {one: path for one, path in found if path}):
+        raise InputError(
+            f"No training sentence, such as {utterances[0].id}, could be aligned with its text. "
+            "Check that the texts are what was said."
+        )
+    return aligned

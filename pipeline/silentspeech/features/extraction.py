@@ -53,7 +53,7 @@ def read_values(frontend: "Frontend", recording: Recording, name: str, placement
         stream = open_alike(recording, name, source.shape)
         times, values = join(list(stream.blocks()))
         return Block(times, values[:, source.order(stream.names, f"{recording.place}: {stream.path}")])
-    count = frontend.settings.stream(name).coefficients
+    count = frontend.settings.stream(name).count
     crops = read_crops(frontend, recording, name, placement)
     return join([Block(times, coefficients(source, frames, count)) for times, frames in crops])
 
@@ -75,7 +75,7 @@ def with_eigenimages(
     items = [(row, placements[row.id]) for row in sample]
     images = readable(_images, (frontend, name, seed), items, workers, f"Drawing frames of the {name}")
     frames = draw_frames((found for _, found in images), seed)
-    eigen = fit_eigenimages(frames, frontend.settings.stream(name).coefficients)
+    eigen = fit_eigenimages(frames, frontend.settings.stream(name).count)
     return replace(frontend.views[name], eigen=eigen)
 
 

@@ -119,9 +119,7 @@ class Frontend:
             return {"features": slice(0, self.ready.statics)}
         columns, start = {}, 0
         for name, source in self.sources.items():
-            count = (
-                len(source.names) if isinstance(source, Tracks) else self.settings.stream(name).coefficients
-            )
+            count = len(source.names) if isinstance(source, Tracks) else self.settings.stream(name).count
             columns[name], start = slice(start, start + count), start + count
         return columns
 

@@ -98,7 +98,7 @@ class LiveStatics:
             self.start = max(self._first.values())
 
     def _keep(self, name: str, blocks: Iterable[Block]) -> None:
-        view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).coefficients
+        view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).count
         for times, frames in blocks:
             self._times[name].extend(times.tolist())
             self._values[name].extend(coefficients(view, frames, count) if view else frames)

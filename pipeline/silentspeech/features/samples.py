@@ -33,7 +33,7 @@ def sample_frames(frontend: Frontend, recording: Recording, placement: Placement
     """For each image stream, from the middle of `recording`, where the speech is."""
     samples = []
     for name, (times, crops) in frontend.crops(recording, placement, (SIDE, SIDE)).items():
-        view, count = frontend.views[name], frontend.settings.stream(name).coefficients
+        view, count = frontend.views[name], frontend.settings.stream(name).count
         chosen = (len(times) * np.linspace(0.3, 0.7, COUNT)).astype(int)
         whole = (frame for block in recording_stream(recording, name).blocks() for frame in block.frames)
         frames = {at: frame.copy() for at, frame in enumerate(whole) if at in chosen}

@@ -13,7 +13,18 @@ class StreamSettings(Settings):
     )
     follow: bool = setting(False, "Move the region with the head, frame by frame.")
     basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
-    coefficients: int = setting(30, "How many coefficients are kept.", ge=1, le=1024)
+    coefficients: int | None = setting(
+        None,
+        "How many are kept; empty for 45 of the cosine transform, or 30 eigenimages.",
+        paper=30,
+        ge=1,
+        le=1024,
+    )
+
+    @property
+    def count(self) -> int:
+        """The coefficients that are kept."""
+        return self.coefficients or {"dct": 45, "eigen": 30}[self.basis]
 
 
 class FeatureSettings(Settings):

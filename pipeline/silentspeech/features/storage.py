@@ -98,7 +98,7 @@ def _build(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
             continue
         if chosen.basis == "eigen":
             eigen = EigenImages(*(arrays[f"{name}_{part}"] for part in _EIGEN))
-            if eigen.components.shape != (chosen.coefficients, SIDE, SIDE):
+            if eigen.components.shape != (chosen.count, SIDE, SIDE):
                 raise ValueError("the eigenimages do not fit the settings")
         x, y, width, height = map(int, stream["region"])
         view = View(arrays[f"{name}_reference"], arrays[f"{name}_motion"], (x, y, width, height), eigen)

@@ -19,7 +19,8 @@ RIDGE = 1e-4
 MLLT_ROUNDS = 20
 _BLOCK_FRAMES = 8_000
 
-_Batch = tuple[Sequence[Utterance], Sequence[Ints]]
+Aligned = tuple[Sequence[Utterance], Sequence[Ints]]
+"""Utterances, and the state of each of their frames."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def diagonalising(covariances: Doubles, counts: Doubles) -> Doubles:
     return matrix
 
 
-def _blocks(window: Window, origin: Floats, batch: _Batch) -> Iterator[tuple[Floats, Ints]]:
+def _blocks(window: Window, origin: Floats, batch: Aligned) -> Iterator[tuple[Floats, Ints]]:
     """Spliced frames less `origin`, and their states, some thousands at a time."""
     frames, states = [], []
     for place, (utterance, path) in enumerate(zip(*batch, strict=True), 1):
@@ -114,28 +115,29 @@ def _blocks(window: Window, origin: Floats, batch: _Batch) -> Iterator[tuple[Flo
             frames, states = [], []
 
 
-def _by_state(frames: Floats, states: Ints) -> Iterator[tuple[int, Floats]]:
+def by_state(frames: Floats, states: Ints) -> Iterator[tuple[int, Floats]]:
+    """Each state that occurs in `states`, (T,), with its rows of `frames`."""
     order = np.argsort(states, kind="stable")
     met, starts = np.unique(states[order], return_index=True)
     return zip(met.tolist(), np.split(frames[order], starts[1:]), strict=True)
 
 
-def _moments(shared: tuple[Window, Floats, int], batch: _Batch) -> tuple[Doubles, Doubles]:
+def _moments(shared: tuple[Window, Floats, int], batch: Aligned) -> tuple[Doubles, Doubles]:
     """Each state's sum, and the sum of all frames' outer products."""
     window, origin, states = shared
     sums, scatter = np.zeros((states, window.size)), np.zeros((window.size, window.size))
     for frames, path in _blocks(window, origin, batch):
         scatter += frames.T @ frames
-        for state, own in _by_state(frames, path):
+        for state, own in by_state(frames, path):
             sums[state] += own.sum(axis=0)
     return sums, scatter
 
 
-def _spreads(shared: tuple[Window, Floats, Floats, Floats], batch: _Batch) -> Floats:
+def _spreads(shared: tuple[Window, Floats, Floats, Floats], batch: Aligned) -> Floats:
     """For each state, the sum of the outer products of its projected frames about their mean."""
     window, origin, matrix, means = shared
     projected = [frames @ matrix.T - means[path] for frames, path in _blocks(window, origin, batch)]
     spreads = np.zeros((len(means), len(matrix), len(matrix)), np.float32)
-    for state, own in _by_state(np.concatenate(projected), np.concatenate(batch[1])):
+    for state, own in by_state(np.concatenate(projected), np.concatenate(batch[1])):
         spreads[state] = own.T @ own
     return spreads

@@ -1,0 +1,166 @@
+"""Discriminative training: moving each state's Gaussians so that its own frames prefer it to its rivals.
+
+The criterion is the mutual information of frames and their aligned states (MMI), and the update is extended
+Baum-Welch. A state's rivals are the few states of other phones that are most like it, so that the work
+grows with the frames and not with the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from silentspeech.arrays import Doubles, Floats, Ints, Longs
+from silentspeech.formats.mixtures import Mixtures
+from silentspeech.hmm.building import single_gaussians
+from silentspeech.hmm.frames import read_frames
+from silentspeech.hmm.model import SHORT_PAUSE, AcousticModel
+from silentspeech.hmm.transforms import Aligned, by_state
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.progress import track
+from silentspeech.workers import SERIAL, Workers, batches
+
+RIVALS = 32
+SCALE = 0.5
+"""Of log likelihoods. Unscaled, nearly every training frame would be right already and teach nothing."""
+BOOST = 1.5
+"""Added to each rival's scaled score: the margin by which a frame's own state should win."""
+CAUTION, INERTIA = 2.0, 25.0
+"""A Gaussian's old values weigh `CAUTION` times the frames that it wrongly took, and `INERTIA` more."""
+NOISE = 0.75
+"""Added afresh to the frames in each pass, in standard deviations within a state. It curbs overfitting."""
+STRIDE = 2
+"""Neighbouring frames say much the same, so passes take turns at them."""
+_BATCH_FRAMES = 250_000
+_DEEPEST = -70.0
+"""Log likelihoods are cut this far below a frame's best, which keeps their products within float32."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """What a batch needs of the model."""
+
+    offsets: Ints
+    terms: Floats
+    """(gaussians, 1 + 2 dimensions): times a frame's `_powers`, the weighted log likelihood."""
+    entrants: Longs
+    """(states, 1 + rivals): each state, then its rivals."""
+    priors: Floats
+    """Of the entrants."""
+    noise: Floats
+    """(dimensions,) standard deviations."""
+    seed: int
+    turn: int
+
+
+def smooth_variances(model: AcousticModel, paths: Sequence[Ints], frames: float) -> AcousticModel:
+    """Widen narrow variances, as if each Gaussian had seen `frames` more frames of the average spread."""
+    old = model.mixtures
+    seen = (np.repeat(_counts(old, paths), np.diff(old.offsets)) * old.weights)[:, None]
+    pooled = (seen * old.variances).sum(axis=0) / seen.sum()
+    variances = np.maximum(old.variances, (seen * old.variances + frames * pooled) / (seen + frames))
+    return replace(model, mixtures=replace(old, variances=variances.astype(np.float32)))
+
+
+def discriminate(
+    model: AcousticModel,
+    utterances: Sequence[Utterance],
+    paths: Sequence[Ints],
+    passes: int,
+    seed: int = 0,
+    workers: Workers = SERIAL,
+) -> AcousticModel:
+    """Passes of MMI over the means and variances. `paths` give each frame's state, as `Alignment.states`."""
+    counts = _counts(model.mixtures, paths) + 1.0
+    merged = _merged(model.mixtures)
+    entrants, priors = _entrants(merged, _phones(model), counts)
+    noise = (NOISE * np.sqrt(counts @ merged.variances / counts.sum())).astype(np.float32)
+    size = -(-len(paths) // int(np.ceil(counts.sum() / _BATCH_FRAMES)))
+    parts = list(enumerate(zip(batches(utterances, size), batches(paths, size), strict=True)))
+    for turn in track(range(passes), "Training: MMI", passes):
+        old = model.mixtures
+        contest = _Contest(old.offsets, _terms(old), entrants, priors, noise, seed, turn)
+        sums = sum(workers.map(_accumulate, contest, parts), np.zeros(1))
+        model = replace(model, mixtures=_updated(old, sums, model.variance_floor))
+    return model
+
+
+def _counts(mixtures: Mixtures, paths: Sequence[Ints]) -> Longs:
+    return np.bincount(np.concatenate(paths), minlength=mixtures.states)
+
+
+def _merged(mixtures: Mixtures) -> Mixtures:
+    """Each state as one Gaussian."""
+    weights, starts = mixtures.weights[:, None].astype(float), mixtures.offsets[:-1]
+    means = np.add.reduceat(weights * mixtures.means, starts)
+    apart = mixtures.means - np.repeat(means, np.diff(mixtures.offsets), axis=0)
+    variances = np.add.reduceat(weights * (mixtures.variances + apart**2), starts)
+    return single_gaussians(means.astype(np.float32), variances.astype(np.float32))
+
+
+def _phones(model: AcousticModel) -> Longs:
+    """(states,) the phone that each belongs to. The pauses count as one."""
+    phones = np.zeros(model.mixtures.states + 1, np.int64)  # the last place takes the padding
+    for phone in range(SHORT_PAUSE + 1, len(model.phones)):
+        phones[model.unit_states[np.unique(model.units[:, phone])]] = phone
+    return phones[:-1]
+
+
+def _entrants(merged: Mixtures, phones: Longs, counts: Doubles) -> tuple[Longs, Floats]:
+    """See `_Contest`. Where a small model has too few rivals to fill a row, the rest have no prior."""
+    terms, expected, log_counts = _terms(merged), _powers(merged.means), np.log(counts)
+    expected[:, -merged.dimensions :] += merged.variances
+    rows = []
+    for state, powers in enumerate(expected):
+        likeness = np.where(phones == phones[state], -np.inf, SCALE * (terms @ powers) + log_counts)
+        likeness[state] = np.inf
+        rows.append(np.argsort(-likeness)[: 1 + RIVALS].copy())
+    entrants = np.array(rows)
+    priors = counts[entrants] * np.exp(BOOST) * (phones[entrants] != phones[:, None])
+    priors[:, 0] = counts
+    return entrants, priors.astype(np.float32)
+
+
+def _terms(mixtures: Mixtures) -> Floats:
+    means, variances = mixtures.means, mixtures.variances
+    constants = np.log(mixtures.weights) - 0.5 * (np.log(variances) + means**2 / variances).sum(axis=1)
+    return np.hstack([constants[:, None], means / variances, -0.5 / variances], dtype=np.float32)
+
+
+def _powers(frames: Floats) -> Floats:
+    return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
+
+
+def _accumulate(contest: _Contest, batch: tuple[int, Aligned]) -> Doubles:
+    """For each Gaussian, the `_powers` of what it missed less what it wrongly took; then the frames taken."""
+    (number, (utterances, paths)), taken = batch, slice(contest.turn % STRIDE, None, STRIDE)
+    frames = np.concatenate([read_frames(each)[taken] for each in utterances])
+    random = np.random.default_rng([contest.seed, contest.turn, number])
+    frames += contest.noise * random.standard_normal(frames.shape, np.float32)
+    sizes = np.diff(contest.offsets)
+    sums = np.zeros((len(contest.terms), contest.terms.shape[1] + 1))
+    for state, own in by_state(frames, np.concatenate([path[taken] for path in paths])):
+        entrants, powers = contest.entrants[state], _powers(own)
+        widths = sizes[entrants]
+        starts = np.cumsum(widths) - widths
+        rows = np.arange(widths.sum()) + np.repeat(contest.offsets[entrants] - starts, widths)
+        scores = powers @ contest.terms[rows].T
+        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _DEEPEST))
+        likelihoods = np.add.reduceat(shares, starts, axis=1)
+        errors = likelihoods**SCALE * contest.priors[state]
+        errors /= -errors.sum(axis=1, keepdims=True)
+        errors[:, 0] += 1
+        shares *= np.repeat(errors / likelihoods, widths, axis=1)
+        found = shares.T @ powers
+        sums[rows, :-1] += found
+        sums[rows, -1] -= np.minimum(found[:, 0], 0)
+    return sums
+
+
+def _updated(old: Mixtures, sums: Doubles, floor: Floats) -> Mixtures:
+    counts, (linear, square) = sums[:, :1], np.hsplit(sums[:, 1:-1], 2)
+    inertia, before = CAUTION * sums[:, -1:] + INERTIA, old.means.astype(float)
+    means = (linear + inertia * before) / (counts + inertia)
+    variances = (square + inertia * (old.variances + before**2)) / (counts + inertia) - means**2
+    variances = np.maximum(variances, np.maximum(old.variances / 2, floor))
+    return replace(old, means=means.astype(np.float32), variances=variances.astype(np.float32))
