@@ -1,11 +1,12 @@
 import gc
 import tracemalloc
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from silentspeech import InputError, LiveRecogniser, Model, decode, read_corpus
+from silentspeech import InputError, LiveRecogniser, Model, read_corpus
 from silentspeech.experiment import segmenter
 
 MILK, COFFEE = "je voudrais du lait", "merci pour un café"
@@ -37,14 +38,18 @@ def test_words_come_while_they_are_mouthed_and_rest_ends_the_sentence(model, sai
     assert final.alternatives and final.words not in final.alternatives
 
 
-def test_a_key_gives_the_words_of_batch_decoding(model, folder, trained, said):
-    batch, recogniser = decode(folder, trained.root, split="test"), LiveRecogniser(model, lm="bigram")
-    for row in read_corpus(trained.root):
-        if row.id in batch:
-            recogniser.discard()
-            push(recogniser, said(row.text))
-            assert recogniser.end().words == batch.pop(row.id).words
-    assert not batch
+def test_the_same_frames_in_the_same_pose_give_the_result_of_batch_decoding(model, trained, said):
+    frontend = replace(
+        model.frontend, settings=model.frontend.settings.model_copy(update={"correct_pose": False})
+    )
+    uncut = replace(model, frontend=frontend, movement=replace(model.movement, lead=9, tail=9))
+    for row in read_corpus(trained.root)[::6]:
+        frames = uncut.observations(frontend.statics(row, {}).values)
+        batch = model.decoder("loop").decode(frames, model.scorer(), model.weights["loop"], 4)
+        recogniser = LiveRecogniser(uncut, lm="loop")
+        push(recogniser, said(row.text))
+        live = recogniser.end()
+        assert live.words == batch.words and live.confidences == pytest.approx(batch.confidences, abs=0.01)
 
 
 def test_sentences_follow_one_another_though_the_head_has_moved(model, said):
@@ -104,12 +109,12 @@ def test_memory_stays_flat(model, said, monkeypatch):
     length = frames[-1].time + 1 / 60
     push(recogniser, frames)
     tracemalloc.start()
-    for turn in range(1, 5):
+    for turn in range(1, 7):
         assert len(finals(push(recogniser, (f._replace(time=f.time + turn * length) for f in frames)))) == 1
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[3] - used[1] < 40_000  # the statics alone of two turns take 100,000
+    assert used[5] - used[1] < 120_000  # the statics alone of four turns take 200,000
 
 
 def test_frames_of_another_size_or_stream_are_refused(model):

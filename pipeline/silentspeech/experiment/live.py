@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats
+from silentspeech.corpus.frames import Block
 from silentspeech.experiment.enrolled import WordModel, is_enrolled
 from silentspeech.experiment.model import Model
 from silentspeech.experiment.network_rows import LiveRows
 from silentspeech.experiment.reading import SentenceReader, WordReader
 from silentspeech.experiment.segmenter import Segmenter
 from silentspeech.experiment.sources import Frame
-from silentspeech.features.cutter import mean_image
+from silentspeech.features.cutter import OPENING_SECONDS, mean_image, thinned
 from silentspeech.files import StrPath
 
 MAX_GAP = 1.0
@@ -26,6 +27,8 @@ MAX_HELD_BYTES = 1 << 29
 
 _STEP = 0.05
 """Seconds of statics that are worked on at once."""
+_LATE_FRAMES = 200
+"""A sentence that ends before its pose is settled is read again only up to this size: its speaker waits."""
 _HELD = 2.0
 """Seconds of frames that cover the rest between two sentences."""
 
@@ -84,6 +87,8 @@ class LiveRecogniser:
         self._latest: dict[str, float] = {}
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
+        self._settled = False
+        """Whether the sentence is long enough for its pose to be final."""
         self._shown: tuple[str, ...] | None = None
 
     def push(self, stream: str, time: float, image: NDArray[Any]) -> list[Result]:
@@ -119,7 +124,7 @@ class LiveRecogniser:
         self._statics = self._open({})
         self._segmenter.interrupt()
         self._reader.reset()
-        self._waiting, self._latest, self._shown = [], {}, None
+        self._waiting, self._latest, self._shown, self._settled = [], {}, None, False
         self._release(math.inf)
 
     def _step(self) -> list[Result]:
@@ -128,6 +133,9 @@ class LiveRecogniser:
             return []
         if self._segmenter.full or (self.end_at_rest and self._segmenter.rested):
             return [self._final()]
+        if not self._settled and len(self._segmenter.rows) >= OPENING_SECONDS * self._frontend.rate:
+            self._locate_anew()
+            self._settled = True
         words = self._reader.follow(self._segmenter.rows)
         changed, self._shown = words != self._shown, words
         return [Result(words)] if changed else []
@@ -139,23 +147,25 @@ class LiveRecogniser:
             self._segmenter.push(rows)
         if not begun:
             self._release(self._start())
-            if self._segmenter.begun and self._frontend.settings.correct_pose:
+            if self._segmenter.begun:  # the head has moved since the last sentence
                 self._locate_anew()
 
     def _locate_anew(self) -> None:
-        """Read the sentence's opening again: the head has moved since it was last located.
-
-        Rest and first movement together resemble the reference, a mean over speech, more than rest alone.
-        """
+        """Measure the pose on the sentence so far, as batch does on a recording, and read it again."""
+        if not self._frontend.settings.correct_pose or self._frames[0].time > self._start() + _STEP:
+            return
         placement = {}
-        for stream in self._frontend.views:
-            opening = mean_image(frame.image for frame in self._frames if frame.stream == stream)
-            placement[stream] = self._frontend.locate(stream, opening).pose
+        for name in self._frontend.views:
+            own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
+            placement[name] = self._frontend.locate(name, mean_image(thinned(own, OPENING_SECONDS))).pose
         self._statics = self._open(placement)
         rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 
     def _final(self) -> Result:
+        if self._segmenter.begun and not self._settled and len(self._frames) <= _LATE_FRAMES:
+            self._locate_anew()
+        self._settled = False
         origin = self._start()
         first, statics = self._segmenter.take()
         self._shown = None
@@ -176,7 +186,7 @@ class LiveRecogniser:
     def _hold(self, frame: Frame) -> None:
         self._frames.append(frame._replace(image=frame.image.copy()))  # the caller may reuse its array
         self._held_bytes += frame.image.nbytes
-        if self._held_bytes > MAX_HELD_BYTES or (self._segmenter.begun and not self._keep_frames):
+        if self._held_bytes > MAX_HELD_BYTES or (self._settled and not self._keep_frames):
             self._release(frame.time - _HELD)
 
     def _release(self, before: float) -> None:
