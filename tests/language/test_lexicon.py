@@ -4,7 +4,7 @@ import jiwer
 import pytest
 
 from silentspeech.errors import InputError, UsageError
-from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon
+from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, within
 from silentspeech.language.phones import identify, known_classes, notations, read_classes, to_ipa
 from silentspeech.language.spoken import conventions
 from silentspeech.resources import data_folder
@@ -121,3 +121,11 @@ def test_a_file_of_classes(tmp_path):
     assert read_classes(path, {*"pbmfva"}) == [["b", "p", "m"], ["f", "v"]]
     with pytest.raises(InputError, match="few or none of the lexicon's phones"):
         read_classes(path, {"pp", "bb", "mm", "zz"})
+
+
+def test_a_phone_that_a_model_lacks_becomes_its_nearest():
+    phones = ["sil", "sp", "a", "i", "f", "k", "m", "œ"]
+    assert within({"veux": [("v", "ø")], "ma": [("m", "a")]}, phones, "fr") == {
+        "veux": [("f", "œ")],
+        "ma": [("m", "a")],
+    }

@@ -9,7 +9,7 @@ from silentspeech.experiment.model import Model, source_digests
 from silentspeech.experiment.notes import some
 from silentspeech.experiment.script import Script, read_script, users_lexicon
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.language.lexicon import phones_of
+from silentspeech.language.lexicon import phones_of, within
 from silentspeech.language.ngram import restrict, word_loop
 
 
@@ -17,7 +17,9 @@ def script_for(model: Model, recordings: Sequence[Recording], *, with_text: bool
     """The recordings' words, pronounced by the recipe's lexicon, else the model's, else by rule."""
     recipe = model.recipe if with_text else model.recipe.model_copy(update={"lm_text": None})
     given = users_lexicon(recipe, [*model.lexicon, *(row.text for row in recordings)])
-    return read_script(recordings, recipe, {**model.lexicon, **_usable(model, given)})
+    script = read_script(recordings, recipe, {**model.lexicon, **_usable(model, given)})
+    generated = within(script.generated, model.acoustic.phones, recipe.language)
+    return replace(script, lexicon={**script.lexicon, **generated}, generated=generated)
 
 
 def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from silentspeech.files import StrPath, read_text
 from silentspeech.formats.dictionary import MAX_DICTIONARY_BYTES, Lexicon, parse_entries, to_lexicon
 from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
 from silentspeech.language import french
-from silentspeech.language.phones import LANGUAGES, identify, notations
+from silentspeech.language.phones import LANGUAGES, identify, known_classes, notations
 from silentspeech.language.spoken import base_language, conventions
 
 Phones = tuple[str, ...]
@@ -85,6 +85,24 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
     if not notation or (strangers and not phones_of(generated) <= used):
         raise _two_sets(strangers, language, f"lexicon/{base}.tsv")
     return generated
+
+
+def within(generated: Lexicon, phones: Collection[str], language: str | None) -> Lexicon:
+    """`generated` for a model of `phones`: one that it lacks becomes the one in most of the same classes."""
+    used = phones_of(generated)
+    if not (lacking := used - {*phones}):
+        return generated
+    spoken = sorted({*phones} - {"sil", "sp"})
+    classes = known_classes({*spoken, *used}, base_language(language)) or []
+    nearest = {
+        phone: min(spoken, key=lambda other: sum((phone in own) != (other in own) for own in classes))
+        for phone in lacking
+        if classes
+    }
+    return {
+        word: list(dict.fromkeys(tuple(nearest.get(phone, phone) for phone in said) for said in variants))
+        for word, variants in generated.items()
+    }
 
 
 def _two_sets(strangers: set[str], language: str, known: str) -> InputError:
