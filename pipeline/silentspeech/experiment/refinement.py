@@ -3,8 +3,11 @@
 Both work from an engine's alignments, and so serve either engine.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.schedule import PassRecord, Trained, Training
@@ -13,8 +16,9 @@ from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.projection import Projection
 from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.discrimination import discriminate, smooth_variances
-from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.model import PAUSES, AcousticModel
 from silentspeech.hmm.transforms import Window, learn_projection
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.workers import Workers
@@ -81,7 +85,12 @@ def sharpen(
     paths = [path.states for path in aligned.values()]
     if settings.smoothing:
         model = smooth_variances(model, paths, settings.smoothing)
-    return discriminate(model, list(aligned), paths, settings.mmi_passes, seed, workers)
+    model = discriminate(model, list(aligned), paths, settings.mmi_passes, seed, workers)
+    # Rare phones keep their flat start: MMI meets them mostly as rivals, and drives them away from speech.
+    examples = Counter(phone.label for path in aligned.values() for phone in path.phones)
+    rare = [examples[phone] < MIN_EXAMPLES and phone not in PAUSES for phone in model.phones]
+    states = model.unit_states[np.unique(model.units[:, rare])]
+    return replace(model, mixtures=model.mixtures.with_gaussians(trained.model.mixtures, states))
 
 
 def choose_window(width: int, rate: float, frames: int) -> Window:

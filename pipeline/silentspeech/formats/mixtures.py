@@ -1,6 +1,6 @@
 """Diagonal Gaussian mixtures as flat arrays: the part of an MMF that holds the numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,3 +33,9 @@ class Mixtures:
         offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
         rows = np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], sizes)
         return Mixtures(offsets, self.weights[rows], self.means[rows], self.variances[rows])
+
+    def with_gaussians(self, other: "Mixtures", states: ArrayLike) -> "Mixtures":
+        """With the means and variances that `other`, which has the same offsets, gives these states."""
+        taken = np.repeat(np.isin(np.arange(self.states), states), np.diff(self.offsets))[:, None]
+        means = np.where(taken, other.means, self.means)
+        return replace(self, means=means, variances=np.where(taken, other.variances, self.variances))

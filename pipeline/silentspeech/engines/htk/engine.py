@@ -125,7 +125,4 @@ class HtkEngine(Engine):
 def _only_triphones(old: AcousticModel, new: AcousticModel) -> AcousticModel:
     """`old` with the triphones' Gaussians from `new`."""
     states = old.unit_states[old.units[SILENCE, ~depends_on_context(old), SILENCE]]
-    kept = np.repeat(np.isin(np.arange(old.mixtures.states), states), np.diff(old.mixtures.offsets))[:, None]
-    means = np.where(kept, old.mixtures.means, new.mixtures.means)
-    variances = np.where(kept, old.mixtures.variances, new.mixtures.variances)
-    return replace(old, mixtures=replace(old.mixtures, means=means, variances=variances))
+    return replace(old, mixtures=new.mixtures.with_gaussians(old.mixtures, states))
