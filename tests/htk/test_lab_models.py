@@ -100,6 +100,29 @@ def test_word_internal_triphones_align_as_with_plain_hvite(files, htk, tmp_path,
     assert ours == [frame_span(label, 100) for label in labels if label.end > label.start]
 
 
+def test_a_labs_model_adapts_to_each_speaker_and_keeps_its_kind_of_features(files, ssi, tmp_path):
+    """This model takes the files without their mean and static energy."""
+    lab = files / "voxforge"
+    said = tuple(label.name for label in read_labels(lab / "words.mlf")["sample11"])
+    rows = "".join(f"{name}\t{name}\t{' '.join(said)}\t{lab / 'sample11.mfc'}\n" for name in ("ann", "bob"))
+    (tmp_path / "table.tsv").write_text(f"id\tspeaker\ttext\tfeatures\n{rows}")
+    assert silentspeech.adapt(lab, tmp_path / "table.tsv", tmp_path / "new") == {"ann": 1, "bob": 1}
+    assert not set(said) <= set(silentspeech.decode(lab, tmp_path / "table.tsv")["ann"].words)
+    decoded = silentspeech.decode(tmp_path / "new", tmp_path / "table.tsv")
+    assert [set(said) <= set(one.words) for one in decoded.values()] == [True, True]
+
+
+def test_a_list_is_found_although_the_mmf_has_a_model_to_spare(files, ssi, tmp_path):
+    pizza = files / "pizza-order"
+    text = (pizza / "tied/hmmdefs").read_text()
+    spare = text[text.rindex("~h") :].split("\n", 1)[1]
+    (tmp_path / "hmmdefs").write_text(f'{text}~h "spare"\n{spare}')
+    shutil.copy(pizza / "tied/tiedlist", tmp_path)
+    arguments = (tmp_path, pizza / "s10.mfc", "--lexicon", pizza / "dict")
+    assert ssi("decode", *arguments).out == "s10\tYES\n"
+    assert ssi("decode", *arguments, "--references").out == "s10\t\n"
+
+
 def test_a_text_makes_the_bigram_for_a_labs_model(files, ssi, tmp_path):
     (tmp_path / "text.txt").write_text("bookends kennel kenneth kenya weekend\n" * 5)
     done = ssi(
@@ -126,6 +149,7 @@ def test_what_does_not_fit_is_named(files, ssi, tmp_path):
             f"--set=htk_list={pizza / 'tied/tiedlist'}",
         ),
         "of its model list": (pizza / "mono", pizza / "s10.mfc", f"--set=htk_list={pizza / 'tied/tiedlist'}"),
+        "normalise=False": (pizza / "tied", pizza / "s10.mfc", "--set=normalise=true"),
         "no model of silence": (files / "htk-mca", pizza / "s10.mfc"),
     }
     for cause, arguments in cases.items():

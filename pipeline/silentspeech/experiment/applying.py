@@ -68,7 +68,9 @@ def models_for(
         if not (chosen := [row for row in rows if split in (None, row.split)]):
             raise _empty_split(split)
         model = load_htk_model(folder, chosen, changes or {})
-        yield configured(model, {**(changes or {}), "lexicon": None}, rows), chosen
+        model = configured(model, {**(changes or {}), "lexicon": None}, rows)
+        for own in group_by(chosen, "speaker").values() if adapting else [chosen]:
+            yield model, own
         return
     models, marked = find_models(folder), any(row.split for row in recordings)
     speakers = {
@@ -81,7 +83,10 @@ def models_for(
         model = Model.load(path)
         if not adapting and speaker != model.speaker and DEFAULT_SPEAKER not in (speaker, model.speaker):
             _log.warning("The model of %s is used for %s; 'ssi adapt' would fit it.", model.speaker, speaker)
-        rows = [replace(row, split=_split(row, model, marked)) for row in rows]
+        if any(row.split == "dev" for row in rows):
+            rows = [row if row.split else replace(row, split="train") for row in rows]
+        else:
+            rows = [_with_split(row, model, marked) for row in rows]
         if chosen := [row for row in rows if split in (None, row.split)]:
             found = True
             yield configured(model, changes or {}, rows), chosen
@@ -102,12 +107,12 @@ def any_streams(folder: StrPath) -> Sequence[str]:
     )
 
 
-def _split(row: Recording, model: Model, marked: bool) -> str:
+def _with_split(row: Recording, model: Model, marked: bool) -> Recording:
     """As training had it: what the table leaves open, training drew."""
-    drawn = model.held_out.get(sentence_digest(row), "train")
+    split = model.held_out.get(sentence_digest(row), "train")
     if marked:
-        return "dev" if row.split in ("", "train") and drawn == "dev" else row.split or "train"
-    return drawn
+        split = "dev" if row.split in ("", "train") and split == "dev" else row.split or "train"
+    return row if row.split == split else replace(row, split=split)
 
 
 def configured(model: Model, changes: Mapping[str, Any], recordings: Sequence[Recording] = ()) -> Model:

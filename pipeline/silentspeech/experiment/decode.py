@@ -65,15 +65,19 @@ def decode(
             decoded |= found
             if speak is not None:
                 _speak(found, own.recipe.language or "en", voice, Path(speak))
-    if lost := [key for key, hypothesis in decoded.items() if not hypothesis.found]:
-        _log.warning("No path was found for %s. Check that they hold a whole sentence.", some(lost))
+    if lost := [key for key, hypothesis in decoded.items() if not hypothesis.words]:
+        _log.warning(
+            "No path with a word was found for %s. Check that they hold a whole sentence.", some(lost)
+        )
     return {row.id: decoded[row.id] for row in recordings if row.id in decoded}
 
 
-def references(model: StrPath, corpus: StrPath, *, split: str | None = None) -> dict[str, tuple[str, ...]]:
+def references(
+    model: StrPath, corpus: StrPath, *, split: str | None = None, changes: Mapping[str, Any] | None = None
+) -> dict[str, tuple[str, ...]]:
     """By id, the text of the rows that `decode` takes, in the words that the model would print."""
     said = {}
-    for own, rows in models_for(model, read_inputs(corpus, lambda: any_streams(model)), split, None):
+    for own, rows in models_for(model, read_inputs(corpus, lambda: any_streams(model)), split, changes):
         normaliser = Normaliser(own.recipe.language, own.lexicon)
         said |= {row.id: normaliser.words(row.text) for row in rows}
     return said

@@ -1,7 +1,7 @@
 """A lab's HTK model, list and dictionary, as a `Model` for decoding and aligning."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ def load_htk_model(path: StrPath, recordings: Sequence[Recording], changes: Mapp
     weights = Weights(*recipe.htk_weights)
     return Model(
         DEFAULT_SPEAKER,
-        recipe.model_copy(update={"lexicon": None}),
+        recipe.model_copy(update={"lexicon": None, **dict(frontend.settings)}),
         frontend,
         acoustic,
         lexicon,
@@ -93,7 +93,7 @@ def _model_files(path: Path) -> list[Path]:
     files = [
         file for file in sorted(path.iterdir()) if file.is_file() and file.name[0] != "." and is_mmf(file)
     ]
-    if main := [file for file in files if file.name in ("hmmdefs", "hmmdefs.mmf", "MMF")]:
+    if main := [file for file in files if file.name.lower() in ("hmmdefs", "hmmdefs.mmf", "mmf")]:
         return [*companion_macros(main[0]), main[0]]
     return sorted((file for file in files if file.stem != "proto"), key=defines_models)
 
@@ -103,23 +103,28 @@ def _candidates(folder: Path, patterns: Sequence[str]) -> list[Path]:
 
 
 def _find_list(folder: Path, models: ModelSet) -> dict[str, str]:
-    """The list whose physical models are exactly those of the MMF."""
+    """The list that uses the most of the MMF's models, and no other. Only triphones may be left over."""
+    fitting = []
     for place in (folder, folder.parent):
-        fitting = {}
         for file in _candidates(place, _LISTS):
             try:
                 listed = read_model_list(file)
             except InputError:
                 continue
-            if set(listed.values()) == set(models.names):
-                fitting[file] = listed
-        if fitting:
-            longest = max(fitting, key=lambda file: len(fitting[file]))
-            _log.info("The model list is %s.", longest)
-            return fitting[longest]
-    if any(split_context(name)[1] != name for name in models.names):
+            used = set(listed.values())
+            if used == set(models.names) or (used < set(models.names) and _has_contexts(used)):
+                fitting.append(((len(used), place == folder, len(listed)), file, listed))
+    if fitting:
+        _, file, listed = max(fitting, key=lambda found: found[0])
+        _log.info("The model list is %s.", file)
+        return listed
+    if _has_contexts(models.names):
         raise UsageError(f"The triphones in {folder} need their model list. Name it: --set htk_list=FILE.")
     return {name: name for name in models.names}
+
+
+def _has_contexts(names: Iterable[str]) -> bool:
+    return any(split_context(name)[1] != name for name in names)
 
 
 def _find_dictionary(folder: Path) -> Path:

@@ -1,6 +1,7 @@
 """Ready-made features as an HTK model wants them, converted as HTK's tools do while they read a file."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class HtkFrontend(Frontend):
     @classmethod
     def between(cls, files: ReadyMade, kind: str, dimensions: int, place: str) -> "HtkFrontend":
         """For a model of this `kind`; `place` names one of the files, in case they do not suit it."""
-        frontend = cls(FeatureSettings(), ready=files, target=kind)
+        frontend = cls(FeatureSettings.preset("paper"), ready=files, target=kind)
         has, wants = set(qualifiers(files.kind)), set(qualifiers(kind))
         if (
             files.kind.split("_")[0] != kind.split("_")[0]
@@ -45,16 +46,25 @@ class HtkFrontend(Frontend):
     @property
     def kind(self) -> str:
         """See `Frontend.kind`."""
-        return self.target
+        return "USER" if self.projection else self.target
+
+    @cached_property
+    def key(self) -> str:
+        """See `Frontend.key`."""
+        return f"{super().key} {self.target}"
 
     def frames(self, statics: Floats, mean: Floats | None = None) -> Floats:
         """See `Frontend.frames`."""
+        if not len(statics):
+            return np.empty((0, self.dimensions), np.float32)
+        converted = self._converted(statics)
+        return self.projection(converted) if self.projection else converted
+
+    def _converted(self, statics: Floats) -> Floats:
         assert self.ready is not None
         has, wants = set(qualifiers(self.ready.kind)), set(qualifiers(self.target))
         if has == wants:
             return statics
-        if not len(statics):
-            return np.empty((0, self.dimensions), np.float32)
         blocks = np.split(np.array(statics), 1 + self.ready.order, axis=1)
         order = len(wants & {"D", "A", "T"})
         while len(blocks) <= order:

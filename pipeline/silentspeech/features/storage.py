@@ -15,6 +15,7 @@ from silentspeech.errors import InputError
 from silentspeech.features.dct import SIDE
 from silentspeech.features.eigen import EigenImages
 from silentspeech.features.frontend import VERSION, Frontend
+from silentspeech.features.htk_kinds import HtkFrontend
 from silentspeech.features.projection import Projection
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Tracks, View
@@ -48,6 +49,8 @@ def save_frontend(frontend: Frontend, folder: Path) -> None:
         "features": asdict(frontend.ready) if frontend.ready else None,
         "projection": splicing,
     }
+    if isinstance(frontend, HtkFrontend):
+        description["htk_kind"] = frontend.target
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     write_bytes(folder / _ARRAYS, archive.getvalue())
@@ -108,5 +111,7 @@ def _build(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
     ready = ReadyMade(str(files["kind"]), int(files["dimensions"]), float(files["rate"])) if files else None
     projection = Projection(arrays["matrix"], arrays["offset"], **splicing) if splicing else None
     frontend = Frontend(settings, sources, ready, projection)
+    if ready and "htk_kind" in description:
+        frontend = HtkFrontend(settings, sources, ready, projection, description["htk_kind"])
     frontend.frames(np.zeros((1, frontend.width), np.float32))  # fails unless the parts fit together
     return frontend

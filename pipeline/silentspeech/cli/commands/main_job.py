@@ -130,7 +130,7 @@ def decode(
             print(describe_ranking(key, ranking, n_best, as_json))
         return
     if references:
-        for key, words in decoding.references(model, inputs[0], split=chosen).items():
+        for key, words in decoding.references(model, inputs[0], split=chosen, changes=changes).items():
             print(key, " ".join(words), sep="\t")
         return
     decoded = decoding.decode(
