@@ -59,8 +59,9 @@ def test_a_moved_model_decodes_bare_files_with_alternatives(finished, ssi, tmp_p
     assert line["text"] not in line["alternatives"]
 
 
-def test_a_recording_without_a_path_still_gets_its_line(finished, ssi, tmp_path):
-    write_parameters(tmp_path / "short.htk", np.zeros((1, synthetic.DIMENSIONS)), 60)
+@pytest.mark.parametrize("frames", [1, 4], ids=["no path", "a path of silence alone"])
+def test_a_recording_without_a_word_still_gets_its_line(finished, ssi, tmp_path, frames):
+    write_parameters(tmp_path / "short.htk", np.zeros((frames, synthetic.DIMENSIONS)), 60)
     done = ssi("decode", finished / "out" / "ann", tmp_path / "short.htk")
     assert (done.status, done.out) == (0, "short\t\n")
     assert "short" in done.err
@@ -120,8 +121,15 @@ def test_a_drawn_split_is_found_again_by_decode(corpus, ssi, tmp_path):
     assert len(decoded.splitlines()) == 3
 
 
+def test_marked_development_rows_do_not_draw_in_training_rows_of_their_text(finished, ssi, tmp_path):
+    row = next(row for row in silentspeech.read_corpus(finished) if row.split == "dev")
+    lines = [f"{split}\t{split}\t{row.text}\t{row.features}\n" for split in ("train", "dev")]
+    (tmp_path / "table.tsv").write_text("id\tsplit\ttext\tfeatures\n" + "".join(lines), "utf-8")
+    assert list(silentspeech.decode(finished / "out" / "ann", tmp_path / "table.tsv", split="dev")) == ["dev"]
+
+
 def test_what_cannot_be_decoded_or_known_is_scored_and_named(corpus, ssi, tmp_path):
-    write_parameters(tmp_path / "features" / "s0_053.htk", np.ones((1, synthetic.DIMENSIONS)), 60)
+    write_parameters(tmp_path / "features" / "s0_053.htk", np.ones((4, synthetic.DIMENSIONS)), 60)
     edit(corpus[0], "s0_052\tann\ttest\t", "s0_052\tann\ttest\tinconnu ")
     texts = [row.text for row in silentspeech.read_corpus(corpus[0])]
     (tmp_path / "lm.txt").write_text("".join(f"{text.capitalize()} !\n" for text in texts))

@@ -80,8 +80,8 @@ def engine(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def finished(corpus, engine, tmp_path_factory):
+@pytest.fixture(scope="module", params=["paper", "standard"])
+def finished(corpus, engine, tmp_path_factory, request):
     """The output folder of a run. Its parent holds nothing else."""
     out = tmp_path_factory.mktemp(engine) / "résultats d'$x"
     changes = {
@@ -90,7 +90,7 @@ def finished(corpus, engine, tmp_path_factory):
         "training.gaussians": 2,
         "training.pause_gaussians": 2,
     }
-    silentspeech.run(corpus[0], out, silentspeech.load_recipe("paper", changes), jobs=1)
+    silentspeech.run(corpus[0], out, silentspeech.load_recipe(request.param, changes), jobs=1)
     return out
 
 
@@ -160,6 +160,12 @@ def test_an_export_decodes_with_plain_hvite_and_comes_back(finished, corpus, ssi
     assert [tuple(label.name for label in labels) for labels in printed.values()] == list(corpus[1].values())
 
 
+def test_an_export_without_recordings_says_what_hvite_still_needs(finished, ssi, tmp_path):
+    told = ssi("export", finished, tmp_path / "bare").err
+    assert "files.scp" in told and "--corpus" in told
+    assert ("transformed" in told) == bool(silentspeech.Model.load(finished).frontend.projection)
+
+
 def test_supplied_labels_seed_the_phones(corpus, engine, ssi, tmp_path):
     options = ("--recipe", "paper", "--engine", engine, "--lexicon", corpus[0] / "lexicon.txt", "--jobs", 1)
     changes = (
@@ -205,8 +211,10 @@ def test_a_value_that_is_not_a_number_is_named_with_file_and_frame(corpus, engin
     assert done.status == 1 and f"{path.name}, frame 5" in done.err
 
 
-def test_without_htk_there_is_one_message(corpus, ssi, tmp_path):
-    done = run(ssi, corpus[0], tmp_path / "out", "--engine", "htk", f"--set=htk_path={tmp_path}")
+def test_without_htk_there_is_one_message_before_any_recording_is_read(corpus, ssi, tmp_path):
+    folder = shutil.copytree(corpus[0], tmp_path / "corpus")
+    (folder / "take $1 'é' 0.htk").write_bytes(b"damaged, but found only by reading it")
+    done = run(ssi, folder, tmp_path / "out", "--engine", "htk", f"--set=htk_path={tmp_path}")
     assert done.status == 1 and done.err.count("cannot be found") == 1
     assert not list((tmp_path / "out").rglob("*.htk"))
 

@@ -1,5 +1,6 @@
 """Leaving a model as the files that plain HVite decodes with."""
 
+import logging
 import re
 import shlex
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ from silentspeech.formats.slf import format_slf
 from silentspeech.formats.table import format_table
 from silentspeech.hmm.exchange import to_htk
 from silentspeech.workers import Workers
+
+_log = logging.getLogger(__name__)
 
 _SCRIPT = "files.scp"
 
@@ -91,6 +94,14 @@ def export(
                 texts |= _write_features(own, rows, draft, kind, workers)
         for name, text in texts.items():
             (draft / name).write_bytes(text.encode())
+    if corpus is None:
+        _log.warning(
+            "HVite also needs %s, a list of parameter files. %s",
+            _SCRIPT,
+            "This model takes transformed frames, which only 'ssi export --corpus TABLE' writes."
+            if own.frontend.projection
+            else "Write it yourself, or add --corpus TABLE.",
+        )
     return commands["bigram"]
 
 
@@ -121,7 +132,7 @@ def _write_features(
     for number, (row, (_, written)) in enumerate(
         zip(recordings, written_utterances(model, recordings, {}, folder, workers, kind), strict=True), 1
     ):
-        plain = re.fullmatch(r"[A-Za-z0-9][\w-]{0,99}", row.id, re.A) and row.id.lower() not in taken
+        plain = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", row.id, re.A) and row.id.lower() not in taken
         taken.add(row.id.lower())
         name = f"features/{row.id if plain else f'_{number}'}.htk"
         written.features.replace(folder / name)

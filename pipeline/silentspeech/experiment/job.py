@@ -72,6 +72,7 @@ def open_job(
                 if path and path.resolve() in ours
             ]
         )
+        open_engine(recipe, workspace.private, workers)  # an absent HTK is named before any image is read
         stages = Stages(workspace)
         yield Job(recipe, script, speakers, workspace, stages, workers, FeatureStore(stages, workers))
 

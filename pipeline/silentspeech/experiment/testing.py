@@ -100,9 +100,9 @@ def _score(
 ) -> LanguageModelResult:
     words = job.script.words
     pairs = [(words[row.id], decoded[row.id].words) for row in rows]
-    undecoded = [key for key, hypothesis in decoded.items() if not hypothesis.found]
+    undecoded = [key for key, hypothesis in decoded.items() if not hypothesis.words]
     if undecoded:
-        _log.warning("The %s found no path for %s; their words count as deletions.", lm, some(undecoded))
+        _log.warning("The %s found no path with a word for %s: all deletions.", lm, some(undecoded))
     columns = dict.fromkeys(["session", "mode", "system", *(name for row in rows for name in row.extra)])
     grouped = {column: group_by(rows, column) for column in columns}
     return LanguageModelResult(

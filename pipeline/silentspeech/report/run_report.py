@@ -59,7 +59,8 @@ def run_report(
         for lm in (found.language_models if len(scored) == 1 else ["bigram"])
     ]
     tests = sum(len(found.sentences) for found in results.speakers.values())
-    summary = f"Recipe: {results.recipe}. Engine: {results.engine}. Speakers: {len(speakers)}. Test sentences: {tests}."
+    summary = f"Recipe: {results.recipe}. Engine: {results.engine}. "
+    summary += f"Speakers: {len(speakers)}. Test sentences: {tests}."
     facts = results.simulated, results.notes, settings, results.seed, results.versions
     return render(Page("Continuous speech", summary, headlines, sections, *facts))
 
@@ -185,7 +186,7 @@ def _left_out(results: Results) -> Table:
     for speaker, found in results.speakers.items():
         rows += [[speaker, key, f"Not trained on: {why}"] for key, why in found.training.skipped.items()]
         for lm, result in found.language_models.items():
-            why = f"No path with the {LANGUAGE_MODELS[lm]}: its words count as deletions."
+            why = f"The {LANGUAGE_MODELS[lm]} found no path with a word: its words count as deletions."
             rows += [[speaker, key, why] for key in result.undecoded]
     header, nothing = ["Speaker", "Recording", "What happened"], "None was skipped or left undecoded."
     return Table("left-out", "Recordings", header, rows or [[EMPTY, EMPTY, nothing]])
