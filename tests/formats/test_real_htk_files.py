@@ -116,9 +116,13 @@ def test_files_that_htk_rejects_are_read_as_their_authors_meant(shared):
     assert describe_file(shared / "data/htk-files/sphinx4/correct.slf")["links"] == 96
 
 
-def test_scripts_and_configurations_are_not_mistaken_for_another_kind(expected):
-    for path, _ in [*expected("none", "questions"), *expected("HList -D", "parameters")]:
-        assert describe_file(path) is None, path
+def test_scripts_and_configurations(expected):
+    for path, facts in [*expected("none", "questions"), *expected("HList -D", "parameters")]:
+        assert {key: str(describe_file(path)[key]) for key in facts} == facts, path
+
+
+def test_a_list_of_monophones(shared):
+    assert describe_file(shared / "data/htk-files/pizza-order/mono/monophones1")["logical"] == 27
 
 
 def test_recognition_output_scores_as_with_hresults(shared):

@@ -21,6 +21,8 @@ _PARAMETER_SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".plp", ".fea")
 _MMF = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:~o\s*[<:]|~[a-z]\s*["']|<BEGINHMM>)""", re.I)
 _SLF = re.compile(r"^[ \t]*(?:N|NODES)=\d+\s+(?:L|LINKS)=\d", re.M)
 _TIMED = re.compile(r"\s*\d+[ \t]+\d+[ \t]+\S")
+_QUESTION = re.compile(r"^[ \t]*+QS[ \t]++\S++[ \t]*+\{", re.M)
+_SETTING = re.compile(r"\s*+(?:\w++\s*+:\s*+)?[A-Z][A-Z0-9]++\s*+=\s*+\S")
 _MODEL_LIST = re.compile(r"^[^\s-]++-[^\s+]++\+\S++( \S++)?$", re.M)
 
 
@@ -41,7 +43,7 @@ def companion_macros(path: Path) -> list[Path]:
 
 
 def describe_file(path: Path) -> dict[str, Any] | None:
-    """Facts about a parameter file, MMF, MLF, label file, dictionary, network or ARPA model; else None.
+    """Facts about any of the files of HTK that docs/htk.md lists; else None.
 
     The key `format` says which it is. A file that is plainly one of these, but damaged, is an error.
     """
@@ -105,8 +107,15 @@ def _text(text: str, path: Path) -> dict[str, Any] | None:
         return {"format": "HTK word network", **sizes}
     if _TIMED.match(text) or path.suffix.lower() in LABEL_SUFFIXES:
         return _labels("HTK label file", {path.stem: parse_labels(text, place)})
-    if _MODEL_LIST.search(text[:_HEAD]) and all(len(line.split()) <= 2 for line in text.split("\n")):
-        names = [line.split() for line in text.split("\n") if line.strip()]
+    if questions := len(_QUESTION.findall(text)):
+        return {"format": "HTK tree script, or trees", "questions": questions}
+    lines = [line for line in text.split("\n") if line.strip()]
+    settings = [line for line in lines if line.lstrip()[0] != "#"]
+    if settings and all(map(_SETTING.match, settings)):
+        return {"format": "HTK configuration", "parameters": len(settings)}
+    names = [line.split() for line in lines]
+    widest = max(map(len, names), default=0)
+    if (widest == 1 and ["sil"] in names) or (widest <= 2 and _MODEL_LIST.search(text[:_HEAD])):
         return {"format": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
     return _dictionary(text, place)
 
