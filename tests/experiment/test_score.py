@@ -48,6 +48,25 @@ def test_composed_and_decomposed_accents_are_one_word(score):
     assert "100.00%" in score("u\t\u00e9t\u00e9\n", "u\te\u0301te\u0301\n").out
 
 
+def test_a_corpus_table_from_a_spreadsheet_is_a_reference(score):
+    table = 'id\tsplit\ttext\nu\ttest\t"il dit ""oui"""\nv\ttest\t"non"\n'
+    assert "100.00%" in score(table, 'u\til dit "oui"\nv\t"non"\n').out
+
+
+def test_a_curly_apostrophe_is_no_error_and_capitals_are_pointed_out(score):
+    done = score("u\tIl vient aujourd’hui seul.\n", "u\til vient aujourd'hui seul\n")
+    assert "50.00%" in done.out
+    assert "Il / il" in done.err and "seul. / seul" in done.err and "--references" in done.err
+    assert not score("u\ta b\n", "u\ta c\n").err
+
+
+def test_a_third_column_is_not_taken_for_words(score):
+    plain = "".join(f"{name}\ta b\n" for name in "uvw")
+    done = score(plain, plain.replace("\n", "\ta c\n"))
+    assert done.status == 1 and "3 columns" in done.err
+    assert "100.00%" in score(plain, plain.replace(" ", "\t")).out
+
+
 def test_a_missing_file_is_a_message(ssi, tmp_path):
     done = ssi("score", tmp_path / "none", tmp_path / "none")
     assert done.status == 1

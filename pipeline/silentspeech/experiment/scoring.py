@@ -2,15 +2,17 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from silentspeech.errors import InputError
 from silentspeech.evaluation.errors import Counts, count_errors
+from silentspeech.evaluation.levels import Pair
 from silentspeech.evaluation.statistics import Difference, FileScore, paired_difference, pooled_score
 from silentspeech.experiment.notes import some
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.transcripts import read_transcripts
+from silentspeech.language.text import sentence_key
 
 _log = logging.getLogger(__name__)
 
@@ -18,8 +20,8 @@ _log = logging.getLogger(__name__)
 def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -> FileScore:
     """Score `hypothesis` against `reference`: `ID<TAB>text` files or MLFs, paired by id.
 
-    Words are compared as written, after Unicode NFC. `ids` is a file of either kind, or a list of ids,
-    that selects the sentences to score.
+    Words are compared as written, but for Unicode NFC and curly apostrophes. `ids` is a file of either kind,
+    or a list of ids, that selects the sentences to score.
     """
     said, heard = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
     _require_known(heard, hypothesis, said, reference)
@@ -36,8 +38,30 @@ def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -
             "If it is meant to hold only a part, such as the test sentences, select that with --ids FILE.",
             *(hypothesis, len(missing), len(said), reference, some(missing)),
         )
-    pooled = pooled_score([count_errors(said[key], heard.get(key, ())) for key in sorted(said)])
+    pairs = [(_straight(said[key]), _straight(heard.get(key, ()))) for key in sorted(said)]
+    _warn_of_typing(pairs, reference)
+    pooled = pooled_score([count_errors(*pair) for pair in pairs])
     return FileScore(**vars(pooled), sentences=len(said), missing=len(missing))
+
+
+def _straight(words: Sequence[str]) -> list[str]:
+    return [word.replace("’", "'") for word in words]
+
+
+def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
+    """A reference that was typed as prose has capitals and commas, which no hypothesis has."""
+    alike: dict[str, None] = {}
+    for said, heard in pairs:
+        spelt = {sentence_key(word): word for word in set(heard) - set(said)}
+        for word in set(said) - set(heard) if spelt else ():
+            if (key := sentence_key(word)) and key in spelt:
+                alike[f"{word} / {spelt[key]}"] = None
+    if alike:
+        _log.warning(
+            "Words that differ only in how they are typed count as errors: %s. If that is not meant, replace "
+            "%s by what 'ssi decode MODEL CORPUS --references' prints.",
+            *(some(sorted(alike)), reference),
+        )
 
 
 def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Difference]:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import dropwhile
 from pathlib import Path
@@ -12,6 +13,7 @@ from silentspeech.formats.labels import Label, is_mlf, parse_mlf
 from silentspeech.formats.names import SENTENCE_MARKS
 
 _TITLE_ROWS = 10
+_WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def read_transcripts(path: StrPath) -> dict[str, tuple[str, ...]]:
@@ -75,7 +77,26 @@ def _rows(text: str, place: str) -> list[tuple[int, str, str]]:
                 padded = [
                     (row, cells + [""] * (len(header) - len(cells))) for row, cells in rows[index + 1 :]
                 ]
-                return [(row, cells[name].strip(), cells[words]) for row, cells in padded]
+                return [(row, _cell(cells[name]).strip(), _cell(cells[words])) for row, cells in padded]
             rows = rows[index + 1 :]
             break
+    if separator == "\t":
+        _require_one_text(rows, place)
     return [(row, cells[0].strip(), " ".join(cells[1:])) for row, cells in rows]
+
+
+def _require_one_text(rows: Sequence[tuple[int, list[str]]], place: str) -> None:
+    """A stray tab is a space, but a column of speakers or of next best sentences must not count as words."""
+    filled = [[cell for cell in cells if cell.strip()] for _, cells in rows]
+    for width, count in Counter(map(len, filled)).most_common(1):
+        spaced = any(" " in cell.strip() for cells in filled for cell in cells[1:])
+        if width > 2 and count > max(2, 2 * len(rows) / 3) and spaced:
+            raise InputError(
+                f"{place} has {width} columns. Keep only ID<TAB>text, or add a header that names "
+                "the columns 'id' and 'text'."
+            )
+
+
+def _cell(cell: str) -> str:
+    """A spreadsheet wraps a cell that holds quotes in quotes, and doubles those inside."""
+    return cell[1:-1].replace('""', '"') if '""' in cell and _WRAPPED.fullmatch(cell) else cell
