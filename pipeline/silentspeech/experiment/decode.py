@@ -76,7 +76,7 @@ def references(
     model: StrPath, corpus: StrPath, *, split: str | None = None, changes: Mapping[str, Any] | None = None
 ) -> dict[str, tuple[str, ...]]:
     """By id, the text of the rows that `decode` takes, in the words that the model would print."""
-    said = {}
+    said: dict[str, tuple[str, ...]] = {}
     for own, rows in models_for(model, read_inputs(corpus, lambda: any_streams(model)), split, changes):
         normaliser = Normaliser(own.recipe.language, own.lexicon)
         said |= {row.id: normaliser.words(row.text) for row in rows}

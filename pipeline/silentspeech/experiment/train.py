@@ -67,7 +67,8 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
     training, development = part(recordings, "train"), part(recordings, "dev")
     language = job.script.language_models(training, development + part(recordings, "test"))
     models = dict(language.models)
-    if recipe.engine == "htk" and models.pop("trigram", None):
+    if recipe.engine == "htk" and "trigram" in models:
+        del models["trigram"]
         _log.warning("The trigram is left out: HTK's HVite cannot search one.")
 
     frontend = job.features.frontend(training, recipe.features(), recipe.seed)

@@ -88,7 +88,7 @@ def estimate_transform(
     """The likeliest affine map of (frames, their `gaussian_shares`), Jacobian included, a row at a time."""
     size = mixtures.dimensions
     precisions = 1 / mixtures.variances
-    counts = sum(shares.sum(axis=0) for _, shares in taken)
+    counts = sum((shares.sum(axis=0) for _, shares in taken), np.zeros(1))
     met = np.flatnonzero(counts > 1e-3)
     prior = (PRIOR_FRAMES * size * counts[met] / counts[met].sum())[:, None]
     points = np.concatenate([*(frames for frames, _ in taken), mixtures.means[met]]).astype(np.float64)
@@ -133,5 +133,5 @@ def _take(
         frames = read_frames(utterance, mixtures.dimensions)
         mapped = _mapped(frames, transform)
         path = aligner.align(search, utterance.words, pad(mapped), len(mapped))
-        taken.append(path and (frames, gaussian_shares(mixtures, mapped, path.states)))
+        taken.append((frames, gaussian_shares(mixtures, mapped, path.states)) if path else None)
     return taken

@@ -75,16 +75,14 @@ def frames(samples: Samples) -> str:
     def paint(figure: Figure) -> None:
         figure.set_layout_engine("none")
         axes = figure.add_axes((0, 0, 1, 1))
-        levels = {"cmap": "gray", "interpolation": "none", "aspect": "auto"}
+        levels: dict[str, Any] = {"cmap": "gray", "interpolation": "none", "aspect": "auto"}
         scale = {"vmin": samples.crops.min(), "vmax": samples.crops.max()}
         for at, frame in enumerate(samples.frames):
             axes.text(at + 0.48, -0.06, f"{samples.times[at]:.2f} s", ha="center", size=8)
             axes.imshow(frame[:: steps[0], :: steps[1]], extent=(at, at + 0.96, 0.96 * tall, 0), **levels)
             axes.add_patch(Rectangle((at + x, y), wide, high, fill=False, edgecolor=plots.COLOURS[4]))
-            for row, images in enumerate((samples.crops, samples.kept)):
-                axes.imshow(
-                    images[at], extent=(at, at + 0.96, tall + row + 0.96, tall + row), **levels, **scale
-                )
+            for row, image in enumerate((samples.crops[at], samples.kept[at])):
+                axes.imshow(image, extent=(at, at + 0.96, tall + row + 0.96, tall + row), **levels, **scale)
         names = "Frame", "Region", f"{samples.coefficients} coefficients"
         for name, middle in zip(names, (tall / 2, tall + 0.5, tall + 1.5), strict=True):
             axes.text(-0.06, middle, name, ha="right", va="center")
