@@ -20,7 +20,6 @@ _MARGIN = 0.15
 _TEMPO = 0.18
 _SHIFT, _ZOOM, _STRETCH, _TURN, _SHADING = 0.03, 0.05, 0.03, 0.04, 0.2
 """Standard deviations: in widths, log ratios, radians and gain."""
-_MIRROR = 0.0
 _GAIN, _OFFSET = 0.1, 0.15
 """Of vectors, in their own standard deviations."""
 _GAP_EVERY, _GAP = 30, 3
@@ -126,6 +125,4 @@ def _look(random: np.random.Generator) -> Look:
     turn, zoom = random.normal(0, (_TURN, _ZOOM))
     rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     linear = rotation * np.exp(zoom + random.normal(0, _STRETCH, 2))
-    if random.random() < _MIRROR:
-        linear[0] *= -1
     return Look(np.column_stack([linear, random.normal(0, _SHIFT, 2)]), random.normal(0, _SHADING, 2))

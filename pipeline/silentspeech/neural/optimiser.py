@@ -16,7 +16,6 @@ _ORTHOGONAL_SIZE = 0.3
 _POLYNOMIAL = (3.4445, -4.7750, 2.0315)
 """Muon's odd quintic: repeated, it brings every singular value that is not tiny near one."""
 _REPEATS = 4
-_MUON = True
 
 
 class Optimiser:
@@ -28,7 +27,7 @@ class Optimiser:
         """All that a checkpoint holds."""
         for name, values in self._parameters.items():
             self.state[f"{name}.mean"] = torch.zeros_like(values)
-            if values.ndim == 1 or name.startswith("output") or not _MUON:
+            if values.ndim == 1 or name.startswith("output"):
                 self.state[f"{name}.square"] = torch.zeros_like(values)
 
     def update(self, name: str, gradient: Tensor, rate: float, done: int) -> None:

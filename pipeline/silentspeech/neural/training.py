@@ -30,7 +30,7 @@ SHARPNESS = 0.5
 
 _STRIPS, _STRIP_STEPS = 2, 512
 """An update sums the gradients of so many strips, each worked out on one thread."""
-_UPDATES, _EPOCHS = 3000, (6, 120)
+_UPDATES, _EPOCHS = 2700, (4, 60)
 """Unless it is set, the number of epochs gives this many updates, within these bounds."""
 _RATE, _WARM_UP = 4e-3, 0.03
 _TUNING_UPDATES, _TUNING_EPOCHS, _TUNING_RATE = 300, (2, 30), 1e-3
