@@ -87,6 +87,12 @@ def test_missing_words_are_all_listed_with_their_rows(script):
     assert "row 3 (s3): 'zèbre'" in second
 
 
+def test_a_mark_of_silence_in_a_transcript_gets_its_own_remedy(script):
+    found, rows = script("sil le chat sil", lexicon=LEXICON)
+    (message,) = found.missing_words(rows)
+    assert "marks a pause" in message
+
+
 def test_awkward_words_reach_the_vocabulary(script):
     words = ["'tis", "l'", '"oui"', "3e", "a\\b", "œuf", "sil", "sp", "."]
     found, rows = script(

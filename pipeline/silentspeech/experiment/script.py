@@ -24,6 +24,7 @@ from silentspeech.language.text import Normaliser, Words, fold, sentence_key
 
 _log = logging.getLogger(__name__)
 ORDERS = {"bigram": 2, "trigram": 3}
+_PAUSE_MARKS = ("sil", "sp", "silence")
 _HINTS = 30  # missing words that get a close match; each is a search of the whole lexicon
 
 
@@ -73,6 +74,8 @@ class Script:
         for number, (word, (first, *others)) in enumerate(users.items()):
             close = difflib.get_close_matches(word, self.lexicon, 1, 0.75) if number < _HINTS else []
             hint = f'Did you mean "{close[0]}"? ' if close else ""
+            if word.lower() in _PAUSE_MARKS:
+                hint = "If it marks a pause, take it out of the text: pauses are found without it. "
             also = f" It is also in {some(others, 5, '; ')}." if others else ""
             messages.append(f"{first}: '{word}' {cause}. {hint}{remedy}{also}")
         return messages
