@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from silentspeech import files
 from silentspeech.errors import InputError
 
@@ -142,6 +140,8 @@ def claim(folder: files.StrPath, job: str) -> Iterator[Workspace]:
 
     `job` names the command: what another command wrote there counts as someone else's.
     """
+    from filelock import FileLock, Timeout  # slow to import, and decoding claims no folder
+
     root = Path(folder).absolute()
     try:
         (root / PRIVATE).mkdir(parents=True, exist_ok=True)

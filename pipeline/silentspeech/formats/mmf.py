@@ -26,7 +26,8 @@ MAX_VALUES = 1 << 26
 """In all the means together, once shared ones are copied out."""
 
 Value = TypeVar("Value")
-_Gaussian = tuple[bytes, bytes, bytes]  # weight, mean, variance
+_Run = tuple[Floats, Floats, Floats]
+"""The weights, means and variances of one or more Gaussians: big-endian views, copied only at the end."""
 _ONE = np.array(1, ">f4").tobytes()
 _SUM_TOLERANCE = 0.02
 
@@ -55,7 +56,7 @@ class _Parser:
     def __init__(self) -> None:
         self.kind, self.size = "", 0
         self.macros: dict[str, dict[str, Any]] = {f"~{letter}": {} for letter in "hstmuv"}
-        self.states: list[list[_Gaussian]] = []
+        self.states: list[list[_Run]] = []
         self.transitions: list[bytes] = []
 
     def read(self, scanner: Scanner, file_name: str) -> None:
@@ -138,24 +139,31 @@ class _Parser:
                 scanner.unsupported("stream weights (<SWEIGHTS>)")
         if scanner.take("<STREAM>"):
             scanner.integer("the stream", 1, 1)
-        gaussians = self.binary_gaussians() if count > 1 else []
+        runs = self.binary_gaussians() if count > 1 else []
         while scanner.take("<MIXTURE>"):  # HTK leaves out those whose weight has fallen to nothing
             scanner.integer("the number of the Gaussian", 1, count)
-            gaussians.append((scanner.floats(1), *self.shared("~m", self.gaussian)))
-        if len(gaussians) > count:
+            runs.append(self.weighted(scanner.floats(1)))
+        if _count(runs) > count:
             scanner.fail(f"the state has more than the {count} Gaussians that it announces")
-        self.states.append(gaussians or [(_ONE, *self.shared("~m", self.gaussian))])
+        self.states.append(runs or [self.weighted(_ONE)])
         return len(self.states) - 1
 
-    def binary_gaussians(self) -> list[_Gaussian]:
-        """Those that follow without macros, a match each: they are nearly all of a large file."""
-        vector = b"%b(.{%d})" % (re.escape(self.size.to_bytes(2)), 4 * self.size)
-        pattern = re.compile(b":\x11..(....):\x14%b:\x15%b:\x18...." % (vector, vector), re.S)
-        scanner, gaussians = self.scanner, []
-        while self.size and (found := pattern.match(scanner.content, scanner.position)):
-            gaussians.append((found[1], found[2], found[3]))
-            scanner.position = found.end()
-        return gaussians
+    def weighted(self, weight: bytes) -> _Run:
+        mean, variance = (np.frombuffer(part, ">f4")[None] for part in self.shared("~m", self.gaussian))
+        return np.frombuffer(weight, ">f4"), mean, variance
+
+    def binary_gaussians(self) -> list[_Run]:
+        """Those that follow without macros, in one match: they are nearly all of a large file."""
+        scanner, size = self.scanner, self.size
+        vector = b"%b.{%d}" % (re.escape(size.to_bytes(2)), 4 * size)
+        pattern = re.compile(b"(?::\x11......:\x14%b:\x15%b:\x18....)++" % (vector, vector), re.S)
+        if not size or (found := pattern.match(scanner.content, scanner.position)) is None:
+            return []
+        # A keyword with its integer is as long as a number, so a Gaussian is one row of these.
+        stride, scanner.position = 8 * size + 22, found.end()
+        shape = ((found.end() - found.start()) // stride, 2 * size + 4)
+        rows = np.ndarray(shape, ">f4", scanner.content, found.start(), (stride, 4))
+        return [(rows[:, 1], rows[:, 3 : 3 + size], rows[:, 4 + size :])]
 
     def matrix(self) -> int:
         self.scanner.expect("<TRANSP>")
@@ -212,14 +220,17 @@ class _Parser:
         require(hmms, "there is no HMM. Name the file with the ~h definitions too")
         require(self.kind, "no kind such as <USER> is given. Name the file with the ~o options too")
         lengths = np.fromiter(map(len, hmms.values()), np.int32)
-        offsets = np.cumsum([0, *map(len, self.states)], dtype=np.int32)
+        offsets = np.cumsum([0, *map(_count, self.states)], dtype=np.int32)
         require(
             max(int(offsets[-1]) * self.size, len(hmms) * int(lengths.max())) <= MAX_VALUES,
             f"the models hold more than the limit of {MAX_VALUES} values. Use a smaller set",
         )
         table = np.full((len(hmms), lengths.max()), -1, np.int32)
         table[np.arange(table.shape[1]) < lengths[:, None]] = list(chain.from_iterable(hmms.values()))
-        weights, means, variances = map(values, zip(*chain.from_iterable(self.states), strict=True))
+        weights, means, variances = (
+            np.concatenate(parts, dtype=np.float32)
+            for parts in zip(*chain.from_iterable(self.states), strict=True)
+        )
         sizes = np.array([round((len(matrix) // 4) ** 0.5) for matrix in self.transitions])
         floor = values([self.macros["~v"][FLOOR_MACRO]]) if FLOOR_MACRO in self.macros["~v"] else None
         remedy = "Train the model again, with a variance floor"
@@ -245,11 +256,15 @@ class _Parser:
             np.ascontiguousarray(table[:, 1:]),
             table[:, 0].copy(),
             tuple(transitions),
-            Mixtures(offsets, weights, means.reshape(-1, self.size), variances.reshape(-1, self.size)),
+            Mixtures(offsets, weights, means, variances),
             _macro_names(self.macros["~s"], len(self.states)),
             _macro_names(self.macros["~t"], len(transitions)),
             floor,
         )
+
+
+def _count(runs: list[_Run]) -> int:
+    return sum(len(weights) for weights, _, _ in runs)
 
 
 def _macro_names(macros: Mapping[str, int], count: int) -> tuple[str, ...]:

@@ -140,7 +140,7 @@ def _parse_header(head: bytes, size: int, path: Path) -> Header:
         frames -= _SCALE_FRAMES * compressed
         if frames < 0 or frame_bytes % value_bytes:
             continue
-        if promised == size:
+        if promised == size and (frames or period <= TICKS):  # an empty file fits either byte order
             return Header(frames, frame_bytes // value_bytes, _rate(period), kind_name(code), order)
         if period <= TICKS:
             fault = (

@@ -36,7 +36,7 @@ def spellings(words: Iterable[str]) -> dict[str, str]:
 
 def sentence_key(text: str) -> str:
     """The letters and digits of `text`: equal for a sentence in other case, punctuation or spacing."""
-    text = fold(text).casefold().replace("'", "")
+    text = fold(text).casefold().replace("'", "").replace(" ", "")
     return text if text.isalnum() else "".join(filter(_in_word, text))
 
 
