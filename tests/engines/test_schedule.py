@@ -202,3 +202,12 @@ def test_ten_minutes_train_and_align_in_bounded_memory(tmp_path):
     assert not trained.skipped
     assert agreement(found.phones, truth) > 0.9
     assert peak < 500e6  # all states at all frames would take 6 GB
+
+
+def test_mixtures_are_floored_at_a_share_of_the_average_variance(world):
+    data, _, trained = world
+    single = train(data, gaussians=1, pause_gaussians=1, variance_floor=0.0).model
+    paths = BuiltinEngine().align(single, data.utterances, data.lexicon)
+    average = single.mixtures.variances[np.concatenate([path.states for path in paths])].mean(axis=0)
+    assert trained.model.mixtures.variances.min(axis=0) == pytest.approx(0.8 * average, rel=0.05)
+    assert (single.variance_floor < 0.5 * average).all()

@@ -13,7 +13,7 @@ from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
-from silentspeech.hmm.building import STATES
+from silentspeech.hmm.building import STATES, raise_floor
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.hmm.trees import find_classes
 from silentspeech.hmm.utterance import Utterance
@@ -126,6 +126,7 @@ class Training:
 
     def mixtures(self, model: AcousticModel, settings: TrainingSettings) -> AcousticModel:
         """Double the Gaussians of the last pass's model, up to what each state's frames support."""
+        model = raise_floor(model, self._occupancy, settings.variance_floor)
         pauses = model.unit_states[model.units[SILENCE, : len(PAUSES), SILENCE]]
         limits = np.full(model.mixtures.states, settings.gaussians)
         limits[pauses[pauses >= 0]] = settings.pause_gaussians

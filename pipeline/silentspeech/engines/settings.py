@@ -16,6 +16,13 @@ class TrainingSettings(Settings):
         paper=10.0,
         gt=0,
     )
+    variance_floor: float = setting(
+        0.0,
+        "The least variance of a mixture's Gaussian, as a share of the states' average.",
+        paper=0.8,
+        ge=0,
+        le=2,
+    )
     projection: int = setting(
         30, "How many values LDA and MLLT make of spliced frames; 0 for neither.", paper=0, ge=0, le=128
     )

@@ -77,6 +77,19 @@ def clone_triphones(model: AcousticModel, contexts: Iterable[Ints]) -> AcousticM
     )
 
 
+def raise_floor(model: AcousticModel, occupancy: Doubles, share: float) -> AcousticModel:
+    """Floor the variances of single Gaussians at `share` of their average, as HHEd's `FA` does.
+
+    `occupancy`, (states,), weighs the average. A Gaussian of a mixture has few frames for its many
+    variances, and those that come out narrow by chance cost most on new sentences.
+    """
+    old = model.mixtures
+    average = np.average(old.variances, axis=0, weights=occupancy)
+    floor = np.maximum(model.variance_floor, share * average).astype(np.float32)
+    mixtures = replace(old, variances=np.maximum(old.variances, floor))
+    return replace(model, mixtures=mixtures, variance_floor=floor)
+
+
 def split_mixtures(mixtures: Mixtures, gaussians: Sequence[int]) -> Mixtures:
     """Split until each state has at least its number in `gaussians`, as HHEd's `MU` does.
 
