@@ -81,7 +81,27 @@ def test_balance_is_sought_even_where_errors_are_fewest_elsewhere():
 
     fewest, balanced = (chosen(tune(Lopsided(), SAID, goal)) for goal in ("errors", "balance"))
     assert fewest.deletions - fewest.insertions > 20
-    assert balanced.deletions == balanced.insertions
+    assert (balanced.deletions - balanced.insertions) ** 2 <= balanced.errors
+
+
+@pytest.mark.parametrize("goal", ["errors", "balance"])
+def test_differences_that_chance_explains_move_nothing(goal):
+    class Rough:
+        """A few more deletions than insertions, and a dip of one error a sentence at the next factor."""
+
+        def sweep(self, utterances):
+            def decode(weights):
+                step = weights.insertion_penalty / weights.lm_factor
+                along = round(2 * np.log2(weights.lm_factor / 32))
+                deleted, wrong = max(round(5 - 4 * step), 0), 30 + {0: 0, 1: -1, 2: 0}.get(along, along**2)
+                said = utterances[0].words
+                words = ["wrong"] * wrong + [*said[wrong:60], *said[60 + deleted :], "extra", "extra"]
+                words += ["extra"] * max(round(4 * step), 0)
+                return [Hypothesis(tuple(Segment(word, 0, 1) for word in words))] * 2
+
+            return decode
+
+    assert tune(Rough(), SAID, goal).best == tune(None, [], goal).best
 
 
 def test_without_sentences_there_is_a_default():

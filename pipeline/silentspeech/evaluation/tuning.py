@@ -27,6 +27,8 @@ _PENALTY_STEP = 1.5
 """In factors."""
 _FARTHEST = 20
 """Steps along: a ratio of a thousand each way."""
+_FINEST = 0.25
+"""The shortest step towards balance."""
 _PLATEAU = 6
 """Steps past the best setting after which an even run of errors is given up."""
 _PRIOR = np.diag([4.0, 0.5])
@@ -119,34 +121,41 @@ class _Grid:
         return best
 
     def balance(self, best: Point) -> Point:
-        """Step the penalty until the surplus of insertions changes its sign, then halve the step."""
-        line, stride = [best], 1.0
-        while stride >= 0.25 and len(line) < 8 and (surplus := self._surplus(line[-1])):
+        """Move the penalty until insertions and deletions balance: in growing steps, which shrink once past.
+
+        Chasing a difference that chance explains costs accuracy, so a clear one is needed to set out.
+        """
+        if not self._surplus(best, standard_errors=2):
+            return best
+        line, stride, passed = [best], _FINEST, False
+        while stride >= _FINEST and len(line) < 12 and (surplus := self._surplus(line[-1])):
             (along, across), step = line[-1], copysign(stride, surplus)
             line.append((along + step, 0) if self._loop else (along, across - step))
-            if self._surplus(line[-1]) * surplus < 0 or stride < 1:
-                stride /= 2
-        limit = self.counts(best).errors + 2 * sqrt(self.counts(best).errors)
+            passed |= self._surplus(line[-1]) * surplus < 0
+            stride *= 0.5 if passed else 2 if len(line) > 4 else 1
+        limit = self.counts(best).errors + sqrt(self.counts(best).errors)
         good = [point for point in line if self.counts(point).errors <= limit]
         return min(good, key=lambda point: (abs(self._surplus(point)), self.counts(point).errors))
 
-    def _surplus(self, point: Point) -> int:
-        """Insertions less deletions, or 0 where chance explains the difference: chasing it costs accuracy."""
+    def _surplus(self, point: Point, standard_errors: int = 1) -> int:
+        """Insertions less deletions, or 0 if they lie within so many standard errors."""
         counts = self.counts(point)
         surplus = counts.insertions - counts.deletions
-        return surplus if surplus**2 > counts.insertions + counts.deletions else 0
+        return surplus if surplus**2 > standard_errors**2 * (counts.insertions + counts.deletions) else 0
 
     def _smoothest(self) -> Point:
         """The point with the fewest errors once each is averaged with its neighbours.
 
-        A penalty must gain more than chance would, and of equal points the nearest to the start wins.
+        A penalty, or another factor than the first, must gain a share of what chance would. Of equal points
+        the nearest to the start wins.
         """
         points = np.array(list(self.tried), float)
         errors = np.array([counts.errors for counts in self.tried.values()], float)
         noise = sqrt(errors.min() + 1)
         nearness = np.exp(-((points[:, None] - points) ** 2 @ [0.25, 1.0]))
         smooth = nearness @ np.minimum(errors, errors.min() + 4 * noise) / nearness.sum(axis=1)
-        return list(self.tried)[int(np.argmin(smooth + points**2 @ [1e-6, 0.3 * noise]))]
+        handicap = points**2 @ [1e-6, 0.3 * noise] + 0.2 * noise * (points[:, 0] != 0)
+        return list(self.tried)[int(np.argmin(smooth + handicap))]
 
 
 def _weights(point: Point, loop: bool) -> Weights:

@@ -17,8 +17,6 @@ from silentspeech.search.tree import NEVER
 
 DONE, ROOM_FULL, TRAIL_FULL = 0, 1, 2
 WIDEST = np.float32(1e20)
-_FORESIGHT = np.float32(3)
-"""A state that fits this frame is likely to fit the next, so pruning counts its score this many times."""
 _GROWTH = np.float32(1.15)
 """The beam widens by at most this ratio a frame, or a frame with few paths would let in a flood."""
 
@@ -142,11 +140,11 @@ def _list_moves(fans: Fans, room: Room, status: Any, tokens: int) -> int:
 @kernel(_nrt=False)
 def _make_moves(fans: Fans, room: Room, status: Any, count: int) -> None:
     """Add the frame's scores. The best move into each slot becomes its token, if it is within the beam."""
-    moves, slots = room.moves, room.slots
+    moves, slots, foresight = room.moves, room.slots, status.foresight
     best, worst = NEVER, -NEVER
     for move in moves[:count]:
         slots[move.slot].best = max(slots[move.slot].best, move.score)
-        move.promise += _FORESIGHT * room.row[move.state]
+        move.promise += foresight * room.row[move.state]
         best, worst = max(best, move.promise), min(worst, move.promise)
 
     span = max(min(best - worst, np.float32(2) * status.width), np.float32(1e-3))

@@ -82,6 +82,7 @@ STATUS = np.dtype(
         ("factor", "f4"),
         ("penalty", "f4"),
         ("beam", "f4"),
+        ("foresight", "f4"),  # how many times pruning counts the score of the frame itself
         ("fewest", "i8"),  # tokens to keep, whatever the beam says
         ("most", "i8"),
         ("width", "f4"),  # the beam as those bounds left it at the last frame

@@ -18,8 +18,11 @@ from silentspeech.search.room import ENDED, STATUS, Records, make_room
 from silentspeech.search.trail import read_back, tidy
 from silentspeech.search.tree import NEVER
 
-_VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 9.0)
+_VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
 """The beam in log probability, which a tuned factor turns into score. Few words can afford a wide one."""
+_FORESIGHTS = (3.0, 5.0)
+"""A state that fits this frame is likely to fit the next, so pruning counts its score this many times.
+Where many words compete, looking further ahead loses fewer good paths for the same time."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
 _FEWEST, _MOST = 80, 300
@@ -68,7 +71,9 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        beam = np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), _BEAMS)
+        beam, status["foresight"] = (
+            np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends) for ends in (_BEAMS, _FORESIGHTS)
+        )
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["fewest"], status["most"] = (max(count * effort**1.5, 4) for count in (_FEWEST, _MOST))
         status["tokens"], status["width"], status["full"] = 1, WIDEST, True
