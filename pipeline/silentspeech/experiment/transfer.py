@@ -13,6 +13,7 @@ from silentspeech.experiment.splits import assign_splits
 from silentspeech.experiment.testing import decode_tests, word_score
 from silentspeech.experiment.train import train_speaker
 from silentspeech.features.sessions import draw
+from silentspeech.language.lexicon import phones_of
 
 _log = logging.getLogger(__name__)
 
@@ -34,11 +35,17 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
         for target, theirs in conditions.items():
             if not (tests := [row for row in part(theirs, "test") if job.script.words[row.id]]):
                 continue
-            usable = [row for row in theirs if row.split != "test" and not job.script.missing_words([row])]
+            usable = [row for row in theirs if row.split != "test" and _can_say(model, job, row)]
             few = draw(usable, recipe.adaptation_sentences, recipe.seed) if target != source else []
             after = _score(job, adapt_model(model, few, job.script, job.features), tests) if few else None
             cells.append(Transfer(source, target, _score(job, model, tests), after, len(few)))
     return cells
+
+
+def _can_say(model: Model, job: Job, row: Recording) -> bool:
+    lexicon, words = job.script.lexicon, job.script.words[row.id]
+    known = {word: lexicon[word] for word in words if word in lexicon}
+    return len(known) == len({*words}) and phones_of(known) <= {*model.acoustic.phones}
 
 
 def _score(job: Job, model: Model, tests: Sequence[Recording]) -> Score:

@@ -88,14 +88,14 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
 
 
 def within(generated: Lexicon, phones: Collection[str], language: str | None) -> Lexicon:
-    """`generated` for a model of `phones`: one that it lacks becomes the one in most of the same classes."""
+    """`generated` for a model of `phones`: one that it lacks becomes its closest neighbour in the classes."""
     used = phones_of(generated)
     if not (lacking := used - {*phones}):
         return generated
     spoken = sorted({*phones} - {"sil", "sp"})
     classes = known_classes({*spoken, *used}, base_language(language)) or []
     nearest = {
-        phone: min(spoken, key=lambda other: sum((phone in own) != (other in own) for own in classes))
+        phone: max(spoken, key=lambda other: sum(1 / len(own) for own in classes if {phone, other} <= {*own}))
         for phone in lacking
         if classes
     }
