@@ -18,7 +18,11 @@ STEPS = {
     "the paper's recipe, tuned for fewest errors": {"tuning": "errors"},
     "+ mean removed": {"normalise": True},
     "+ pose corrected": {"correct_pose": True},
-    "+ 45 coefficients, spliced, under LDA and MLLT": {"lips.coefficients": None, "training.projection": 30},
+    "+ 45 coefficients, spliced, under LDA and MLLT": {
+        "lips.coefficients": None,
+        "training.projection": 30,
+        "training.variance_floor": 0,
+    },
     "+ more states, smoothed variances": {"training.split_gain": None, "training.smoothing": 50},
     "+ MMI": {"training.mmi_passes": 6},
 }

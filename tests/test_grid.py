@@ -38,3 +38,7 @@ def test_alignment_agrees_with_the_corpuss_word_times(shared, out, tmp_path):
     ours = [word[:2] for key in dict.fromkeys(row["id"] for row in rows) for word in found[key]["words"]]
     assert len(ours) == len(theirs) == 1200
     assert np.median(np.abs(np.subtract(ours, theirs))) < 0.06
+
+
+def test_the_standard_recipe_gets_nine_words_in_ten(shared, tmp_path):
+    assert run(shared, tmp_path, "standard") >= 90

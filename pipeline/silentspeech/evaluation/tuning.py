@@ -5,8 +5,9 @@ penalty in proportion to the factor, so the grid is the same at any scale of the
 loop's grid is a line, on which a step multiplies the penalty by √2.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import copysign, sqrt
 from typing import Literal
@@ -23,6 +24,8 @@ Point = tuple[float, float]
 
 _FACTOR, _LOOP_PENALTY = 32.0, -100.0
 """Where the grid starts, and what is used without development sentences."""
+_PROJECTED_START = -3
+"""Steps along, from there to where it starts for frames under a learnt projection."""
 _PENALTY_STEP = 1.5
 """In factors."""
 _FARTHEST = 20
@@ -56,34 +59,43 @@ def tune(
     utterances: Sequence[Utterance],
     goal: Literal["errors", "balance"],
     loop: bool = False,
+    projected: bool = False,
 ) -> Tuning:
     """Find the weights with the fewest errors, or good ones at which insertions and deletions balance.
 
     It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters. The weights also
-    calibrate the confidences of words.
+    calibrate the confidences of words. `projected` frames have few values, and so call for lower weights.
     """
+    weights = partial(_weights, loop=loop, start=_PROJECTED_START if projected else 0)
     if not any(utterance.words for utterance in utterances):
-        return Tuning(_weights((0, 0), loop), [])
-    grid = _Grid(recogniser, utterances, loop)
+        return Tuning(weights((0, 0)), [])
+    grid = _Grid(recogniser, utterances, weights, loop)
     grid.bracket()
     best = grid.refine()
     if goal == "balance":
         best = grid.balance(best)
-    trials = [Trial(_weights(point, loop), counts) for point, counts in grid.tried.items()]
-    return Tuning(_calibrated(_weights(best, loop), utterances, grid.heard[best]), trials)
+    trials = [Trial(weights(point), counts) for point, counts in grid.tried.items()]
+    return Tuning(_calibrated(weights(best), utterances, grid.heard[best]), trials)
 
 
 class _Grid:
     """The settings tried so far. Counts of errors are noisy: n of them differ by about √n by chance."""
 
-    def __init__(self, recogniser: Recogniser, utterances: Sequence[Utterance], loop: bool) -> None:
+    def __init__(
+        self,
+        recogniser: Recogniser,
+        utterances: Sequence[Utterance],
+        weights: Callable[[Point], Weights],
+        loop: bool,
+    ) -> None:
+        self._weights = weights
         self._decode, self._utterances, self._loop = recogniser.sweep(utterances), utterances, loop
         self.tried: dict[Point, Counts] = {}
         self.heard: dict[Point, list[Hypothesis]] = {}
 
     def counts(self, point: Point) -> Counts:
         if point not in self.tried:
-            self.heard[point] = self._decode(_weights(point, self._loop))
+            self.heard[point] = self._decode(self._weights(point))
             pairs = zip(self._utterances, self.heard[point], strict=True)
             self.tried[point] = sum(
                 (count_errors(said.words, heard.words) for said, heard in pairs), Counts()
@@ -158,8 +170,8 @@ class _Grid:
         return list(self.tried)[int(np.argmin(smooth + handicap))]
 
 
-def _weights(point: Point, loop: bool) -> Weights:
-    scale = 2 ** (point[0] / 2)
+def _weights(point: Point, loop: bool, start: int) -> Weights:
+    scale = 2 ** ((start + point[0]) / 2)
     if loop:
         return Weights(1.0, _rounded(_LOOP_PENALTY * scale))
     return Weights(_rounded(_FACTOR * scale), _rounded(_FACTOR * scale * _PENALTY_STEP * point[1]))

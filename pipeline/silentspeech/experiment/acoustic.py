@@ -1,6 +1,7 @@
 """The stage that trains a speaker's acoustic model, and the projection of the frames that it sees."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,12 +11,14 @@ from silentspeech.engines.schedule import PassRecord, Trained, train_model
 from silentspeech.errors import InputError
 from silentspeech.experiment.extraction import Take
 from silentspeech.experiment.job import Job
-from silentspeech.experiment.refinement import project, sharpen
+from silentspeech.experiment.refinement import choose_window, project, sharpen
 from silentspeech.features.frontend import Frontend
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import frame_span, read_labels
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.utterance import Segment, Utterance
+
+_log = logging.getLogger(__name__)
 
 
 def train_acoustic(
@@ -31,8 +34,12 @@ def train_acoustic(
 
     def make(folder: Path) -> None:
         final, taught, passes = frontend, data, []
-        if recipe.training.projection:
-            found = project(engine, frontend, data, phones, classes, recipe.training, job.workers)
+        width = max(columns.stop for columns in frontend.columns.values())
+        window = choose_window(width, frontend.rate, sum(one.frames for one in utterances))
+        if recipe.training.projection and not window:
+            _log.warning("LDA and MLLT are left out: %d sentences are too few for them.", len(utterances))
+        elif recipe.training.projection and window:
+            found = project(engine, window, data, phones, classes, recipe.training, job.workers)
             final, passes = replace(frontend, projection=found.projection), found.passes
             taught = TrainingSet(job.features.utterances(final, takes, words), said, found.phone_labels)
         trained = train_model(engine, taught, phones, classes, recipe.training)

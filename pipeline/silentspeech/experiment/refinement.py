@@ -13,7 +13,6 @@ from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.schedule import PassRecord, Trained, Training
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
-from silentspeech.features.frontend import Frontend
 from silentspeech.features.projection import Projection
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
@@ -32,6 +31,8 @@ CONTEXT = 5
 MAX_SPLICED = 1_000
 FRAMES_PER_SPLICED = 20
 """With fewer training frames for each spliced value, LDA would learn their noise."""
+LEAST_FRAMES_PER_SPLICED = 10
+"""Down to this, the narrowest window is still used."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +47,17 @@ class Projected:
 
 def project(
     engine: Engine,
-    frontend: Frontend,
+    window: Window,
     data: TrainingSet,
     phones: Sequence[str],
     classes: Sequence[Sequence[str]] | None,
     settings: TrainingSettings,
     workers: Workers,
 ) -> Projected:
-    """Train triphones of one Gaussian on `data`, which `frontend` made, and learn to tell them apart."""
+    """Train triphones of one Gaussian on `data`, and learn to tell their states apart."""
     training = Training(engine, data)
     model = training.tied_triphones(training.monophones(phones), classes, FIRST_SPLIT_GAIN)
     aligned = _align(engine, model, training.data.utterances, data.lexicon)
-    width = max(columns.stop for columns in frontend.columns.values())
-    window = choose_window(width, frontend.rate, sum(one.frames for one in aligned))
     paths = [path.states for path in aligned.values()]
     return Projected(
         learn_projection(list(aligned), paths, window, settings.projection, workers),
@@ -93,12 +92,16 @@ def sharpen(
     return replace(model, mixtures=model.mixtures.with_gaussians(trained.model.mixtures, states))
 
 
-def choose_window(width: int, rate: float, frames: int) -> Window:
-    """As many neighbours within `REACH` as `frames` training frames of `width` statics can support."""
+def choose_window(width: int, rate: float, frames: int) -> Window | None:
+    """As many neighbours within `REACH` as `frames` training frames of `width` statics can support.
+
+    None where the frames are too few to learn any projection from.
+    """
     reach = int(REACH * rate)
     room = min(MAX_SPLICED, frames // FRAMES_PER_SPLICED) // width
     context = min(max((room - 1) // 2, 1), CONTEXT, reach)
-    return Window(width, context, reach // context if context else 1)
+    window = Window(width, context, reach // context if context else 1)
+    return window if frames >= LEAST_FRAMES_PER_SPLICED * window.size else None
 
 
 def _align(

@@ -124,7 +124,9 @@ def _tune(
 
     def compute() -> dict[str, Any]:
         recogniser = recogniser_for(job, engine, model, name)
-        return asdict(tune(recogniser, utterances, recipe.tuning, loop=name == "loop"))
+        return asdict(
+            tune(recogniser, utterances, recipe.tuning, name == "loop", bool(model.frontend.projection))
+        )
 
     inputs = [recipe.engine, acoustic, lexicon, language_model, recipe.search, recipe.tuning, utterances]
     return dict(
