@@ -1,5 +1,6 @@
 """What the benchmarks share: a row of the table, and the timing of a process."""
 
+import compileall
 import functools
 import json
 import os
@@ -108,5 +109,24 @@ def paper_task(work: Path) -> Path:
 
 @functools.cache
 def compile_kernels(work: Path) -> None:
-    """Timings are with cached kernels."""
-    timed(*SSI, "demo", work / "demo")
+    """Timings are with cached kernels, and with the bytecode that installing a wheel leaves."""
+    compileall.compile_dir(Path(__file__).resolve().parents[1] / "pipeline", quiet=1)
+    use_every_kernel(work)
+
+
+def use_every_kernel(work: Path, **environment: str) -> float:
+    """The CPU seconds of a small run and a small word study."""
+    task, folder = paper_task(work), fresh(work / "small")
+    folder.mkdir()
+    rows = [line.split("\t") for line in (task / "train.tsv").read_text("utf-8").splitlines()[:60]]
+    files = [task / "feats" / f"{key}.htk" for key, _ in rows]
+    sentences = (f"{key}\t{text}\t{file}\n" for (key, text), file in zip(rows, files, strict=True))
+    words = (f"{number}\tword{number % 4}\t{file}\n" for number, file in enumerate(files[:12]))
+    for name, lines in (("sentences", sentences), ("words", words)):
+        (folder / f"{name}.tsv").write_text("id\ttext\tfeatures\n" + "".join(lines), "utf-8")
+    commands = (
+        ("run", folder / "sentences.tsv", folder / "run", "--lexicon", task / "lexicon.txt"),
+        ("words", folder / "words.tsv", folder / "standard"),
+        ("words", folder / "words.tsv", folder / "paper", "--recipe", "paper"),
+    )
+    return sum(timed(*SSI, *command, "--jobs", 1, **environment).cpu for command in commands)

@@ -2,17 +2,36 @@
 
 import ast
 import json
+import multiprocessing
+import os
 import re
+import signal
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from common import SSI, Row, accuracy, compile_kernels, fresh, need, paper_recipe, paper_task, peer, timed
+from common import (
+    SSI,
+    Cost,
+    Row,
+    accuracy,
+    compile_kernels,
+    fresh,
+    need,
+    paper_recipe,
+    paper_task,
+    peer,
+    timed,
+)
 
 Curve = list[tuple[float, float]]
 """(CPU seconds, word accuracy) from the narrowest beam to the widest."""
 
-BEAMS = (0.5, 0.7, 1, 1.5, 2.5)
+BEAMS = (0.6, 1, 1.5, 2.5, 4)
+HDECODE_BEAMS = 3
 
 
 def measure(work: Path) -> Iterator[Row]:
@@ -21,10 +40,12 @@ def measure(work: Path) -> Iterator[Row]:
     options = paper_recipe(task)
     training = timed(*SSI, "train", task, model, *options, "--jobs", 1)
     decode = [*SSI, "decode", model, task, "--split", "test"]
-    decodes = {beam: timed(*decode, "--jobs", 1, "--set", f"search.beam={beam}") for beam in BEAMS}
+    decodes = {beam: _middling(*decode, "--jobs", 1, "--set", f"search.beam={beam}") for beam in BEAMS}
     ours = {beam: (cost.cpu, accuracy(task / "test.tsv", cost.output)) for beam, cost in decodes.items()}
 
-    tuning = _tuning_seconds(task, model)
+    # A command's peak memory starts from this process's, so no model is loaded here.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
+        tuning = apart.submit(_tuning_seconds, task, model).result()
     yield Row(
         "tuning the bigram on 20 sentences",
         f"{tuning:.2f} s",
@@ -55,6 +76,7 @@ def measure(work: Path) -> Iterator[Row]:
         f"{min(trainings.values()) / training.cpu:.1f}×",
         "5×, aim 10×",
     )
+    yield _against_htk_model(task, model, work / "paper-htk")
     bar = curves["Kaldi"][-1][1] - 1
     rivals = [(*point, name) for name in ("Kaldi", "HDecode") for point in curves[name] if point[1] >= bar]
     seconds, reached, name = min(rivals)
@@ -71,17 +93,37 @@ def measure(work: Path) -> Iterator[Row]:
         yield Row(f"narrow to wide beam: {name}", *([points] if name == "silent-speech" else ["", points]))
     (work / "accuracy-time.json").write_text(json.dumps(curves))
     _plot(curves, work / "accuracy-time.svg")
+    yield _compare_models(task, work, model)
+
+
+def _middling(*command: object) -> Cost:
+    """Of three runs: a few seconds' timing varies by a fifth."""
+    return sorted((timed(*command) for _ in range(3)), key=lambda cost: cost.cpu)[1]
+
+
+def _against_htk_model(task: Path, model: Path, htk: Path) -> Row:
+    """Both through one decoder and bigram, at the weights that ours was tuned to."""
+    tuned = json.loads((model / "model.json").read_bytes())["weights"]["bigram"]
+    weights = f"htk_weights=[{tuned['lm_factor']},{tuned['insertion_penalty']}]"
+    foreign = ["--lexicon", task / "lexicon.txt", "--lm-text", task / "lm.txt", "--set", weights]
+    common = [task, "--split", "test", "--set", f"search.beam={BEAMS[-1]}"]
+    ours, theirs = (
+        accuracy(task / "test.tsv", timed(*SSI, "decode", path, *common, *options).output)
+        for path, options in ((model, []), (htk / "m" / "mmf", foreign))
+    )
+    return Row("the model's accuracy, wide beam", f"{ours:.1f}%", f"HTK's {theirs:.1f}%", target="no less")
 
 
 def _peers(task: Path, work: Path) -> tuple[dict[str, float], dict[str, Curve]]:
     """Their training times leave out features, language models and Kaldi's graph."""
-    htk = peer("htk_baseline.py", task, fresh(work / "paper-htk"), "--tb", 1500, "--curve").output
+    htk = peer("htk_baseline.py", task, fresh(work / "paper-htk"), "--tb", 1500, "--train-only").output
     kaldi = peer("kaldi_baseline.py", task, fresh(work / "paper-kaldi")).output
-    curves = {"Kaldi": [(float(s), float(a)) for s, a in re.findall(r": ([\d.]+)s, accuracy (\S+)", kaldi)]}
+    (work / "peers.log").write_text(htk + kaldi)
+    curves = {
+        "Kaldi": [(float(s), float(a)) for s, a in re.findall(r": ([\d.]+)s, accuracy (\S+)", kaldi)],
+        "HDecode": _hdecode(task, work / "paper-htk"),
+    }
     htk_stages, kaldi_stages = (ast.literal_eval(re.findall(r"^{.*}", t, re.M)[-1]) for t in (htk, kaldi))
-    for tool in ("HDecode", "HVite"):
-        found = re.findall(rf"^({tool} beam \d+) accuracy (\S+)", htk, re.M)
-        curves[tool] = [(htk_stages[stage], float(reached)) for stage, reached in found]
     trainings = {
         name: sum(
             seconds
@@ -93,12 +135,36 @@ def _peers(task: Path, work: Path) -> tuple[dict[str, float], dict[str, Curve]]:
     return trainings, curves
 
 
+def _hdecode(task: Path, folder: Path) -> Curve:
+    """The script goes on to HVite, which is slower at every accuracy, so it is stopped there."""
+    command = [sys.executable, "-B", SHARED / "bench" / "htk_baseline.py", task, folder, "--curve"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as script:
+        lines = [script.stdout.readline().split() for _ in range(HDECODE_BEAMS)]
+        os.killpg(script.pid, signal.SIGKILL)
+    return [(float(line[-1]), float(line[-3])) for line in lines]
+
+
+def _compare_models(task: Path, work: Path, model: Path) -> Row:
+    """Through one decoder, with one bigram, the same weights and a wide beam."""
+    weights = json.loads((model / "model.json").read_bytes())["weights"]["bigram"]
+    shared = [task, "--split", "test", "--set", "search.beam=2"]
+    foreign = ["--lexicon", model / "lexicon.txt", "--lm-text", model / "bigram.arpa"]
+    foreign += ["--set", f"htk_list={work / 'paper-htk' / 'tied'}"]
+    foreign += ["--set", f"htk_weights=[{weights['lm_factor']},{weights['insertion_penalty']}]"]
+    ours, theirs = (
+        accuracy(task / "test.tsv", timed(*SSI, "decode", *arguments).output)
+        for arguments in ([model, *shared], [work / "paper-htk" / "m" / "mmf", *shared, *foreign])
+    )
+    return Row(
+        "the trained model, through one decoder", f"{ours:.1f}%", f"HTK's {theirs:.1f}%", "", "no less"
+    )
+
+
 def _tuning_seconds(task: Path, folder: Path) -> float:
     """With the building of the search, as in a run."""
+    from silentspeech import Model, read_corpus
     from silentspeech.engines.builtin import BuiltinEngine
     from silentspeech.evaluation.tuning import tune
-
-    from silentspeech import Model, read_corpus
     from silentspeech.experiment.applying import scratch_folder, written_utterances
     from silentspeech.workers import SERIAL
 
@@ -126,7 +192,7 @@ def _plot(curves: dict[str, Curve], path: Path) -> None:
 
     figure = Figure((6.4, 3.6), layout="constrained")
     axes = figure.subplots()
-    for (name, curve), marker in zip(curves.items(), "os^D", strict=True):
+    for (name, curve), marker in zip(curves.items(), "os^", strict=True):
         axes.plot(*zip(*curve, strict=True), marker=marker, label=name)
     axes.set(
         xscale="log", xlabel="CPU seconds for 180 sentences", ylabel="Word accuracy, % (simulated features)"

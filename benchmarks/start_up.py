@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import SSI, Row, compile_kernels, fresh, timed
+from common import SSI, Row, compile_kernels, fresh, timed, use_every_kernel
 
 
 def measure(work: Path) -> Iterator[Row]:
     compile_kernels(work)
     yield Row("`ssi --help`", f"{min(timed(*SSI, '--help').wall for _ in range(5)):.2f} s", target="0.3 s")
     cache = fresh(work / "kernels")
-    cold, warm = (_both_demos(work, cache) for _ in range(2))
+    cold, warm = (use_every_kernel(work, NUMBA_CACHE_DIR=str(cache)) for _ in range(2))
     yield Row("first compilation of all kernels", f"{cold - warm:.0f} s", target="40 s")
-
-
-def _both_demos(work: Path, cache: Path) -> float:
-    """Between them they use every kernel."""
-    return sum(
-        timed(*SSI, "demo", fresh(work / "first-demo"), "--jobs", 1, *extra, NUMBA_CACHE_DIR=str(cache)).cpu
-        for extra in ([], ["--words"])
-    )

@@ -53,10 +53,15 @@ def test_a_corpus_table_from_a_spreadsheet_is_a_reference(score):
     assert "100.00%" in score(table, 'u\til dit "oui"\nv\t"non"\n').out
 
 
-def test_a_curly_apostrophe_is_no_error_and_capitals_are_pointed_out(score):
+def test_words_count_as_written_and_differences_of_typing_are_pointed_out(score):
     done = score("u\tIl vient aujourd’hui seul.\n", "u\til vient aujourd'hui seul\n")
-    assert "50.00%" in done.out
-    assert "Il / il" in done.err and "seul. / seul" in done.err and "--references" in done.err
+    assert "25.00%" in done.out
+    assert (
+        "Il / il" in done.err
+        and "aujourd’hui / aujourd'hui" in done.err
+        and "seul. / seul" in done.err
+        and "--references" in done.err
+    )
     assert not score("u\ta b\n", "u\ta c\n").err
 
 

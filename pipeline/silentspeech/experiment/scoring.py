@@ -20,8 +20,8 @@ _log = logging.getLogger(__name__)
 def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -> FileScore:
     """Score `hypothesis` against `reference`: `ID<TAB>text` files or MLFs, paired by id.
 
-    Words are compared as written, but for Unicode NFC and curly apostrophes. `ids` is a file of either kind,
-    or a list of ids, that selects the sentences to score.
+    Words are compared as written, after Unicode NFC. `ids` is a file of either kind, or a list of ids,
+    that selects the sentences to score.
     """
     said, heard = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
     _require_known(heard, hypothesis, said, reference)
@@ -38,14 +38,10 @@ def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -
             "If it is meant to hold only a part, such as the test sentences, select that with --ids FILE.",
             *(hypothesis, len(missing), len(said), reference, some(missing)),
         )
-    pairs = [(_straight(said[key]), _straight(heard.get(key, ()))) for key in sorted(said)]
+    pairs = [(said[key], heard.get(key, ())) for key in sorted(said)]
     _warn_of_typing(pairs, reference)
     pooled = pooled_score([count_errors(*pair) for pair in pairs])
     return FileScore(**vars(pooled), sentences=len(said), missing=len(missing))
-
-
-def _straight(words: Sequence[str]) -> list[str]:
-    return [word.replace("’", "'") for word in words]
 
 
 def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
