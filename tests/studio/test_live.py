@@ -98,6 +98,13 @@ def test_the_clock_may_start_again_and_repeated_frames_are_passed_over(model, sa
     assert finals(push(LiveRecogniser(model), said(MILK) + twice)) == [MILK, COFFEE]
 
 
+def test_the_clock_may_start_again_after_a_clip_of_under_a_second(model, said):
+    recogniser = LiveRecogniser(model)
+    push(recogniser, [frame for frame in said(MILK) if frame.time < 0.9])
+    recogniser.end()
+    assert finals(push(recogniser, said(COFFEE, rest=1.5))) == [COFFEE]
+
+
 def test_endless_movement_is_cut(model, said, monkeypatch):
     monkeypatch.setattr(segmenter, "MAX_SECONDS", 1.0)
     assert len(finals(push(LiveRecogniser(model, end_at_rest=False), said(COFFEE, rest=1)))) >= 2

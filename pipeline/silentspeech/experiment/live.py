@@ -27,6 +27,8 @@ MAX_HELD_BYTES = 1 << 29
 
 _STEP = 0.05
 """Seconds of statics that are worked on at once."""
+_REWOUND = 0.25
+"""Seconds by which a stream goes back when its clock has started again. Less is a repeated frame."""
 _LATE_FRAMES = 200
 """A sentence that ends before its pose is settled is read again only up to this size: its speaker waits."""
 _HELD = 2.0
@@ -80,10 +82,9 @@ class LiveRecogniser:
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
         pictures = isinstance(model, Model) and model.network
         self._open = partial(LiveRows, model.frontend) if pictures else model.frontend.live
-        self._statics = self._open({})
+        self._statics = self._open({}, _STEP)
         self._segmenter = Segmenter(model.movement, self._frontend)
         self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
-        self._waiting: list[Floats] = []
         self._latest: dict[str, float] = {}
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
@@ -98,37 +99,33 @@ class LiveRecogniser:
         comes when a sentence begins, and then whenever its words change.
         """
         results = []
-        if any(abs(time - latest) > MAX_GAP for latest in self._latest.values()):
+        behind = self._latest.get(stream, -math.inf) - time
+        if behind > _REWOUND or any(abs(time - latest) > MAX_GAP for latest in self._latest.values()):
             results = [self.end()] if self._segmenter.begun else []
             self.discard()
-        elif time <= self._latest.get(stream, -math.inf):
+        elif behind >= 0:
             return []
         rows = self._statics.push(stream, time, image)
         self._latest = self._latest or dict.fromkeys(self._frontend.streams, time - _STEP)
         self._latest[stream] = time
         self._hold(Frame(time, stream, image))
-        if len(rows):
-            self._waiting.append(rows)
-            if sum(map(len, self._waiting)) >= _STEP * self._frontend.rate:
-                results += self._step()
-        return results
+        return results + self._step(rows) if len(rows) else results
 
     def end(self) -> Result:
         """End the sentence now, as a key does. More frames may follow."""
-        self._waiting.append(self._statics.flush())
-        self._segment()
+        self._segment(self._statics.flush())
         return self._final()
 
     def discard(self) -> None:
         """Forget the sentence under way. The next frames need not follow on from the last."""
-        self._statics = self._open({})
+        self._statics = self._open({}, _STEP)
         self._segmenter.interrupt()
         self._reader.reset()
-        self._waiting, self._latest, self._shown, self._settled = [], {}, None, False
+        self._latest, self._shown, self._settled = {}, None, False
         self._release(math.inf)
 
-    def _step(self) -> list[Result]:
-        self._segment()
+    def _step(self, rows: Floats) -> list[Result]:
+        self._segment(rows)
         if not self._segmenter.begun:
             return []
         if self._segmenter.full or (self.end_at_rest and self._segmenter.rested):
@@ -140,8 +137,7 @@ class LiveRecogniser:
         changed, self._shown = words != self._shown, words
         return [Result(words)] if changed else []
 
-    def _segment(self) -> None:
-        rows, self._waiting = np.concatenate(self._waiting), []
+    def _segment(self, rows: Floats) -> None:
         begun = self._segmenter.begun
         if len(rows):
             self._segmenter.push(rows)
@@ -158,7 +154,7 @@ class LiveRecogniser:
         for name in self._frontend.views:
             own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
             placement[name] = self._frontend.locate(name, mean_image(thinned(own, OPENING_SECONDS))).pose
-        self._statics = self._open(placement)
+        self._statics = self._open(placement, _STEP)
         rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 

@@ -22,7 +22,9 @@ MARGINS = (0.3, 1.5)
 def speed(statics: Floats, rate: float) -> Floats:
     """(T, d) -> (T,): how far the mean of the last `SPAN` lies from that of the one before. Causal."""
     span = max(1, round(SPAN * rate))
-    sums = np.cumsum(np.pad(statics, ((2 * span, 0), (0, 0)), "edge"), axis=0, dtype=np.float64)
+    sums = np.cumsum(
+        np.concatenate([statics[:1].repeat(2 * span, axis=0), statics]), axis=0, dtype=np.float64
+    )
     change = sums[2 * span :] - 2 * sums[span:-span] + sums[: -2 * span]
     return np.asarray(np.linalg.norm(change, axis=1) / span, np.float32)
 

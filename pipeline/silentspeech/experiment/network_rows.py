@@ -55,11 +55,11 @@ def network_inputs(frontend: Frontend, rows: Floats, mean: Floats | None = None)
 class LiveRows:
     """`LiveStatics` whose rows go on with the pictures."""
 
-    def __init__(self, frontend: Frontend, placement: Placement) -> None:
+    def __init__(self, frontend: Frontend, placement: Placement, step: float = 0.0) -> None:
         from silentspeech.features.extraction import cutter_for
         from silentspeech.features.live import OPENING_SECONDS
 
-        self._statics, self._rate = frontend.live(placement), frontend.rate
+        self._statics, self._rate = frontend.live(placement, step), frontend.rate
         self._cutters = {
             name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
         }

@@ -43,7 +43,7 @@ class SentenceReader:
         first, ahead = self._model.context(self._searched)
         ready = len(statics) - ahead
         if ready > self._searched:
-            observations = self._observe(statics[first:], self._running_mean(statics))
+            observations = self._model.observations(statics[first:], self._running_mean(statics))
             self._search.push(observations[self._searched - first : ready - first])
             self._searched = ready
         return tuple(self._search.partial())
@@ -51,12 +51,10 @@ class SentenceReader:
     def finish(self, statics: Floats, alternatives: int) -> Reading:
         """Decode the whole sentence."""
         self._last_mean = statics.mean(axis=0)
-        found = self._decoder.decode(self._observe(statics), self._scorer, self._weights, alternatives)
+        observations = self._model.observations(statics)
+        found = self._decoder.decode(observations, self._scorer, self._weights, alternatives)
         self.reset()
         return Reading(found.words, found.confidences, found.alternatives)
-
-    def _observe(self, statics: Floats, mean: Floats | None = None) -> Floats:
-        return self._model.observations(statics, mean)
 
     def _running_mean(self, statics: Floats) -> Floats:
         mean = statics.mean(axis=0)

@@ -27,15 +27,20 @@ MAX_LEAD_SECONDS = 60.0
 
 
 class LiveStatics:
-    """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it."""
+    """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it.
 
-    def __init__(self, frontend: "Frontend", placement: Placement) -> None:
-        self._frontend = frontend
+    Rows wait until there are `step` seconds of them, since a few at once cost hardly more than one.
+    """
+
+    def __init__(self, frontend: "Frontend", placement: Placement, step: float = 0.0) -> None:
+        self._frontend, self._fewest = frontend, max(1, round(step * frontend.rate))
         self._cutters = {
             name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
         }
         self._times: dict[str, list[float]] = {name: [] for name in frontend.streams}
         self._values: dict[str, list[Floats]] = {name: [] for name in frontend.streams}
+        self._fresh: dict[str, list[NDArray[Any]]] = {name: [] for name in frontend.streams}
+        """Blocks of crops or points whose times are noted, but which are not yet among the values."""
         self._first: dict[str, float] = {}
         self._last: dict[str, float] = {}
         self.start: float | None = None
@@ -76,7 +81,8 @@ class LiveStatics:
             return self._rows(-np.inf)
         # A fast stream is averaged over the half period on each side of a tick.
         period = 1 / self._frontend.rate
-        return self._rows(min(min(t[-REACH] - period / 8, t[-1] - period) for t in self._times.values()))
+        end = min(min(t[-REACH] - period / 8, t[-1] - period) for t in self._times.values())
+        return self._rows(end, self._fewest)
 
     def flush(self) -> Floats:
         """The rows that were held back. More frames may follow, as after the end of a sentence."""
@@ -98,22 +104,28 @@ class LiveStatics:
             self.start = max(self._first.values())
 
     def _keep(self, name: str, blocks: Iterable[Block]) -> None:
-        view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).count
         for times, frames in blocks:
             self._times[name].extend(times.tolist())
+            self._fresh[name].append(frames)
+
+    def _reduce(self, name: str) -> None:
+        if self._fresh[name]:
+            view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).count
+            frames, self._fresh[name] = np.concatenate(self._fresh[name]), []
             self._values[name].extend(coefficients(view, frames, count) if view else frames)
 
-    def _rows(self, end: float) -> Floats:
+    def _rows(self, end: float, fewest: int = 1) -> Floats:
         rate = self._frontend.rate
         if (
             self.start is None
             or end < self.start
-            or (count := ticks_until(end, self.start, rate)) <= self.count
+            or (count := ticks_until(end, self.start, rate)) < self.count + fewest
         ):
             return np.empty((0, self._frontend.width), np.float32)
         clock, self.count = self.start + np.arange(self.count, count) / rate, count
         columns = []
         for name, times in self._times.items():
+            self._reduce(name)
             columns.append(resample(np.array(times), np.array(self._values[name], np.float32), clock, rate))
             spent = max(0, bisect_left(times, clock[-1]) - 2 * REACH)
             del times[:spent], self._values[name][:spent]
