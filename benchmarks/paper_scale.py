@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from common import (
+    SHARED,
     SSI,
     Cost,
     Row,
