@@ -1,113 +1,126 @@
 """The streaming recogniser: accuracy on GRID beside batch; load, delay and memory at the paper's scale."""
 
+import json
 import mmap
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, cycle
 from pathlib import Path
 
 import cv2
 import numpy as np
-from common import SHARED, SSI, Row, accuracy, compile_kernels, fresh, need, paper_task, timed
+from accuracy import GRID, scored
+from common import SSI, Row, fresh, need, paper_task, timed
 
-from silentspeech import LiveRecogniser, Model, Voice, decode, read_corpus
+from silentspeech import LiveRecogniser, Model, Voice, read_corpus
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
+from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.experiment.movement import Movement
 from silentspeech.experiment.sources import recorded
 from silentspeech.features.dct import SIDE, zigzag
+from silentspeech.features.settings import StreamSettings
 from silentspeech.features.sources import View
 
-SIZES = {"tongue": (240, 320), "lips": (480, 640)}
+Sizes = Mapping[str, tuple[int, int]]
+CAMERAS: Sizes = {"tongue": (240, 320), "lips": (480, 640)}
+SMALL: Sizes = dict.fromkeys(CAMERAS, (SIDE, SIDE))
+"""For the hour. A frame that was never let go would still add 1.8 GB."""
 RATE = 60
-SENTENCES = 40
+SENTENCES = 20
+TURN = 30
+"""Seconds from one sentence to the next in the hour."""
 GAIN = 150
 """Makes a feature of size 1 a few grey levels deep."""
 
 
 def measure(work: Path) -> Iterator[Row]:
     need()
-    compile_kernels(work)
-    corpus, model = SHARED / "data" / "grid-s1", fresh(work / "live-grid")
-    options = ["--lexicon", corpus / "lexicon.txt", "--set", "lips.region=[16,8,64,48]"]
-    timed(*SSI, "train", corpus, model, *options)
-    yield grid_accuracy(corpus, model, work, "test")
+    # The last run of accuracy.py, which is reused if it is there.
+    folder, rows = work / "accuracy" / "sizes", sorted(read_corpus(GRID), key=lambda row: row.id)
+    batch = scored(folder, rows, "standard", {}).scores["word"].accuracy
+    live = grid_accuracy(Model.load(folder / "out"), [row for row in rows if row.split == "test"])
+    yield Row(
+        "live on GRID, bigram", f"{live:.1f}%", f"batch {batch:.1f}%", f"{live - batch:+.1f}", "within 1"
+    )
 
-    task, model = paper_task(work), fresh(work / "live-paper")
-    timed(*SSI, "train", task, model, "--lexicon", task / "lexicon.txt", "--lm-text", task / "lm.txt")
-    yield from speed(task, model, work)
-    yield memory(task, model)
+    # MMI moves the Gaussians, but leaves their number and so the cost of a frame.
+    task, model = paper_task(work), fresh(work / "live-model")
+    options = ["--lexicon", task / "lexicon.txt", "--lm-text", task / "lm.txt"]
+    timed(*SSI, "train", task, model, *options, "--set", "training.mmi_passes=0")
+    yield from speed(task, model)
+    yield memory(task, model, 60)
 
 
-def grid_accuracy(corpus: Path, folder: Path, work: Path, split: str) -> Row:
+def grid_accuracy(model: Model, rows: Sequence[Recording]) -> float:
     """The clips follow one another through one recogniser, which must find the sentence in each."""
-    rows = [row for row in read_corpus(corpus) if row.split == split]
-    recogniser, live = LiveRecogniser(Model.load(folder), lm="bigram"), {}
+    recogniser, errors = LiveRecogniser(model, lm="bigram"), Counts()
     for number, row in enumerate(rows):
         results = [
             result
             for at, stream, image in recorded(row.streams["lips"], "lips")
             for result in recogniser.push(stream, 10 * number + at, image)
         ]
-        live[row.id] = " ".join(result.text for result in (*results, recogniser.end()) if result.final)
-    batch = {key: " ".join(found.words) for key, found in decode(folder, corpus, split=split).items()}
-    ours, theirs = _accuracy(rows, live, work), _accuracy(rows, batch, work)
-    return Row(
-        f"live on GRID {split}, bigram",
-        f"{ours:.1f}%",
-        f"batch {theirs:.1f}%",
-        f"{ours - theirs:+.1f}",
-        "within 1",
-    )
+        words = [word for result in (*results, recogniser.end()) if result.final for word in result.words]
+        errors += count_errors(row.text.split(), words)
+    return errors.accuracy
 
 
-def speed(task: Path, folder: Path, work: Path) -> Iterator[Row]:
-    """A key ends each sentence at its last frame, so the whole final decode counts as delay. CPU times."""
-    rows = [row for row in read_corpus(task) if row.split == "test"][:SENTENCES]
-    model = _filmed(Model.load(folder), rows)
+def speed(task: Path, folder: Path) -> Iterator[Row]:
+    """Speech without a break. A key ends each sentence at its last frame: the final decode is delay."""
+    model, rows = _filmed(task, folder, CAMERAS)
     recogniser, voice, clock = LiveRecogniser(model, end_at_rest=False), Voice("fr"), count()
-    spent, to_text, to_voice, texts = 0.0, [], [], {}
+    spent, to_text, to_voice, errors = 0.0, [], [], Counts()
     for row in rows:
-        for images in _film(row):
+        for images in _film(row, model):
             at, start = next(clock) / RATE, time.process_time()
             for stream, image in images.items():
                 recogniser.push(stream, at, image)
             spent += time.process_time() - start
-        texts[row.id] = recogniser.end().text
+        result = recogniser.end()
         to_text.append(time.process_time() - start)
-        voice.say(texts[row.id])
+        voice.say(result.text)
         to_voice.append(time.process_time() - start)
+        errors += count_errors(row.text.split(), result.words)
     load = (spent + sum(to_voice)) / (next(clock) / RATE)
-    words, reached = len(model.language_models["bigram"].words) - 2, _accuracy(rows, texts, work)
-    name = f"live, {words:,} words, 320×240 and 640×480 at {RATE} a second ({reached:.1f}%, simulated)"
+    words = len(model.language_models[model.best_lm].words) - 2
+    name = (
+        f"live, {words:,} words, 320×240 and 640×480 at {RATE} a second ({errors.accuracy:.1f}%, simulated)"
+    )
     yield Row(name, f"{load:.0%} of a core", target="50%")
     for what, delays, target in (("final text", to_text, 150), ("voice", to_voice, 300)):
         figures = f"median {1000 * np.median(delays):.0f} ms, longest {1000 * max(delays):.0f} ms"
-        yield Row(f"last frame to {what}", figures, target=f"{target} ms")
+        yield Row(f"last frame to {what}, CPU time", figures, target=f"{target} ms")
 
 
-def memory(task: Path, folder: Path, minutes: int = 60) -> Row:
-    rows = [row for row in read_corpus(task) if row.split == "test"][:3]
-    recogniser = LiveRecogniser(_filmed(Model.load(folder), rows), keep_frames=True)
-    frames = []
+def memory(task: Path, folder: Path, minutes: int) -> Row:
+    """In a new process: in this one, growth could hide in what earlier work has freed."""
+    sentences, resident = json.loads(timed(sys.executable, __file__, task, folder, minutes).output)
+    sixth = len(resident) // 6
+    return Row(
+        f"memory in {minutes} minutes of two {SIDE}×{SIDE} streams with {sentences} sentences",
+        f"first sixth {max(resident[:sixth])} MB, last sixth {max(resident[-sixth:])} MB",
+        target="flat",
+    )
+
+
+def _endure(task: Path, folder: Path, minutes: int) -> tuple[int, list[int]]:
+    """The sentences recognised, and the resident megabytes at each second."""
+    model, rows = _filmed(task, folder, SMALL)
+    recogniser, frames = LiveRecogniser(model, keep_frames=True), []
     for row in rows:
-        frames += _film(row)
-        frames += frames[-1:] * 2 * RATE
-    resident = []
+        film = list(_film(row, model))
+        frames += film + film[-1:] * (TURN * RATE - len(film))
+    sentences, resident = 0, []
     for number, images in zip(range(minutes * 60 * RATE), cycle(frames)):
         for stream, image in images.items():
-            recogniser.push(stream, number / RATE, image)
+            results = recogniser.push(stream, number / RATE, image)
+            sentences += sum(result.final for result in results if result.words)
         if number % RATE == 0:
             resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE >> 20)
-    early, late = max(resident[: len(resident) // 6]), max(resident[-len(resident) // 6 :])
-    return Row(f"memory in {minutes} minutes, first and last sixth", f"{early} MB, {late} MB", target="flat")
-
-
-def _accuracy(rows: list[Recording], texts: dict[str, str], work: Path) -> float:
-    references = work / "live-references.tsv"
-    references.write_text("".join(f"{row.id}\t{row.text}\n" for row in rows), "utf-8")
-    return accuracy(references, "".join(f"{key}\t{text}\n" for key, text in texts.items()))
+    return sentences, resident
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,34 +131,35 @@ class _Filmed(Model):
         return super().observations(statics / GAIN, None if mean is None else mean / GAIN)
 
 
-def _filmed(model: Model, rows: list[Recording]) -> Model:
+def _filmed(task: Path, folder: Path, sizes: Sizes) -> tuple[Model, list[Recording]]:
+    """The model for such pictures, and the sentences to mouth. The pose is measured by a still texture."""
+    model, rows = Model.load(folder), read_corpus(task)
+    texture = np.random.default_rng(0).integers(88, 168, (24, 32), np.uint8)
     views = {
-        stream: View(
-            _BACKGROUNDS[stream].astype(np.uint8), np.zeros((8, 8), np.float32), (0, 0, *shape[::-1])
-        )
-        for stream, shape in SIZES.items()
+        stream: View(cv2.resize(texture, shape[::-1]), np.zeros((8, 8), np.float32), (0, 0, *shape[::-1]))
+        for stream, shape in sizes.items()
     }
-    frontend = replace(model.frontend, sources=views, ready=None)
-    movement = Movement.measure((GAIN * read_ready_features(row).values for row in rows), frontend)
-    return _Filmed(**vars(model) | {"frontend": frontend, "movement": movement})
+    half = StreamSettings(coefficients=model.frontend.width // 2)
+    settings = model.frontend.settings.model_copy(update=dict.fromkeys(sizes, half))
+    frontend = replace(model.frontend, settings=settings, sources=views, ready=None)
+    development = (GAIN * read_ready_features(row).values for row in rows if row.split == "dev")
+    changes = {"frontend": frontend, "movement": Movement.measure(development, frontend)}
+    return _Filmed(**vars(model) | changes), [row for row in rows if row.split == "test"][:SENTENCES]
 
 
-def _background(shape: tuple[int, int]) -> np.ndarray:
-    """A still texture, by which the pose is measured."""
-    cells = np.random.default_rng(0).uniform(88, 168, (24, 32)).astype(np.float32)
-    return cv2.resize(cells, shape[::-1])
-
-
-_BACKGROUNDS = {stream: _background(shape) for stream, shape in SIZES.items()}
-
-
-def _film(row: Recording) -> Iterator[dict[str, np.ndarray]]:
+def _film(row: Recording, model: Model) -> Iterator[dict[str, np.ndarray]]:
     for values in GAIN * read_ready_features(row).values:
         images = {}
-        for (stream, shape), coefficients in zip(SIZES.items(), np.split(values, 2), strict=True):
-            spectrum = np.zeros((SIDE, SIDE), np.float32)
-            spectrum[zigzag(len(coefficients))] = coefficients
-            images[stream] = cv2.convertScaleAbs(
-                cv2.resize(cv2.idct(spectrum), shape[::-1]) + _BACKGROUNDS[stream]
+        for stream, view in model.frontend.views.items():
+            coefficients, spectrum = (
+                values[model.frontend.columns[stream]],
+                np.zeros((SIDE, SIDE), np.float32),
             )
+            spectrum[zigzag(len(coefficients))] = coefficients
+            change = cv2.resize(cv2.idct(spectrum), view.shape[::-1])
+            images[stream] = cv2.convertScaleAbs(change + view.reference)
         yield images
+
+
+if __name__ == "__main__":
+    print(json.dumps(_endure(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))))
