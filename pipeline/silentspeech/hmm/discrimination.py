@@ -71,7 +71,7 @@ def discriminate(
     workers: Workers = SERIAL,
 ) -> AcousticModel:
     """Passes of MMI over the means and variances. `paths` give each frame's state, as `Alignment.states`."""
-    counts = _counts(model.mixtures, paths) + 1.0
+    counts = _counts(model.mixtures, paths).astype(np.float64) + 1
     merged = _merged(model.mixtures)
     entrants, priors = _entrants(merged, _phones(model), counts)
     noise = (NOISE * np.sqrt(counts @ merged.variances / counts.sum())).astype(np.float32)

@@ -61,7 +61,7 @@ def learn_projection(
     means, centre = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
     between = ((means - centre).T * counts) @ (means - centre) / counts.sum()
     total = scatter / counts.sum() - np.outer(centre, centre)
-    matrix = discriminants(between, total, min(dimensions, np.count_nonzero(counts) - 1))
+    matrix = discriminants(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1))
 
     spreads = np.zeros((states, len(matrix), len(matrix)))
     shared = window, origin, matrix.astype(np.float32), (means @ matrix.T).astype(np.float32)
