@@ -211,3 +211,11 @@ def test_mixtures_are_floored_at_a_share_of_the_average_variance(world):
     average = single.mixtures.variances[np.concatenate([path.states for path in paths])].mean(axis=0)
     assert trained.model.mixtures.variances.min(axis=0) == pytest.approx(0.8 * average, rel=0.05)
     assert (single.variance_floor < 0.5 * average).all()
+
+
+def test_a_second_pass_for_the_trees_fits_the_sentences_better(world):
+    once, twice = (
+        next(one for one in trained.passes if one.stage == "tied triphones")
+        for trained in (train(world[0], tree_passes=1, gaussians=1, pause_gaussians=1), world[2])
+    )
+    assert twice.log_likelihood > once.log_likelihood

@@ -81,7 +81,7 @@ class BuiltinEngine:
             each for each in data.utterances if any(len(word) > 1 for word in speller.spell(each.words))
         ]
         self._choose(model, data, dict(zip(doubtful, self.align(model, doubtful, data.lexicon), strict=True)))
-        return building.clone_triphones(model, (each.phones for each in self._memories[data].sentences))
+        return self._clone(model, data)
 
     def tie(
         self,
@@ -90,8 +90,12 @@ class BuiltinEngine:
         classes: Sequence[Sequence[str]],
         min_gain: float,
         min_frames: float,
+        passes: int = 1,
     ) -> AcousticModel:
-        """See `Engine.tie`."""
+        """See `Engine.tie`. A later pass runs on the earlier one's tied states, as triphones are rare."""
+        if passes > 1:
+            tied = self.reestimate(self.tie(model, data, classes, min_gain, min_frames, passes - 1), data)
+            model = self._clone(tied.model, data)
         statistics, _ = self._gather(model, data, untied=True)
         return tie_states(model, statistics, classes, min_gain, min_frames, self._workers)
 
@@ -120,6 +124,9 @@ class BuiltinEngine:
 
         decoder = Decoder(model, lexicon, language_model, settings)
         return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
+
+    def _clone(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
+        return building.clone_triphones(model, (each.phones for each in self._memories[data].sentences))
 
     def _gather(self, model: AcousticModel, data: TrainingSet, untied: bool) -> tuple[Statistics, Tally]:
         if data not in self._memories or self._memories[data].phones != model.phones:

@@ -73,10 +73,11 @@ class Engine(Protocol):
         classes: Sequence[Sequence[str]],
         min_gain: float,
         min_frames: float,
+        passes: int = 1,
     ) -> AcousticModel:
         """Tie expanded triphones' states with decision trees, which then supply every unseen triphone.
 
-        It gathers their statistics in a pass of its own.
+        It gathers their statistics in `passes` of its own; from the second on, triphones place the frames.
         `min_gain` and `min_frames` are the thresholds of HHEd's `TB` and `RO`.
         """
 

@@ -27,7 +27,7 @@ EARLY_FRAMES = 60_000
 """Enough for monophones of one Gaussian."""
 EARLY_EXAMPLES = 20
 """Of each phone among these frames, if the corpus has so many."""
-FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, GROWING_PASSES, FINAL_PASSES = 6, 4, 1, 1, 3
+FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, FINAL_PASSES = 6, 4, 1, 3
 FRAMES_AT_UNIT_GAIN = 10_000
 """Unless it is set, the gain that a split needs grows as the root of the frames, and so do the states."""
 FRAMES_PER_STATE = 50.0
@@ -69,7 +69,7 @@ def train_model(
     training = Training(engine, data)
     _warn_of_rare_phones(phones, training.examples)
     model = training.monophones(phones)
-    model = training.tied_triphones(model, classes, settings.split_gain)
+    model = training.tied_triphones(model, classes, settings.split_gain, settings.tree_passes)
     return training.result(training.mixtures(model, settings))
 
 
@@ -108,7 +108,11 @@ class Training:
         return self.reestimate(model, "monophones", MONOPHONE_PASSES, sample)
 
     def tied_triphones(
-        self, monophones: AcousticModel, classes: Sequence[Sequence[str]] | None, split_gain: float | None
+        self,
+        monophones: AcousticModel,
+        classes: Sequence[Sequence[str]] | None,
+        split_gain: float | None,
+        tree_passes: int = 1,
     ) -> AcousticModel:
         """Cross-word triphones of one Gaussian, with as many states as the data supports."""
         contexts = [phone for phone in monophones.phones if phone != PAUSES[SHORT_PAUSE]]
@@ -121,7 +125,9 @@ class Training:
         frames = sum(each.frames for each in self.data.utterances)
         split_gain = split_gain or (frames / FRAMES_AT_UNIT_GAIN) ** 0.5
         min_gain = split_gain * model.mixtures.dimensions
-        model = self._engine.tie(model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE)
+        model = self._engine.tie(
+            model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE, tree_passes
+        )
         return self.reestimate(model, "tied triphones", TIED_PASSES)
 
     def mixtures(self, model: AcousticModel, settings: TrainingSettings) -> AcousticModel:
@@ -138,7 +144,7 @@ class Training:
             sizes = np.minimum(wanted, -(-limits // 2**remaining))
             if (sizes > np.diff(model.mixtures.offsets)).any():
                 model = self._engine.split_mixtures(model, sizes.tolist())
-                passes = FINAL_PASSES if (sizes == wanted).all() else GROWING_PASSES
+                passes = FINAL_PASSES if (sizes == wanted).all() else settings.growing_passes
                 model = self.reestimate(
                     model, f"mixtures of {-(-settings.gaussians // 2**remaining)}", passes
                 )

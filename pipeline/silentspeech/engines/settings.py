@@ -16,6 +16,8 @@ class TrainingSettings(Settings):
         paper=10.0,
         gt=0,
     )
+    tree_passes: int = setting(1, "Passes that gather the statistics for the trees.", paper=2, ge=1, le=10)
+    growing_passes: int = setting(1, "Passes between two doublings of the Gaussians.", paper=2, ge=1, le=20)
     variance_floor: float = setting(
         0.0,
         "The least variance of a mixture's Gaussian, as a share of the states' average.",

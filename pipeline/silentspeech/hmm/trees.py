@@ -49,7 +49,7 @@ def tie_states(
         -1, count
     )
     rules = _Rules(np.unique(questions, axis=0), model.variance_floor, min_gain, min_frames)
-    # No sentence has a short pause for a context, so that entry is still the monophone.
+    # No sentence has a short pause for a context, so that entry is no clone.
     monophones = model.units[SHORT_PAUSE, :, SHORT_PAUSE]
     positions = range(model.unit_states.shape[1])
 

@@ -69,8 +69,11 @@ class HtkEngine(Engine):
         classes: Sequence[Sequence[str]],
         min_gain: float,
         min_frames: float,
+        passes: int = 1,
     ) -> AcousticModel:
         """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`."""
+        for _ in range(passes - 1):
+            model = self.reestimate(model, data).model
         counting = self._step("reestimate")
         # The trees take a triphone's Gaussians for its statistics, so even the rarest must be updated.
         counted = self._reestimate(counting, model, data, min_examples=1).model
