@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 class Workers(Protocol):
@@ -55,6 +56,15 @@ class Threads:
 
 
 SERIAL = Threads(1)
+
+
+def side_by_side(main: Callable[[], Result], aside: Callable[[], Other], jobs: int) -> tuple[Result, Other]:
+    """Both results. With several jobs `aside` gets a thread, which pays while `main` waits for kernels."""
+    if jobs == 1:
+        return main(), aside()
+    with ThreadPoolExecutor(1) as thread:
+        other = thread.submit(aside)
+        return main(), other.result()
 
 
 def available_cores() -> int:

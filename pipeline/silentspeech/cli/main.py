@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Libraries and lexicons are many objects that live to the end: looking for cycles there finds none.
         gc.set_threshold(5_000)
         atexit.register(gc.freeze)
+        # A job that comes back from a kernel would wait 5 ms for a thread that runs Python.
+        sys.setswitchinterval(2e-4)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -14,11 +14,10 @@ from silentspeech.experiment.notes import collecting_warnings, versions
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.testing import evaluate
 from silentspeech.experiment.train import train_speaker
-from silentspeech.experiment.transfer import transfers
 from silentspeech.features.samples import Samples, sample_frames
 from silentspeech.files import StrPath, safe_name, write_text
 from silentspeech.formats.dictionary import format_dictionary
-from silentspeech.report.run_report import run_report
+from silentspeech.workers import side_by_side
 
 RESULTS = "results.json"
 GENERATED = "generated-pronunciations.txt"
@@ -43,12 +42,14 @@ def run(
         job.workspace.require_free(_outputs(job))
         _require_unedited(job)
         with job.workspace.folder("", last=(DESCRIPTION, RESULTS)) as draft:
-            speakers, samples = {}, {}
+            speakers, curves, samples = {}, {}, {}
             for name in job.speakers:
-                speakers[name], samples[name] = _run_speaker(job, name, draft / safe_name(name))
+                speakers[name], curves[name], samples[name] = _run_speaker(job, name, draft / safe_name(name))
             simulated = any(row.extra.get("simulated") for own in job.speakers.values() for row in own)
             results = Results(recipe.base, recipe.engine, recipe.seed, simulated, speakers, notes, versions())
-            texts = run_report(results, samples, recipe.shown())
+            from silentspeech.report.run_report import run_report
+
+            texts = run_report(results, curves, samples, recipe.shown())
             texts |= {"recipe.yaml": recipe.to_yaml(), RESULTS: results.to_json()}
             if job.script.generated:
                 texts[GENERATED] = format_dictionary(job.script.generated)
@@ -82,24 +83,34 @@ def _receipt(job: Job, generated: bytes) -> Path:
     return job.workspace.private / "generated" / sha256(generated).hexdigest()
 
 
-def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, list[Samples]]:
+def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, str, list[Samples]]:
     recordings = job.speakers[speaker]
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
     takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
     job.features.extract(frontend, takes)
     model, record = train_speaker(job, speaker, recordings)
-    model.save(folder / "model")
-    result = evaluate(job, model, record, tests)
+
+    def save_and_plot() -> str:
+        from silentspeech.report.run_plots import training_and_tuning  # matplotlib is slow to import
+
+        model.save(folder / "model")
+        return training_and_tuning(record.passes, record.tuning["bigram"])
+
+    result, curves = side_by_side(
+        lambda: evaluate(job, model, record, tests), save_and_plot, job.workers.jobs
+    )
     if job.recipe.across:
+        from silentspeech.experiment.transfer import transfers
+
         result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
     _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
     for lm in model.weights:
         _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
     if not model.frontend.views:
-        return result, []
+        return result, curves, []
     shown = job.features.takes(model.frontend, part(recordings, "train"))[0]
-    return result, sample_frames(model.frontend, shown.recording, shown.placement)
+    return result, curves, sample_frames(model.frontend, shown.recording, shown.placement)
 
 
 def _write_lines(path: Path, rows: Iterable[tuple[str, str]]) -> None:

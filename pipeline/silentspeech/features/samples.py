@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import idctn
 
 from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.frames import Region
@@ -31,6 +30,8 @@ class Samples(NamedTuple):
 
 def sample_frames(frontend: Frontend, recording: Recording, placement: Placement) -> list[Samples]:
     """For each image stream, from the middle of `recording`, where the speech is."""
+    from scipy.fft import idctn  # slow to import, and ready-made features have no frames to show
+
     samples = []
     for name, (times, crops) in frontend.crops(recording, placement, (SIDE, SIDE)).items():
         view, count = frontend.views[name], frontend.settings.stream(name).count

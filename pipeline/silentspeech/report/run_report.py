@@ -21,9 +21,15 @@ _HEADLINES = 8
 
 
 def run_report(
-    results: Results, samples: Mapping[str, Sequence[Samples]], settings: Mapping[str, object]
+    results: Results,
+    curves: Mapping[str, str],
+    samples: Mapping[str, Sequence[Samples]],
+    settings: Mapping[str, object],
 ) -> dict[str, str]:
-    """By path, the text of `report.html` and of its tables and plots. `samples` are by speaker."""
+    """By path, the text of `report.html` and of its tables and plots.
+
+    `curves`, from `run_plots.training_and_tuning`, and `samples` are by speaker.
+    """
     speakers = list(enumerate(results.speakers.items(), 1))
     scored = [(number, name, found) for number, (name, found) in speakers if found.language_models]
     sections = [
@@ -41,7 +47,7 @@ def run_report(
         Section(
             "Training and tuning",
             "",
-            [_models(results), *(_curves(number, name, found) for number, (name, found) in speakers)],
+            [_models(results), *(_curves(number, name, curves[name]) for number, (name, _) in speakers)],
         ),
         Section(
             "Images",
@@ -148,11 +154,11 @@ def _models(results: Results) -> Table:
     return Table("models", "Models, and the bigram's weights", header, rows, note)
 
 
-def _curves(number: int, speaker: str, found: SpeakerResult) -> Plot:
+def _curves(number: int, speaker: str, svg: str) -> Plot:
     return Plot(
         f"training-{number}",
         f"{speaker}: training curve and tuning surface",
-        run_plots.training_and_tuning(found.training.passes, found.training.tuning["bigram"]),
+        svg,
         "Likelihoods compare within a stage. The outlined setting was chosen.",
     )
 
