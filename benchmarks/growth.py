@@ -21,7 +21,9 @@ def measure(work: Path) -> Iterator[Row]:
     small = timed(*SSI, "train", task, model, *options)
     large = timed(*SSI, "train", _tenfold(task, folder), folder / "large-model", *options)
     ratio = f"{large.cpu / small.cpu:.1f}× the time"
-    yield Row("training on 28,000 sentences", _cost(large), f"on 2,800: {_cost(small)}", ratio, "≤ 11×")
+    # More data supports more states, and their share of the time and memory.
+    more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
+    yield Row("training on 28,000 sentences", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
 
     decode = [*SSI, "decode", model, "--jobs", 1]
     wide = timed(*decode, task, "--split", "test", "--lexicon", _large_lexicon(task, folder))
