@@ -27,6 +27,7 @@ def test_the_report_keeps_test_sentences_out_but_they_can_be_said(talker, said):
         False,
         True,
     ]
+    assert "agneau" in talking.lexicon and "agneau" not in measured.lexicon
     with talker.open("talk", BOTH) as page:
         assert page.play(said(MILK, rest=1.5))[-1]["text"] == MILK
 

@@ -15,6 +15,7 @@ from silentspeech.experiment.run import run
 from silentspeech.experiment.script import read_script
 from silentspeech.experiment.workspace import claim
 from silentspeech.files import read_text, write_text
+from silentspeech.language.lexicon import within
 from silentspeech.studio.folder import PROMPT_TEXT, Folder
 
 RUNS, MODELS, ADAPTED = "runs", "models", "adapted"
@@ -102,6 +103,7 @@ def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe
     """A run keeps test sentences out of the language models, but their speaker must be able to say them."""
     language = read_script(rows, recipe).language_models(rows, [])
     phones = set(model.acoustic.phones)
-    spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in language.lexicon.items()}
+    nearest = within(language.lexicon, phones, recipe.language)
+    spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in nearest.items()}
     lexicon = {word: variants for word, variants in spelt.items() if variants}
     return replace(model, lexicon=lexicon, language_models=language.models, held_out={})
