@@ -148,3 +148,14 @@ def test_the_command_reads_a_recorders_folders(ssi, folder, said, tmp_path):
     assert (
         ssi("live", folder, tmp_path / "tongue", tmp_path / "lips", "--wait", 0).out == f"{MILK}\n{COFFEE}\n"
     )
+
+
+def test_a_folders_timestamps_give_its_rate(ssi, folder, said, tmp_path):
+    for stream in ("tongue", "lips"):
+        (tmp_path / stream).mkdir()
+        frames = [frame for frame in said(COFFEE) if frame.stream == stream for _ in range(4)]
+        for number, frame in enumerate(frames):
+            cv2.imwrite(str(tmp_path / stream / f"{number}.bmp"), frame.image)
+        times = "".join(f"{number} {number / 240}\n" for number in range(len(frames)))
+        (tmp_path / stream / "timestamps.txt").write_text(times)
+    assert ssi("live", folder, tmp_path / "tongue", tmp_path / "lips", "--wait", 0).out == f"{COFFEE}\n"

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from silentspeech.corpus.frames import DEFAULT_RATE
-from silentspeech.errors import UsageError
+from silentspeech.corpus.streams import open_stream
+from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.live import LiveRecogniser, Result, load_model
 from silentspeech.experiment.sources import Frame, Pause, camera, growing, paced, recorded
 from silentspeech.files import StrPath
@@ -25,7 +26,7 @@ def listen(
     Args:
         sources: One for each of the model's streams, tongue first: a camera's number, a recording, which is
             played at its own pace, or a folder that a recorder is filling with numbered images.
-        rate: Frames a second of numbered images.
+        rate: Frames a second of numbered images; by default that of the folder's timestamps, or 60.
         wait: Seconds without a new image after which a folder has ended; by default it never does.
     """
     loaded = load_model(model, speaker)
@@ -39,7 +40,7 @@ def listen(
     for name, (stream, fitted) in zip(map(str, sources), streams.items(), strict=True):
         if Path(name).is_dir():
             kinds.add("a folder")
-            opened.append(growing(Path(name), stream, rate or DEFAULT_RATE, wait))
+            opened.append(growing(Path(name), stream, rate or _own_rate(Path(name)), wait))
         elif name.isascii() and name.isdigit() and len(name) < 5:
             kinds.add("a camera")
             opened.append(camera(int(name), stream, fitted.shape))
@@ -55,6 +56,14 @@ def listen(
         else:
             yield from _ended(recogniser)
     yield from _ended(recogniser)
+
+
+def _own_rate(folder: Path) -> float:
+    """As batch would take it. A folder that is still empty has no timestamps to tell it."""
+    try:
+        return open_stream(folder).rate
+    except InputError:
+        return DEFAULT_RATE
 
 
 def _ended(recogniser: LiveRecogniser) -> list[Result]:

@@ -30,7 +30,7 @@ def live(
     ] = None,
     rate: Annotated[
         float | None,
-        Option(min=1, max=1000, metavar="N", help="Frames a second of numbered images.  [default: 60]"),
+        Option(min=1, max=1000, metavar="N", help="Images a second.  [default: by timestamps, or 60]"),
     ] = None,
     wait: Annotated[
         float | None,
