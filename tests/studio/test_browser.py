@@ -121,6 +121,7 @@ def test_from_a_small_corpus_to_a_spoken_sentence_by_keyboard(browser, grid, sha
             expect(page.locator("#prompt")).to_have_text(word)
             record_take(page)
         assert [row.text for row in read_corpus(tmp_path)[len(known) :]] == ["yes", "no"]
+        expect(page.locator("#last-flags .note").first).to_be_in_viewport()
 
         go_to(page, "Recalibrate")
         expect(page.locator("#monitor-lips .advice")).to_contain_text("Across")
@@ -134,18 +135,19 @@ def test_from_a_small_corpus_to_a_spoken_sentence_by_keyboard(browser, grid, sha
         expect(page.frame_locator("#report").get_by_role("heading", level=1)).to_be_visible()
 
         go_to(page, "Talk")
-        page.get_by_label("Confirm before speaking").check()
+        with page.expect_response("**/api/settings?*"):
+            page.get_by_label("Confirm before speaking").press("Space")
         expect(page.locator("#sentence.partial")).to_contain_text(grid[MOUTHED].text.split()[0])
         expect(page.locator("#correction")).to_have_value(grid[MOUTHED].text)
         with page.expect_response("**/api/speech?*") as speech:
-            page.get_by_label("Correct the sentence").press("Enter")
+            page.keyboard.press("Enter")
         assert speech.value.ok
         samples, rate = soundfile.read(io.BytesIO(page.request.fetch(speech.value.request).body()))
         assert len(samples) > rate and samples.std() > 0.02
 
         go_to(page, "Practise")
         begin_take(page, "#practise-status")
-        await_frames(page, 60)
+        await_frames(page, 90)  # the whole clip, wherever it began
         page.keyboard.press("Space")
         expect(page.locator("#rivals tbody tr")).to_have_count(2)
         expect(page.locator("#trend-text")).to_contain_text("of the last 1")

@@ -60,8 +60,10 @@ def test_nothing_outside_the_folder_is_served(studio, tmp_path):
     ]
     assert [answer.status_code for answer in answers] == [200, 400, 400] and answers[0].text == "a take"
     assert studio.client.get("/static/%2e%2e/app.py").status_code == 404
-    studio.set(voice="../../outside.mp4")
-    assert "holds no such file" in studio.request("POST", "/api/speech", json={"text": "hello"}).text
+    (studio.root / "voices").mkdir()
+    for voice in ("../../outside.mp4", "a\0"):
+        studio.set(voice=voice)
+        assert "holds no such file" in studio.request("POST", "/api/speech", json={"text": "hello"}).text
 
 
 def test_a_speakers_name_never_leads_out_of_the_folder(studio):

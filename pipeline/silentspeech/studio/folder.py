@@ -114,7 +114,7 @@ class Folder:
 
     def inside(self, path: Path | None) -> Path:
         """`path`, if it is a file that may be served: within the folder, wherever links lead."""
-        if path is None or not path.resolve().is_relative_to(self.root) or not path.is_file():
+        if path is None or not path.is_file() or not path.resolve().is_relative_to(self.root):
             raise InputError("The studio's folder holds no such file.")
         return path
 

@@ -48,8 +48,10 @@ function showSettings() {
 
 /** A key presses the shown button that names it, unless the focused control has a use for that key. */
 function pressByKey(event) {
-  const typing = event.target.matches("input, select, textarea");
-  const activating = event.target.matches("button, a") && [" ", "Enter"].includes(event.key);
+  const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
+  const activating =
+    (event.key === " " && event.target.matches("button, a, input")) ||
+    (event.key === "Enter" && event.target.matches("button, a"));
   if (typing || activating || event.ctrlKey || event.metaKey || event.altKey) return;
   const button = [...$(shown).querySelectorAll("[data-key]")].find(
     ({ dataset, offsetParent }) => offsetParent && dataset.key.toLowerCase() === event.key.toLowerCase(),

@@ -34,9 +34,13 @@ function countPrompts() {
 
 async function pickPrompts(path, text) {
   alertUser("");
+  const pressed = document.activeElement;
   $("prompt-form").inert = true;
   $("prompt-count").textContent = "Picking sentences…";
-  await update("POST", path, text, { count: $("prompt-limit").value }).finally(() => ($("prompt-form").inert = false));
+  await update("POST", path, text, { count: $("prompt-limit").value }).finally(() => {
+    $("prompt-form").inert = false;
+    if (document.activeElement === document.body) pressed.focus();
+  });
 }
 
 $("allow").addEventListener("click", findCameras);
