@@ -33,7 +33,7 @@ def noise(frames, seed=0, streams=2, values=3):
 
 def untrained(rate=60.0):
     own = layout(rate, 2, 3)
-    bigram = StateBigram.count([np.arange(STATES)], STATES)
+    bigram = StateBigram.estimate([np.arange(STATES)], STATES)
     return Network(own, Layers(own, 16, STATES), np.zeros(STATES, np.float32), bigram)
 
 
@@ -135,7 +135,7 @@ def test_the_blend_leans_on_the_scores_that_tell_more():
         [np.float32(size * np.eye(STATES)[path] + random.normal(size=(len(path), STATES))) for path in paths]
         for size in (1, 0)
     )
-    bigram = StateBigram.count(paths, STATES)
+    bigram = StateBigram.estimate(paths, STATES)
     one, other = (
         fit_blend(list(map(Heard, *pair, paths)), bigram, 60) for pair in ((good, bad), (bad, good))
     )

@@ -11,7 +11,7 @@ STATES = 3
 
 
 def test_the_bigram_counts_changes_of_state_within_sentences():
-    bigram = StateBigram.count([np.array([0, 0, 1, 1, 0, 2]), np.array([0, 1])], 4)
+    bigram = StateBigram.estimate([np.array([0, 0, 1, 1, 0, 2]), np.array([0, 1])], 4)
     assert bigram.offsets.tolist() == [0, 2, 3, 3, 3]
     assert bigram.targets.tolist() == [1, 2, 0]
     assert bigram.probabilities == pytest.approx([2 / 3, 1 / 3, 1])
@@ -43,7 +43,7 @@ def test_the_loss_and_its_gradient_are_those_of_all_paths(seed):
     states = random.integers(STATES, size=4).repeat([2, 1, 3, 1]).astype(np.int32)
     steps = np.array([0, 0, 1, 2, 2, 2, 3], np.int32)
     likelihoods = np.exp(random.normal(size=(4, STATES))).astype(np.float32)
-    arguments = likelihoods, steps, states, StateBigram.count([states], STATES), seed % 3
+    arguments = likelihoods, steps, states, StateBigram.estimate([states], STATES), seed % 3
     (loss, gradient), expected = sequence_loss(*arguments), by_brute_force(*arguments)
     assert loss == pytest.approx(expected[0], abs=1e-4)
     assert gradient == pytest.approx(expected[1], abs=1e-4)

@@ -41,7 +41,8 @@ def with_network(
     inputs = [examples, states, model.frontend.rate, recipe.network, recipe.seed]
     network = _stage(features, inputs, train, f"Training the network on {len(examples)} sentences")
 
-    heard, size = [], 0
+    heard: list[Heard] = []
+    size = 0
     for example, utterance in _aligned(model, development, words, model.lexicon, features):
         if (size := size + utterance.frames * states) <= _BLEND_SCORES or not heard:
             gaussians = model.gaussians.scores(read_parameters(utterance.features).values)

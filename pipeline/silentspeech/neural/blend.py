@@ -67,4 +67,4 @@ def fit_blend(sentences: Sequence[Heard], bigram: StateBigram, rate: float) -> B
 
 
 def _relative(gaussians: Floats) -> Floats:
-    return np.maximum(gaussians - gaussians.max(axis=1, keepdims=True), np.float32(_FLOOR))
+    return np.asarray(np.maximum(gaussians - gaussians.max(axis=1, keepdims=True), _FLOOR), np.float32)

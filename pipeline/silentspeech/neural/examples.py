@@ -78,7 +78,7 @@ def state_counts(examples: Sequence[Example], states: int, rate: float) -> Doubl
     """The frames that each state has in one pass over the examples, as they are drawn."""
     random = np.random.default_rng(0)
     drawn = (one.states.take(np.arange(*one.span(rate, random)), mode="clip") for one in examples)
-    return sum((np.bincount(path, minlength=states) for path in drawn), np.zeros(states))
+    return np.bincount(np.concatenate(list(drawn)), minlength=states).astype(np.float64)
 
 
 def draw_strip(
@@ -92,7 +92,7 @@ def draw_strip(
     needed, filled = length + sum(lost), 0
     pieces, steps, states = [], [], []
     while filled < needed:
-        example = examples[random.integers(len(examples))]
+        example = examples[int(random.integers(len(examples)))]
         start, end = example.span(layout.rate, random)
         if not filled:  # the last sentence loses its end, so the first loses its start
             start = int(random.integers(start, end))

@@ -77,7 +77,7 @@ class Layout:
         positions = positions.clip(0, len(inputs.vectors) - 1).reshape(-1, self.stride)
         before = positions.astype(np.int32)
         frames = np.hstack([before, np.minimum(before + 1, len(inputs.vectors) - 1)])
-        shares = np.hstack([1 - positions + before, positions - before]).astype(np.float32) / self.stride
+        shares = (np.hstack([1 - positions + before, positions - before]) / self.stride).astype(np.float32)
         vectors = (np.einsum("sf,sfv->sv", shares, inputs.vectors[frames]) - self.centre) / self.spread
         pictures = np.empty((len(frames), self.streams, RETINA[0] * RETINA[1]), np.float32)
         for stream, look in enumerate(looks or (STRAIGHT,) * self.streams):

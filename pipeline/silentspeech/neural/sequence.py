@@ -30,7 +30,7 @@ class StateBigram(NamedTuple):
     probabilities: Floats
 
     @classmethod
-    def count(cls, alignments: Iterable[Ints], states: int) -> "StateBigram":
+    def estimate(cls, alignments: Iterable[Ints], states: int) -> "StateBigram":
         """From the state at each frame of some sentences."""
         pairs = [
             (path[:-1].astype(np.int64) * states + path[1:])[path[:-1] != path[1:]] for path in alignments

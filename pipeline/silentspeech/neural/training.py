@@ -35,7 +35,8 @@ _UPDATES, _EPOCHS = 2700, (4, 60)
 _RATE, _WARM_UP = 4e-3, 0.03
 _TUNING_UPDATES, _TUNING_EPOCHS, _TUNING_RATE = 300, (2, 30), 1e-3
 _SMOOTHING = 0.1
-_FRAME_WEIGHT, _SEQUENCE_WEIGHT = 0.25, 1.0
+_FRAME_WEIGHT = 0.25
+"""Of the cross-entropy, against the sequence criterion."""
 _LAYOUT_SAMPLE = 200
 
 
@@ -59,7 +60,9 @@ def train_network(
     priors = (1 - _SMOOTHING) * counts / counts.sum() + _SMOOTHING / states
     log_priors = np.log(priors).astype(np.float32)
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
-    network = Network(layout, layers, log_priors, StateBigram.count((one.states for one in examples), states))
+    network = Network(
+        layout, layers, log_priors, StateBigram.estimate((one.states for one in examples), states)
+    )
     updates = _updates(network, examples, _UPDATES, (settings.epochs,) * 2 if settings.epochs else _EPOCHS)
     _fit(network, examples, updates, _RATE, seed, jobs, checkpoint)
     return network
@@ -144,4 +147,4 @@ def _loss_slopes(network: Network, log_posteriors: Floats, strip: Strip) -> Floa
     likelihoods = np.exp(SHARPNESS * np.maximum(log_posteriors - network.log_priors, -40))
     tolerance = round(TOLERANCE * network.layout.rate)
     _, sequence = sequence_loss(likelihoods, strip.steps, strip.states, network.bigram, tolerance)
-    return (_FRAME_WEIGHT * slopes + _SEQUENCE_WEIGHT * sequence) / np.float32(len(strip.steps))
+    return np.asarray((_FRAME_WEIGHT * slopes + sequence) / len(strip.steps), np.float32)
