@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import cv2
+import kaldi_native_io
 import numpy as np
 
 from silentspeech.corpus.streams import open_stream
@@ -64,3 +65,13 @@ def read_all(source, region=None, **options):
     stream = source if hasattr(source, "blocks") else open_stream(source, **options)
     times, frames = zip(*stream.blocks(region), strict=True)
     return np.concatenate(times), np.concatenate(frames)
+
+
+def write_ark(path, matrices, text=False, compression=None):
+    """An archive, and a script file beside it."""
+    target = f"ark,scp{',t' * text}:{path},{path.with_suffix('.scp')}"
+    kind = kaldi_native_io.CompressedMatrixWriter if compression else kaldi_native_io.FloatMatrixWriter
+    with kind(target) as writer:
+        for key, values in matrices.items():
+            method = [getattr(kaldi_native_io.CompressionMethod, compression)] if compression else []
+            writer.write(key, values.astype("f4"), *method)

@@ -1,10 +1,9 @@
 import shutil
 
-import kaldiio
 import numpy as np
 import pytest
 
-from recorded import moving, write_images, write_rows, write_ult, write_video
+from recorded import moving, write_ark, write_images, write_rows, write_ult, write_video
 from silentspeech import check, load_recipe, read_corpus
 from silentspeech.checks.quick import quick_problems
 from silentspeech.checks.recording import examine
@@ -170,7 +169,7 @@ def test_only_a_whole_copy_counts_as_the_same_recording(tmp_path):
 
 
 def test_entries_of_one_kaldi_archive_are_different_recordings(tmp_path):
-    kaldiio.save_ark(str(tmp_path / "f.ark"), {"a": np.ones((3, 2)), "b": np.eye(2), "c": np.ones((3, 2))})
+    write_ark(tmp_path / "f.ark", {"a": np.ones((3, 2)), "b": np.eye(2), "c": np.ones((3, 2))})
     rows = ["id|features|split", "a|f.ark|train", "b|f.ark|test", "c|f.ark|test"]
     [found] = quick_problems(read_corpus(write_rows(tmp_path / "t.tsv", *rows)))
     assert "(c)" in found

@@ -1,11 +1,10 @@
 import json
 
-import kaldiio
 import numpy as np
 import pytest
 from PIL import Image
 
-from recorded import moving, write_images, write_rows, write_ult, write_video
+from recorded import moving, write_ark, write_images, write_rows, write_ult, write_video
 from silentspeech import inspect
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.report.contact_sheet import REGION_COLOUR
@@ -29,7 +28,7 @@ def test_frames_shape_and_rate_of_every_kind(tmp_path, ssi):
 def test_tables_archives_and_other_text(tmp_path, ssi):
     write_rows(tmp_path / "recordings.tsv", "id|lips|split", "a|a.mkv|test", "b|b.mkv|train", "c|c.mkv|train")
     assert inspect(tmp_path)["split"] == {"test": 1, "train": 2}
-    kaldiio.save_ark(str(tmp_path / "f.ark"), {"a": np.ones((3, 2)), "b": np.eye(2)})
+    write_ark(tmp_path / "f.ark", {"a": np.ones((3, 2)), "b": np.eye(2)})
     assert inspect(tmp_path / "f.ark") == {"type": "Kaldi features", "entries": 2, "frames": 5, "shape": [2]}
     assert inspect(write_rows(tmp_path / "lexicon.txt", "time t ay m", "to t uw"))["words"] == 2
     (tmp_path / "junk.bin").write_bytes(bytes(range(256)))

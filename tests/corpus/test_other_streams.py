@@ -1,14 +1,13 @@
 import pickle
 from contextlib import suppress
 
-import kaldiio
 import numpy as np
 import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recorded import moving, read_all, write_rows, write_ult
+from recorded import moving, read_all, write_ark, write_rows, write_ult
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import open_stream, read_ready_features, recording_stream
 from silentspeech.errors import InputError
@@ -127,12 +126,19 @@ def test_a_bad_point_is_named_by_its_row(tmp_path, last, cause):
         open_stream(write_rows(tmp_path / "a.csv", "time,x", "0.1,1", last))
 
 
-@pytest.mark.parametrize("how", [{}, {"text": True}, {"compression_method": 2}])
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        {"text": True},
+        *({"compression": name} for name in ("kSpeechFeature", "kTwoByteAuto", "kOneByteAuto")),
+    ],
+)
 def test_kaldi_features_by_key(tmp_path, how):
     matrices = {
         key: np.random.default_rng(n).normal(size=(n, 4)).astype("f4") for key, n in (("a", 9), ("b", 12))
     }
-    kaldiio.save_ark(str(tmp_path / "f.ark"), matrices, scp=str(tmp_path / "f.scp"), **how)
+    write_ark(tmp_path / "f.ark", matrices, **how)
     for name in ("f.ark", "f.scp"):
         found = read_ready_features(Recording("b", features=tmp_path / name, extra={"features_rate": "100"}))
         assert found.rate == 100 and found.values == pytest.approx(matrices["b"], abs=0.05)

@@ -1,10 +1,9 @@
 """Ready-made features in Kaldi's `ark` and `scp` files.
 
-kaldiio decodes the matrices. It never sees a path or an entry's first bytes unchecked, because it would
-run a name that ends in `|` as a command and load an entry that starts with `PKL` as a pickle.
+kaldi_native_io decodes the matrices. It sees only `FILE:OFFSET` of an entry whose size has been checked,
+because it would run a name that ends in `|` as a command, and allocate whatever a header promises.
 """
 
-import io
 import mmap
 import re
 import struct
@@ -25,6 +24,14 @@ _ADDRESS = re.compile(r"(.+):([0-9]{1,18})")
 _KEY = re.compile(rb"\s*(\S{1,1000}) ")
 _END = re.compile(rb"\s*\Z")
 _TEXT_START = re.compile(rb"\s*\[")
+_BINARY = {
+    b"\0BFM ": ("<xixi", 4, 0),
+    b"\0BDM ": ("<xixi", 8, 0),
+    b"\0BCM ": ("<8xii", 1, 8),
+    b"\0BCM2 ": ("<8xii", 2, 0),
+    b"\0BCM3 ": ("<8xii", 1, 0),
+}
+"""By its mark, a matrix's header of rows and columns, and its bytes for each value and for each column."""
 
 
 class Entry(NamedTuple):
@@ -96,41 +103,37 @@ def _archive(path: Path) -> Iterator[tuple[str, Entry]]:
             if key is None:
                 raise ValueError("a key is missing")
             yield key[1].decode(), Entry(path, key.end())
-            _matrix(content, key.end())
+            content.seek(_extent(content, key.end())[0])
 
 
 def read_matrix(entry: Entry) -> Floats:
     """(frames, dimensions) finite values."""
-    with _mapped(entry.archive) as content:
-        values = _matrix(content, entry.offset)
+    from kaldi_native_io import FloatMatrix
+
     place = f"{entry.archive}:{entry.offset}"
-    if not values.size:
-        raise InputError(f"{place} holds no frame. Compute its features again.")
+    with _mapped(entry.archive) as content:
+        if _extent(content, entry.offset)[1]:
+            raise InputError(f"{place} holds no frame. Compute its features again.")
+        values = np.array(FloatMatrix.read(f"{entry.archive.absolute()}:{entry.offset}").numpy())
     require_short(entry.archive, len(values), 0)
     if not (finite := np.isfinite(values).all(axis=1)).all():
         raise InputError(f"{place}, frame {finite.argmin()}: NaN or infinity. Compute its features again.")
     return values
 
 
-def _matrix(content: mmap.mmap, offset: int) -> Floats:
-    """A mapped file gives no more bytes than it has, whatever a header promises."""
-    from kaldiio.matio import read_matrix_or_vector
-
-    content.seek(offset)
-    with np.errstate(all="ignore"):
-        if content[offset : offset + 5] in (b"\0BFM ", b"\0BDM ", b"\0BCM ", b"\0BCM2", b"\0BCM3"):
-            return np.array(read_matrix_or_vector(content), np.float32, order="C")
-        start, end = _TEXT_START.match(content, offset), content.find(b"]", offset)
-        if start is None or end < 0:
-            raise ValueError("an entry is not a matrix")
-        # kaldiio reads text a byte at a time, and takes a matrix that starts with 0 for one of integers.
-        content.seek(end + 1)
-        text = content[start.end() : end]
-        return (
-            np.loadtxt(io.BytesIO(text), np.float32, ndmin=2)
-            if text.strip()
-            else np.empty((0, 0), np.float32)
-        )
+def _extent(content: mmap.mmap, offset: int) -> tuple[int, bool]:
+    """Where the matrix at `offset` ends, and whether it is empty."""
+    for mark, (header, each_value, each_column) in _BINARY.items():
+        if content[offset : offset + len(mark)] == mark:
+            rows, columns = struct.unpack_from(header, content, offset + len(mark))
+            end = offset + len(mark) + struct.calcsize(header) + columns * (rows * each_value + each_column)
+            if min(rows, columns) < 0 or end > len(content):
+                raise ValueError(f"a header promises {rows} by {columns} values")
+            return end, not rows * columns
+    start, end = _TEXT_START.match(content, offset), content.find(b"]", offset)
+    if start is None or end < 0:
+        raise ValueError("an entry is not a matrix")
+    return end + 1, not content[start.end() : end].strip()
 
 
 @contextmanager
@@ -140,8 +143,9 @@ def _mapped(path: Path) -> Iterator[mmap.mmap]:
             yield content
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
-    except (ValueError, AssertionError, OverflowError, struct.error) as error:
+    except (ValueError, RuntimeError, OverflowError, struct.error) as error:
+        cause = str(error).strip().splitlines()[-1]
         raise InputError(
-            f"{path} is truncated, or is no Kaldi archive of feature matrices ({error}). "
+            f"{path} is truncated, or is no Kaldi archive of feature matrices ({cause}). "
             "Write it again with copy-feats."
         ) from error
