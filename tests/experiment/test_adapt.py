@@ -61,3 +61,7 @@ def test_a_pooled_run_gives_each_person_and_the_matrix_across_them(corpus, ssi, 
     assert cells["ann", "bob"]["after"]["accuracy"] > cells["ann", "bob"]["before"]["accuracy"]
     assert ssi("adapt", tmp_path / "out", corpus, tmp_path / "new").status == 0
     assert {path.parent.name for path in (tmp_path / "new").glob("*/model.json")} == {"ann", "bob"}
+    for folder in (tmp_path / "out", tmp_path / "new"):
+        before = tree(folder)
+        assert "Name another folder" in ssi("adapt", folder, corpus, folder).err
+        assert tree(folder) == before

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ def adapt(
 
     Test recordings, and those without a text, are not used. Returns how many were, by speaker.
     """
+    if Path(new_model).resolve() == Path(model).resolve():
+        raise InputError(f"{new_model} holds the model to adapt from. Name another folder for the new one.")
     recordings, used = read_corpus(corpus), {}
     folders = speaker_folders(group_by(recordings, "speaker"))
     with open_workers(jobs, cluster) as workers, claim(new_model, "adapt") as workspace:
