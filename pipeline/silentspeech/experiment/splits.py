@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe
 
 _log = logging.getLogger(__name__)
@@ -54,5 +55,5 @@ def _shuffled(keys: set[str], seed: int) -> list[str]:
 
 def _leave_out(rows: list[Recording], ids: set[str], reason: str) -> list[Recording]:
     if ids:
-        _log.warning("%d recordings %s and are left out: %s", len(ids), reason, ", ".join(sorted(ids)[:10]))
+        _log.warning("%d recordings %s and are left out: %s", len(ids), reason, some(sorted(ids)))
     return [row for row in rows if row.id not in ids]

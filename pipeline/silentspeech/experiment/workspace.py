@@ -2,14 +2,15 @@
 
 import json
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from silentspeech import files
 from silentspeech.errors import InputError
+from silentspeech.experiment.notes import some
 
 PRIVATE = ".ssi"
 """The folder, inside an output folder, of the lock, the list of our files, and work that can be reused."""
@@ -40,7 +41,7 @@ class Workspace:
         taken = [name for name in names if name not in self._ours and os.path.lexists(self.root / name)]
         if taken:
             raise InputError(
-                f"{self.root} already holds {', '.join(taken[:5])}, which 'ssi {self._job}' did not write. "
+                f"{self.root} already holds {some(taken)}, which 'ssi {self._job}' did not write. "
                 "Choose another output folder, or move what is in the way."
             )
 
@@ -92,12 +93,13 @@ class Workspace:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """Yield an empty folder on the same disk; what is left of it is removed afterwards."""
-        holder = Path(tempfile.mkdtemp(dir=self._drafts))
+        # Not `mkdtemp`: on Windows, what is moved out of its folder can still be read by its owner alone.
+        draft = self._drafts / secrets.token_hex(6)
+        draft.mkdir()
         try:
-            (holder / "draft").mkdir()
-            yield holder / "draft"
+            yield draft
         finally:
-            shutil.rmtree(holder, ignore_errors=True)
+            shutil.rmtree(draft, ignore_errors=True)
 
     def written(self) -> list[str]:
         """The files that are ours."""
