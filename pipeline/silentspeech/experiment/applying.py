@@ -66,7 +66,7 @@ def models_for(
     if is_htk_model(folder):
         rows = [replace(row, split=row.split or "train") for row in recordings]
         if not (chosen := [row for row in rows if split in (None, row.split)]):
-            raise _empty_split(split)
+            raise empty_split(split)
         model = load_htk_model(folder, chosen, changes or {})
         model = configured(model, {**(changes or {}), "lexicon": None}, rows)
         for own in group_by(chosen, "speaker").values() if adapting else [chosen]:
@@ -91,10 +91,11 @@ def models_for(
             found = True
             yield configured(model, changes or {}, rows), chosen
     if not found:
-        raise _empty_split(split)
+        raise empty_split(split)
 
 
-def _empty_split(split: str | None) -> InputError:
+def empty_split(split: str | None) -> InputError:
+    """The error for a `--split` that selects nothing."""
     return InputError(
         f"No recording is in the split '{split}'. Check the 'split' column, or leave --split out."
     )

@@ -14,16 +14,16 @@ from silentspeech.arrays import Floats
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording, group_by
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
-from silentspeech.experiment.applying import Inputs, read_inputs
+from silentspeech.experiment.applying import Inputs, empty_split, read_inputs
 from silentspeech.experiment.execution import open_workers
 from silentspeech.experiment.extraction import for_each
-from silentspeech.experiment.model import find_models, pick_model
+from silentspeech.experiment.model import find_models, pick_model, speaker_folders
 from silentspeech.experiment.movement import Movement
 from silentspeech.experiment.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.experiment.word_lists import labelled, require_word_length
 from silentspeech.experiment.workspace import claim
 from silentspeech.features.frontend import Frontend, Placement
-from silentspeech.files import StrPath, read_text, safe_name, write_text
+from silentspeech.files import StrPath, read_text, write_text
 from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.words.example import Example, Statics
 from silentspeech.words.recogniser import Match, WordRecogniser
@@ -105,9 +105,9 @@ def enrol(
     if not rows:
         raise InputError(f"{corpus} has only dev and test rows. Give the references the split 'train'.")
     speakers = group_by(labelled(rows), "speaker")
-    folders = {speaker: safe_name(speaker) if len(speakers) > 1 else "." for speaker in speakers}
+    folders = speaker_folders(speakers)
     with open_workers(jobs) as workers, claim(model, "enrol") as workspace:
-        workspace.require_free(f"{name}/{DESCRIPTION}".removeprefix("./") for name in folders.values())
+        workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
         with workspace.folder("", last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 _enrol_speaker(speakers[speaker], draft / name, recipe, workers)
@@ -128,9 +128,7 @@ def recognise_words(
     rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)).streams)
     rows = [row for row in rows if split in (None, row.split or "train")]
     if not rows:
-        raise InputError(
-            f"No recording is in the split '{split}'. Check the 'split' column, or leave --split out."
-        )
+        raise empty_split(split)
     ranked = {}
     with open_workers(jobs) as workers:
         for speaker, own in group_by(rows, "speaker").items():
