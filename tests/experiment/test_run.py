@@ -1,10 +1,12 @@
 """The main job and the commands that use its models, on a tiny corpus."""
 
+import csv
 import json
 import shutil
 
 import numpy as np
 import pytest
+from lxml import html
 
 import silentspeech
 import synthetic
@@ -142,6 +144,20 @@ def test_what_cannot_be_decoded_or_known_is_scored_and_named(corpus, ssi, tmp_pa
     assert bigram["scores"]["word"]["deletions"] >= len(texts[53].split())
     assert found["out_of_vocabulary"] == pytest.approx(100 / bigram["scores"]["word"]["n"])
     assert found["training"]["removed_from_lm_text"] >= 14
+
+
+def test_prompts_stay_text_in_a_report_that_needs_no_other_file(ssi, tmp_path):
+    table = synthetic.write_corpus(tmp_path, lexicon={"<script>": "m i", "=1+1": "u b a", "bas": "b a"})
+    assert ssi("run", table, tmp_path / "out", "--lexicon", tmp_path / "lexicon.txt").status == 0
+    page = html.fromstring((tmp_path / "out" / "report.html").read_bytes())
+    assert {"<script>", "=1+1"} <= set(page.xpath("//span/text()"))
+    assert not page.xpath("//script | //link | //*[@src]")
+    assert all(link.startswith(("#", "data:")) for link in page.xpath("//svg//@*[contains(name(), 'href')]"))
+    assert all((tmp_path / "out" / link).is_file() for link in page.xpath("//figcaption//a/@href"))
+    texts = (path.read_text("utf-8-sig") for path in (tmp_path / "out" / "tables").glob("*.csv"))
+    starts = {cell[:5] for text in texts for row in csv.reader(text.splitlines()) for cell in row}
+    assert "'=1+1" in starts
+    assert not any(start.startswith("=") for start in starts)
 
 
 def test_features_need_no_lexicon_and_one_row_is_enough(corpus, ssi, tmp_path):

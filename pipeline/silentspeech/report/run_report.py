@@ -175,7 +175,7 @@ def _sessions(results: Results) -> Table:
             speaker,
             " ".join(filter(None, [one["session"], one["system"]])) or EMPTY,
             one["stream"],
-            *(f"{one['pose'][key]:.1f}" for key in ("dx", "dy", "degrees")),
+            *(f"{one['pose'][key]:z.1f}" for key in ("dx", "dy", "degrees")),
             f"{one['pose']['scale']:.3f}",
             f"{one['located']} of {one['measured']}",
         ]
