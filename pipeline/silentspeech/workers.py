@@ -61,7 +61,8 @@ SERIAL = Threads(1)
 def side_by_side(main: Callable[[], Result], aside: Callable[[], Other], jobs: int) -> tuple[Result, Other]:
     """Both results. With several jobs `aside` gets a thread, which pays while `main` waits for kernels."""
     if jobs == 1:
-        return main(), aside()
+        first = aside()
+        return main(), first
     with ThreadPoolExecutor(1) as thread:
         other = thread.submit(aside)
         return main(), other.result()

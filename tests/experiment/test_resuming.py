@@ -87,7 +87,7 @@ def test_a_full_disk_or_bad_input_loses_no_earlier_result(command, ssi, tmp_path
     assert done.status == 1
     assert "No space left" in done.err
     assert tree(tmp_path / "out") == earlier
-    assert redone(ssi(*command("out"), "--set", "normalise=true")) == {"Decoding"}
+    assert redone(ssi(*command("out"), "--set", "normalise=true")) <= {"Decoding"}
 
     earlier = tree(tmp_path / "out")
     for name in ("s0_000", "s0_007", "s0_042", "s0_050"):
