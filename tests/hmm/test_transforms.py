@@ -47,6 +47,15 @@ def test_units_offsets_constants_and_copies_do_not_matter(tmp_path):
     assert subspace_angles(found, plain).max() < 0.01
 
 
+def test_few_frames_do_not_make_much_of_a_faint_difference_between_values(tmp_path):
+    rng = np.random.default_rng(2)
+    path = np.repeat([0, 1], 20).astype(np.int32)
+    first = path + rng.normal(size=40)
+    frames = np.column_stack([first, first + 0.05 * rng.normal(size=40) + 0.02 * path])
+    matrix = learn_projection([save(tmp_path, "u", ["a"], frames)], [path], Window(2, 0, 1), 1).matrix
+    assert np.abs(matrix).max() < 2
+
+
 def test_there_are_no_more_values_than_the_states_can_differ_in(tmp_path):
     utterances, paths, _ = aligned(tmp_path)
     assert learn_projection(utterances, paths, Window(3, 2, 1), 30).matrix.shape == (STATES - 1, 15)

@@ -16,6 +16,8 @@ from silentspeech.workers import SERIAL, Workers
 
 RIDGE = 1e-4
 """The share of each input's variance that is taken for noise. Interpolated frames would else be singular."""
+SCARCE_FRAMES, SCARCE_RIDGE = 30, 0.1
+"""With fewer frames than this for each spliced value, a larger share keeps LDA from learning their noise."""
 MLLT_ROUNDS = 20
 _BLOCK_FRAMES = 8_000
 
@@ -61,7 +63,8 @@ def learn_projection(
     means, centre = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
     between = ((means - centre).T * counts) @ (means - centre) / counts.sum()
     total = scatter / counts.sum() - np.outer(centre, centre)
-    matrix = discriminants(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1))
+    ridge = SCARCE_RIDGE if counts.sum() < SCARCE_FRAMES * window.size else RIDGE
+    matrix = discriminants(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1), ridge)
 
     spreads = np.zeros((states, len(matrix), len(matrix)))
     shared = window, origin, matrix.astype(np.float32), (means @ matrix.T).astype(np.float32)
@@ -77,13 +80,13 @@ def learn_projection(
     )
 
 
-def discriminants(between: Doubles, total: Doubles, dimensions: int) -> Doubles:
+def discriminants(between: Doubles, total: Doubles, dimensions: int, ridge: float) -> Doubles:
     """The rows along which classes lie farthest apart, best first; within a class each has variance 1.
 
     `between` is the covariance of the classes' means, and `total` that of all frames.
     """
     variances = np.diag(total)
-    noise = RIDGE * np.where(variances > 0, variances, 1)
+    noise = ridge * np.where(variances > 0, variances, 1)
     whitening = np.linalg.inv(np.linalg.cholesky(total - between + np.diag(noise)))
     directions = np.linalg.eigh(whitening @ between @ whitening.T).eigenvectors
     return np.asarray(directions[:, ::-1][:, : max(dimensions, 1)].T @ whitening)
