@@ -57,7 +57,7 @@ def test_training_sentences_that_are_all_held_out_give_the_word_loop(script, cap
     assert found.keys["s2"] == found.keys["s3"]
     language = found.language_models(rows[:1], rows[1:])
     assert language.removed == 1
-    assert perplexity(language.models["bigram"], [found.words["s3"]]).value == pytest.approx(6)
+    assert perplexity(language.models["bigram"], [found.words["s3"]]) == pytest.approx(6)
     assert "word loop" in caplog.text
 
 
@@ -73,7 +73,7 @@ def test_an_arpa_model_stands_for_the_text(script, caplog):
     language = found.language_models(rows, [])
     assert list(language.models) == ["loop", "bigram"]
     assert vocabulary(language) == {"le", "loup", "chat"}
-    assert perplexity(language.models["bigram"], [["le", "loup"]]).value < 1.5
+    assert perplexity(language.models["bigram"], [["le", "loup"]]) < 1.5
     assert "cannot be removed" in caplog.text
 
 

@@ -91,9 +91,8 @@ def test_perplexity_skips_unknown_words():
     model = estimate([["a", "b"], ["a"], ["b", "b", "a"]], "ab", 3)
     grams = [("<s>", "a"), ("<s>", "a", "b"), ("a", "b", "</s>"), ("b",), ("b", "</s>")]
     found = perplexity(model, [["a", "b"], ["z", "b"]])
-    assert found.value == pytest.approx(np.prod([probability(model, *gram) for gram in grams]) ** -0.2)
-    assert (found.out_of_vocabulary_rate, found.words) == (0.25, 4)
-    assert perplexity(word_loop("abc"), [["a"]]).value == pytest.approx(4)
+    assert found == pytest.approx(np.prod([probability(model, *gram) for gram in grams]) ** -0.2)
+    assert perplexity(word_loop("abc"), [["a"]]) == pytest.approx(4)
 
 
 LEXICON = {"call": [("k", "ao", "l")], "me": [("m", "iy")], "now": [("n", "aw")]}

@@ -107,7 +107,7 @@ def _score(
     grouped = {column: group_by(rows, column) for column in columns}
     return LanguageModelResult(
         scores=score_levels(pairs, job.script.lexicon, job.recipe.seed),
-        perplexity=perplexity(model.language_models[lm], [said for said, _ in pairs]).value,
+        perplexity=perplexity(model.language_models[lm], [said for said, _ in pairs]),
         undecoded=undecoded,
         groups={
             column: {value: word_score(job, own, decoded) for value, own in sorted(groups.items())}

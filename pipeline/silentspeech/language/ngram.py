@@ -1,7 +1,6 @@
 """N-gram language models in back-off form: estimation, restriction to a vocabulary, and perplexity."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, repeat
 
 import numpy as np
@@ -15,15 +14,6 @@ from silentspeech.language.text import fold, spellings
 
 _MARKS = (SENTENCE_START, SENTENCE_END)
 _START, _END, _UNKNOWN = 0, 1, -1
-
-
-@dataclass(frozen=True)
-class Perplexity:
-    """`value` is over known words and sentence ends; the rate is a share (0 to 1) of the text's `words`."""
-
-    value: float
-    out_of_vocabulary_rate: float
-    words: int
 
 
 def estimate(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str], order: int) -> NgramModel:
@@ -150,17 +140,16 @@ def favour(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramM
     return restrict(NgramModel(model.words, tuple(orders)), model.words, len(orders))
 
 
-def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> Perplexity:
+def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> float:
     """How well `model` predicts `sentences`. An unknown word is not scored, and ends the context."""
     tokens = _encode(sentences, model.words)
     if not len(tokens):
-        return Perplexity(1.0, 0.0, 0)
+        return 1.0
     grams = np.column_stack([np.roll(tokens, back) for back in reversed(range(len(model.orders)))])
     for column in reversed(range(grams.shape[1] - 1)):
         grams[grams[:, column + 1] <= _START, column] = _UNKNOWN
     scores = _scores(model.orders, grams[tokens > _START].astype(np.int32))
-    unknown, known = int((tokens == _UNKNOWN).sum()), int((tokens > _END).sum())
-    return Perplexity(float(10 ** -scores.mean()), unknown / max(unknown + known, 1), unknown + known)
+    return float(10 ** -scores.mean())
 
 
 def _with_marks(vocabulary: Iterable[str]) -> tuple[str, ...]:
