@@ -70,7 +70,7 @@ def test_commands_options_settings_and_links_exist(page):
     for name, rest in re.findall(r"(?:^|`)ssi ([a-z]+)([^`#\n]*)", text, re.M):
         options = {"--help"} | {option for part in commands[name].params for option in part.opts}
         assert set(re.findall(r"--[a-z-]+", rest)) <= options, f"ssi {name}{rest}"
-    assert set(re.findall(r"--set '?([a-z_.]+)=", text)) <= settings.keys()
+    assert set(re.findall(r'--set "?([a-z_.]+)=', text)) <= settings.keys()
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
 
