@@ -10,12 +10,12 @@ from silentspeech.experiment.refinement import MAX_SPLICED, choose_window
 
 
 def test_a_window_stays_within_200_ms_and_a_bounded_size():
-    for width, rate, frames in itertools.product((2, 45, 90, 600), (1, 25, 60, 1000), (20_000, 10**7)):
+    for width, rate, frames in itertools.product((2, 45, 90, 600), (1, 25, 60, 1000), (100_000, 10**7)):
         window = choose_window(width, rate, frames)
         assert window.context * window.step / rate < 0.2
         assert window.size <= max(MAX_SPLICED, 3 * width)
-    assert (choose_window(45, 60, 5_000).context, choose_window(45, 60, 10_000).context) == (2, 5)
-    assert choose_window(90, 60, 1_000) is None
+    assert (choose_window(45, 60, 7_000).context, choose_window(45, 60, 10_000).context) == (3, 5)
+    assert choose_window(90, 60, 10_000) is None
 
 
 @pytest.mark.parametrize("engine", ["builtin", "htk"])

@@ -177,3 +177,12 @@ def test_two_runs_are_compared_sentence_by_sentence(finished, ssi, tmp_path):
     assert found["ann"]["p_value"] < 0.02
     assert found["ann"]["gain"] > 85
     assert found["../bob"]["gain"] == 0
+
+
+@pytest.mark.parametrize("other", ["pooled/model", "model"])
+def test_a_folder_with_the_models_of_two_jobs_is_not_guessed_at(finished, ssi, tmp_path, other):
+    for name in ("ann/model", other):
+        shutil.copytree(finished / "out" / "ann" / "model", tmp_path / name)
+    done = ssi("decode", tmp_path, finished, "--split", "test")
+    assert (done.status, done.out) == (1, "")
+    assert "different jobs" in done.err

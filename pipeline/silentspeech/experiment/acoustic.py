@@ -33,17 +33,18 @@ def train_acoustic(
     data, classes = TrainingSet(utterances, said, labels), job.script.phone_classes()
 
     def make(folder: Path) -> None:
-        final, taught, passes = frontend, data, []
+        final, taught, passes, settings = frontend, data, [], recipe.training
         width = max(columns.stop for columns in frontend.columns.values())
         window = choose_window(width, frontend.rate, sum(one.frames for one in utterances))
         if recipe.training.projection and not window:
-            _log.warning("LDA and MLLT are left out: %d sentences are too few for them.", len(utterances))
+            _log.warning("LDA, MLLT and MMI are left out: %d sentences are too few for them.", len(takes))
+            settings = settings.model_copy(update={"mmi_passes": 0})
         elif recipe.training.projection and window:
             found = project(engine, window, data, phones, classes, recipe.training, job.workers)
             final, passes = replace(frontend, projection=found.projection), found.passes
             taught = TrainingSet(job.features.utterances(final, takes, words), said, found.phone_labels)
         trained = train_model(engine, taught, phones, classes, recipe.training)
-        save_acoustic(sharpen(engine, trained, taught, recipe.training, recipe.seed, job.workers), folder)
+        save_acoustic(sharpen(engine, trained, taught, settings, recipe.seed, job.workers), folder)
         final.save(folder)
         record = {"passes": [asdict(one) for one in passes + trained.passes], "skipped": trained.skipped}
         (folder / "training.json").write_text(json.dumps(record))

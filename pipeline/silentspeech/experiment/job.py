@@ -12,6 +12,7 @@ from silentspeech.engines.interface import Engine
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.execution import open_engine, open_workers
 from silentspeech.experiment.extraction import FeatureStore
+from silentspeech.experiment.model import POOLED
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.experiment.script import Script, read_script
 from silentspeech.experiment.splits import assign_splits
@@ -80,7 +81,7 @@ def open_job(
 def _pooled(row: Recording) -> Recording:
     """Results are still given for each `person`, and one's session 1 is not another's."""
     session = row.session and f"{row.speaker} {row.session}"
-    return replace(row, speaker="pooled", session=session, extra={**row.extra, "person": row.speaker})
+    return replace(row, speaker=POOLED, session=session, extra={**row.extra, "person": row.speaker})
 
 
 def part(recordings: Sequence[Recording], split: str) -> list[Recording]:

@@ -36,6 +36,8 @@ FORMAT = 1
 DESCRIPTION = "model.json"
 """Written last: a folder without it is no model."""
 LEXICON = "lexicon.txt"
+POOLED = "pooled"
+"""The speaker of a model of all speakers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,14 +208,14 @@ def _loop(model: NgramModel) -> NgramModel:
 def find_models(folder: StrPath, description: str = DESCRIPTION) -> dict[str, Path]:
     """By speaker, the models in the folder of `ssi train` or `ssi run`; a lone model's key is empty."""
     root = Path(folder).absolute()
-    for lone in (root, root / "model"):
-        if (lone / description).is_file():
-            return {"": lone}
-    found = {
-        unquote(path.relative_to(root).parts[0]): path.parent
+    lone = [path for path in (root, root / "model") if (path / description).is_file()][:1]
+    trained, run = (
+        {unquote(path.relative_to(root).parts[0]): path.parent for path in sorted(root.glob(pattern))}
         for pattern in (f"*/{description}", f"*/model/{description}")
-        for path in sorted(root.glob(pattern))
-    }
+    )
+    found = {"": lone[0]} if lone else trained | run
+    if (run and (lone or trained)) or (POOLED in found and len(found) > 1):
+        raise InputError(f"{folder} holds the models of different jobs. Name the folder of the one to use.")
     if not found:
         raise InputError(f"{folder} holds no model. Name a folder that 'ssi train' or 'ssi run' wrote.")
     return found

@@ -31,8 +31,8 @@ CONTEXT = 5
 MAX_SPLICED = 1_000
 FRAMES_PER_SPLICED = 20
 """With fewer training frames for each spliced value, LDA would learn their noise."""
-LEAST_FRAMES_PER_SPLICED = 10
-"""Down to this, the narrowest window is still used."""
+LEAST_FRAMES_PER_STATIC = 150
+"""With fewer training frames for each static value, LDA and MMI lose more than they gain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def choose_window(width: int, rate: float, frames: int) -> Window | None:
     room = min(MAX_SPLICED, frames // FRAMES_PER_SPLICED) // width
     context = min(max((room - 1) // 2, 1), CONTEXT, reach)
     window = Window(width, context, reach // context if context else 1)
-    return window if frames >= LEAST_FRAMES_PER_SPLICED * window.size else None
+    return window if frames >= LEAST_FRAMES_PER_STATIC * width else None
 
 
 def _align(

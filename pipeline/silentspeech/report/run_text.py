@@ -65,7 +65,9 @@ def transfer_table(results: Results) -> Table:
 
 
 def with_interval(score: Score) -> str:
-    """Such as `85.5 (83.1 to 87.6)`."""
+    """Such as `85.5 (83.1 to 87.6)`. Sentences that all score alike, or a lone one, give no interval."""
+    if score.ci95[0] == score.ci95[1]:
+        return f"{score.accuracy:.1f}"
     return f"{score.accuracy:.1f} ({score.ci95[0]:.1f} to {score.ci95[1]:.1f})"
 
 

@@ -44,7 +44,7 @@ def import_(
 
     patterns = {column.strip().lower(): text for column, _, text in (p.partition("=") for p in pattern or ())}
     if len(patterns) < len(pattern or ()) or not all(patterns.values()):
-        raise UsageError("Give each column one pattern, as in --pattern 'tongue=us/{id}_{frame}.bmp'.")
+        raise UsageError('Give each column one pattern, as in --pattern "tongue=us/{id}_{frame}.bmp".')
     recordings = import_corpus(
         layout.value,
         folder,

@@ -113,7 +113,7 @@ def _by_names(root: Path) -> list[_Take]:
     if unknown:
         _log.warning(
             "%d series of images, such as %s, are left out: no name says whether they show tongue or lips. "
-            "Describe them as in --pattern 'tongue=us/{id}_{frame}.bmp'.",
+            'Describe them as in --pattern "tongue=us/{id}_{frame}.bmp".',
             *(len(unknown), unknown[0]),
         )
     _add_sounds(takes, sounds)
