@@ -17,11 +17,11 @@ from playwright.sync_api import expect, sync_playwright
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import read_corpus, write_corpus
 
-PATIENCE = 240_000
+PATIENCE = 120_000
 """Milliseconds. Only a failing test waits this long."""
 SCRIPT = "<script>document.title = 'run'</script>"
 MOUTHED = "pgaq6n"
-"""One of the few training sentences: these tests are of the page, not of accuracy."""
+"""One of the training sentences: these tests are of the page, not of accuracy."""
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +103,8 @@ def record_take(page):
 
 
 def test_from_a_small_corpus_to_a_spoken_sentence_by_keyboard(browser, grid, shared, tmp_path):
-    known = [row for row in grid.values() if row.split == "train" and row.text.startswith("place green")]
-    held_out = {row.id: split for row, split in zip(known[-8:], ["dev", "test"] * 4, strict=True)}
+    known = [row for row in grid.values() if row.split == "train" and row.text.startswith("place")]
+    held_out = {row.id: split for row, split in zip(known[-24:], ["dev", "dev", "test"] * 8, strict=True)}
     write_corpus(tmp_path / "recordings.tsv", [replace(r, split=held_out.get(r.id, "train")) for r in known])
     shutil.copy(shared / "data" / "grid-s1" / "lexicon.txt", tmp_path)
     (tmp_path / "words.txt").write_text("yes\nno\n")

@@ -34,7 +34,8 @@ class Encoder:
         for name, block in references[0].streams.items():
             if block.frames.ndim == 3:
                 frames = draw_frames((take.streams[name].frames for take in references), seed)
-                self.eigenimages[name] = fit_eigenimages(frames, settings.stream(name).count)
+                count = settings.stream(name).model_copy(update={"basis": "eigen"}).count
+                self.eigenimages[name] = fit_eigenimages(frames, count)
 
     def __call__(self, take: Take) -> Example:
         """The take's coefficients, with all streams on one clock."""
