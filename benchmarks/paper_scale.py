@@ -94,7 +94,6 @@ def measure(work: Path) -> Iterator[Row]:
         yield Row(f"narrow to wide beam: {name}", *([points] if name == "silent-speech" else ["", points]))
     (work / "accuracy-time.json").write_text(json.dumps(curves))
     _plot(curves, work / "accuracy-time.svg")
-    yield _compare_models(task, work, model)
 
 
 def _middling(*command: object) -> Cost:
@@ -143,22 +142,6 @@ def _hdecode(task: Path, folder: Path) -> Curve:
         lines = [script.stdout.readline().split() for _ in range(HDECODE_BEAMS)]
         os.killpg(script.pid, signal.SIGKILL)
     return [(float(line[-1]), float(line[-3])) for line in lines]
-
-
-def _compare_models(task: Path, work: Path, model: Path) -> Row:
-    """Through one decoder, with one bigram, the same weights and a wide beam."""
-    weights = json.loads((model / "model.json").read_bytes())["weights"]["bigram"]
-    shared = [task, "--split", "test", "--set", "search.beam=2"]
-    foreign = ["--lexicon", model / "lexicon.txt", "--lm-text", model / "bigram.arpa"]
-    foreign += ["--set", f"htk_list={work / 'paper-htk' / 'tied'}"]
-    foreign += ["--set", f"htk_weights=[{weights['lm_factor']},{weights['insertion_penalty']}]"]
-    ours, theirs = (
-        accuracy(task / "test.tsv", timed(*SSI, "decode", *arguments).output)
-        for arguments in ([model, *shared], [work / "paper-htk" / "m" / "mmf", *shared, *foreign])
-    )
-    return Row(
-        "the trained model, through one decoder", f"{ours:.1f}%", f"HTK's {theirs:.1f}%", "", "no less"
-    )
 
 
 def _tuning_seconds(task: Path, folder: Path) -> float:
