@@ -109,7 +109,7 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
         _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
     if not model.frontend.views:
         return result, curves, []
-    shown = job.features.takes(model.frontend, part(recordings, "train"))[0]
+    shown = takes[0]  # a training recording: they come first
     return result, curves, sample_frames(model.frontend, shown.recording, shown.placement)
 
 
