@@ -151,9 +151,8 @@ def test_prompts_stay_text_in_a_report_that_needs_no_other_file(ssi, tmp_path):
     assert ssi("run", table, tmp_path / "out", "--lexicon", tmp_path / "lexicon.txt").status == 0
     page = html.fromstring((tmp_path / "out" / "report.html").read_bytes())
     assert {"<script>", "=1+1"} <= set(page.xpath("//span/text()"))
-    assert not page.xpath("//script | //link | //*[@src]")
-    assert all(link.startswith(("#", "data:")) for link in page.xpath("//svg//@*[contains(name(), 'href')]"))
-    assert all((tmp_path / "out" / link).is_file() for link in page.xpath("//figcaption//a/@href"))
+    assert not page.xpath("//script | //link")
+    assert all(address.startswith(("#", "data:")) for address in page.xpath("//@href | //@src"))
     texts = (path.read_text("utf-8-sig") for path in (tmp_path / "out" / "tables").glob("*.csv"))
     starts = {cell[:5] for text in texts for row in csv.reader(text.splitlines()) for cell in row}
     assert "'=1+1" in starts

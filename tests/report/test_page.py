@@ -1,9 +1,14 @@
 import csv
 import io
+from urllib.parse import unquote
 
 import numpy as np
 from lxml import etree, html
 
+from faces import bitmaps, settings
+from silentspeech.corpus.recording import Recording
+from silentspeech.features.frontend import Frontend
+from silentspeech.features.samples import sample_frames
 from silentspeech.report import plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
@@ -23,9 +28,12 @@ def test_text_stays_text_and_the_page_needs_no_other_file():
     svg = plots.heat_map(np.eye(2), [MARKUP[:20], "\x01"], ["a", "b"], (MARKUP, "x", "y"))
     files = render(page([Table("t", MARKUP, [MARKUP], [[MARKUP]], MARKUP), Plot("p", MARKUP, svg)]))
     tree = html.fromstring(files["report.html"])
-    assert not tree.xpath("//img | //script | //link | //*[@src] | //*[@onerror]")
+    assert not tree.xpath("//script | //link | //*[@onerror]")
     assert tree.xpath("//td/text()") == tree.xpath("//h1/text()") == [MARKUP]
-    assert {link for link in tree.xpath("//a/@href") if link[0] != "#"} == set(files) - {"report.html"}
+    addresses = [address for address in tree.xpath("//@href | //@src") if address[0] != "#"]
+    assert all(address.startswith("data:") for address in addresses)
+    held = [unquote(address.partition(",")[2]) for address in addresses]
+    assert held == [files[name] for name in ("tables/t.csv", "tables/t.tex", "plots/p.svg")]
     assert MARKUP in etree.fromstring(files["plots/p.svg"]).itertext()
     assert "Seed 7" in tree.text_content() and "Nothing" not in tree.text_content()
     assert "SIMULATED" not in files["report.html"]
@@ -48,3 +56,12 @@ def test_latex_escapes_text_and_sets_numbers_right():
     text = Table("t", "50% of λ", ["a_b", "n"], [[r"[\input{x}&", "1.5 ± 2"]]).latex()
     assert r"\caption{50\% of $\lambda$.}" in text and r"\begin{tabular}{lr}" in text
     assert r"{[}\textbackslash{}input\{x\}\& & 1.5 $\pm$ 2 \\" in text
+
+
+def test_sample_frames_show_no_detail_outside_the_region(tmp_path):
+    frames = np.random.default_rng(0).integers(256, size=(1, 96, 128), dtype=np.uint8).repeat(10, axis=0)
+    recording = Recording("a", streams={"lips": bitmaps(tmp_path / "a", frames)})
+    frontend = Frontend.fit([recording], settings((32, 48, 64, 40)))
+    shown = sample_frames(frontend, recording, {})[0].frames[0]
+    assert np.array_equal(shown[48:88, 32:96], frames[0, 48:88, 32:96])
+    assert shown[:48].std() < frames.std() / 5

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,6 +12,8 @@ from silentspeech.report.tables import SIMULATED, Table
 
 FOLDED_ROWS = 24
 """A longer table is folded away until the reader opens it."""
+
+_TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "tex": "application/x-tex"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ class Page:
 
 
 def render(page: Page) -> dict[str, str]:
-    """By path, the text of `report.html`, `tables/NAME.csv`, `tables/NAME.tex` and `plots/NAME.svg`."""
+    """By path, the text of `report.html`, `tables/NAME.csv`, `tables/NAME.tex` and `plots/NAME.svg`.
+
+    The page holds the other files too. It has no script, for which mail filters would hold it back.
+    """
     sections = [section for section in page.sections if section.items]
     files = {}
     for item in (item for section in sections for item in section.items):
@@ -54,6 +60,7 @@ def render(page: Page) -> dict[str, str]:
     files["report.html"] = environment.get_template("report.html").render(
         page=page,
         sections=sections,
+        addresses={path: _address(path, text) for path, text in files.items()},
         settings={
             key: json.dumps(value, ensure_ascii=False, default=str) for key, value in page.settings.items()
         },
@@ -61,6 +68,11 @@ def render(page: Page) -> dict[str, str]:
         folded_rows=FOLDED_ROWS,
     )
     return files
+
+
+def _address(path: str, text: str) -> str:
+    """A `data:` address. Escaping only what must be takes less room than base64."""
+    return f"data:{_TYPES[path.rpartition('.')[2]]};charset=utf-8,{quote(text, ' /:=,;+()')}"
 
 
 def _labelled_table(table: Table) -> Table:

@@ -1,4 +1,4 @@
-"""Plots as SVG in one style. Their text stays text, so it can be searched, copied and restyled."""
+"""Plots as SVG in one style. Their text stays text, so it can be edited and restyled."""
 
 import io
 import re

@@ -12,8 +12,6 @@ from silentspeech.features.samples import Samples
 from silentspeech.report import plots
 
 NOTHING = "(none)"
-_LARGEST_SIDE = 240
-"""Pixels of a whole frame in the page."""
 
 
 def confusions(pairs: Sequence[tuple[str | None, str | None, int]]) -> str:
@@ -67,10 +65,9 @@ def _surface(figure: Figure, tuning: Mapping[str, Any]) -> None:
 
 def frames(samples: Samples) -> str:
     """Whole frames with the region, above the region as it is read, above what the coefficients keep."""
-    height, width = samples.frames[0].shape
+    height, width = samples.shape
     tall, across = float(np.clip(height / width, 0.5, 1)), len(samples.frames)
     x, y, wide, high = np.divide(samples.region, (width, height) * 2) * (0.96, 0.96 * tall, 0.96, 0.96 * tall)
-    steps = [-(-side // _LARGEST_SIDE) for side in (height, width)]
 
     def paint(figure: Figure) -> None:
         figure.set_layout_engine("none")
@@ -79,7 +76,7 @@ def frames(samples: Samples) -> str:
         scale = {"vmin": samples.crops.min(), "vmax": samples.crops.max()}
         for at, frame in enumerate(samples.frames):
             axes.text(at + 0.48, -0.06, f"{samples.times[at]:.2f} s", ha="center", size=8)
-            axes.imshow(frame[:: steps[0], :: steps[1]], extent=(at, at + 0.96, 0.96 * tall, 0), **levels)
+            axes.imshow(frame, extent=(at, at + 0.96, 0.96 * tall, 0), **levels)
             axes.add_patch(Rectangle((at + x, y), wide, high, fill=False, edgecolor=plots.COLOURS[4]))
             for row, image in enumerate((samples.crops[at], samples.kept[at])):
                 axes.imshow(image, extent=(at, at + 0.96, tall + row + 0.96, tall + row), **levels, **scale)

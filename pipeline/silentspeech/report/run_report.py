@@ -166,7 +166,8 @@ def _curves(number: int, speaker: str, svg: str) -> Plot:
 def _frames(number: int, speaker: str, samples: Sequence[Samples]) -> Iterator[Plot]:
     for one in samples:
         title = f"{speaker}: {one.stream}, region {list(one.region)}"
-        yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one))
+        note = "Outside the region the frames are a mosaic, which hides the face and any text."
+        yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one), note)
 
 
 def _sessions(results: Results) -> Table:

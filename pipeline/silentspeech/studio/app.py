@@ -42,8 +42,8 @@ _ACTIVITIES: dict[str, Callable[[Folder, list[str]], Activity]] = {
 }
 # The report's address holds the token, so the report gets an origin of its own and can load nothing.
 _REPORT_POLICY = (
-    "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
-    "img-src data:; frame-ancestors 'self'"
+    "sandbox allow-downloads; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "frame-ancestors 'self'"
 )
 
 Query = Mapping[str, str]
