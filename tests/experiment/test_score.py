@@ -76,3 +76,21 @@ def test_a_missing_file_is_a_message(ssi, tmp_path):
     done = ssi("score", tmp_path / "none", tmp_path / "none")
     assert done.status == 1
     assert "none" in done.err
+
+
+def test_a_pooled_run_is_compared_with_each_speakers_own(ssi, tmp_path):
+    def write(name, **speakers):
+        rows = {
+            speaker: [{"id": k, "reference": said, "hypotheses": {"bigram": heard}} for k, said, heard in own]
+            for speaker, own in speakers.items()
+        }
+        (tmp_path / name).write_text(json.dumps({"speakers": {s: {"sentences": rows[s]} for s in rows}}))
+        return tmp_path / name
+
+    own = write("own", ann=[("u", "a b", "a b"), ("untold", "", "a")], bob=[("v", "c d", "c")])
+    pooled = write("pooled", pooled=[("u", "a b", "a"), ("untold", "", "a b"), ("v", "c d", "c d")])
+    for runs, sign in (((pooled, own), 1), ((own, pooled), -1)):
+        found = json.loads(ssi("compare", *runs, "--json").out)
+        assert {name: sign * one["gain"] for name, one in found.items()} == {"ann": 50, "bob": -50}
+        assert found["ann"]["sentences"] == 1
+    assert ssi("compare", own, write("other", pooled=[("w", "a", "a")])).status == 1

@@ -7,6 +7,8 @@ from pathlib import Path
 STREAMS = ("tongue", "lips")
 SPLITS = ("train", "dev", "test")
 DEFAULT_SPEAKER = "default"
+POOLED = "pooled"
+"""The speaker of a model of all speakers."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from silentspeech.corpus.recording import POOLED
 from silentspeech.errors import InputError
 from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.evaluation.levels import Pair
@@ -15,6 +16,9 @@ from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.language.text import sentence_key
 
 _log = logging.getLogger(__name__)
+
+_Errors = dict[str, dict[tuple[str, str], Counts]]
+"""By speaker, then by id and reference."""
 
 
 def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -> FileScore:
@@ -61,8 +65,12 @@ def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
 
 
 def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Difference]:
-    """Whether two runs' word accuracies differ, by a paired test on each speaker's test sentences."""
+    """Whether two runs' word accuracies differ, by a paired test on each speaker's test sentences.
+
+    The sentences of a pooled run are divided among the other run's speakers.
+    """
     before, after = _run_errors(Path(first), lm), _run_errors(Path(second), lm)
+    before, after = _divided(before, after), _divided(after, before)
     shared = [speaker for speaker in before if speaker in after]
     if not shared or any(before[speaker].keys() != after[speaker].keys() for speaker in shared):
         raise InputError(
@@ -77,8 +85,17 @@ def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Di
     }
 
 
-def _run_errors(run: Path, lm: str) -> dict[str, dict[tuple[str, str], Counts]]:
-    """By speaker, then by id and reference."""
+def _divided(run: _Errors, other: _Errors) -> _Errors:
+    """A pooled `run` under the speakers whom `other` names for the same recordings."""
+    if POOLED not in run or POOLED in other:
+        return run
+    pooled = run[POOLED]
+    shares = {speaker: {key: pooled[key] for key in own if key in pooled} for speaker, own in other.items()}
+    return {speaker: own for speaker, own in shares.items() if own}
+
+
+def _run_errors(run: Path, lm: str) -> _Errors:
+    """Of the sentences that the run scored: those with a text."""
     path = run / "results.json" if run.is_dir() else run
     try:
         return {
@@ -87,9 +104,10 @@ def _run_errors(run: Path, lm: str) -> dict[str, dict[tuple[str, str], Counts]]:
                     row["reference"].split(), row["hypotheses"][lm].split()
                 )
                 for row in result["sentences"]
+                if row["reference"]
             }
             for speaker, result in json.loads(read_text(path))["speakers"].items()
-            if result["sentences"]
+            if any(row["reference"] for row in result["sentences"])
         }
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} holds no {lm} results. Name the output folder of 'ssi run'.") from error
