@@ -129,3 +129,26 @@ def test_a_phone_that_a_model_lacks_becomes_its_nearest():
         "veux": [("f", "œ")],
         "ma": [("m", "a")],
     }
+
+
+@pytest.mark.parametrize(
+    ("above", "separator"),
+    [
+        ("Lexique du corpus 2024\n", " "),
+        ("French lexicon\n\n", " "),
+        ("Lexicon report;\n;\nword;pronunciation\n", ";"),
+        ("# v2\nPronouncing dictionary\nExported on Monday\n", "\t"),
+    ],
+)
+def test_a_title_is_no_entry(tmp_path, caplog, above, separator):
+    clean = {"bas": [("b", "a")], "du": [("d", "y")], "lit": [("l", "i")]}
+    entries = "".join(f"{word}{separator}{' '.join(said)}\n" for word, (said,) in clean.items())
+    (tmp_path / "lexicon").write_text(above + entries)
+    assert read_lexicon(tmp_path / "lexicon") == clean and not caplog.messages
+
+
+@pytest.mark.parametrize("first", ["<unk> garbage", "ah AA1 HH", "NOISE garbage"])
+def test_a_first_entry_with_phones_of_its_own_stays(tmp_path, caplog, first):
+    (tmp_path / "lexicon").write_text(f"{first}\nbas b a\nlit l i\n")
+    assert first.split()[0] in read_lexicon(tmp_path / "lexicon")
+    assert ("row 1 is read as the word 'NOISE'" in caplog.text) == first.startswith("NOISE")

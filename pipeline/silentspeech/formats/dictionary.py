@@ -1,8 +1,10 @@
 """Pronouncing dictionaries: a word and its phones on a line, plain or as HTK and CMUdict write them."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,10 @@ Lexicon = Mapping[str, Sequence[tuple[str, ...]]]
 MAX_DICTIONARY_BYTES = 1 << 27
 MAX_LINE = 10_000
 
+_log = logging.getLogger(__name__)
+
+_SAMPLED_LINES = 500
+_WORD = re.compile(r"[^\W_]{4}")
 _PAUSES = frozenset(("sil", "sp"))
 _PROBABILITY = re.compile(r"\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+\.|\d[eE]-\d+")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
@@ -38,10 +44,40 @@ def read_dictionary(path: StrPath) -> dict[str, list[tuple[str, ...]]]:
 
     Probabilities, output symbols and pauses are dropped, and with them entries such as `SENT-START sil`.
     """
-    lexicon = to_lexicon(read_entries(path))
+    return parse_dictionary(read_text(Path(path), MAX_DICTIONARY_BYTES), str(path))
+
+
+def parse_dictionary(text: str, place: str) -> dict[str, list[tuple[str, ...]]]:
+    """See `read_dictionary`. `place` names the text in errors."""
+    lexicon = to_lexicon(parse_entries(text, place))
     if not lexicon:
-        raise InputError(f"{path} holds no pronunciation. Write a word and then its phones on each line.")
+        raise InputError(f"{place} holds no pronunciation. Write a word and then its phones on each line.")
     return lexicon
+
+
+def without_title(text: str, place: str) -> str:
+    """With empty lines for those above the entries that hold words where the others hold phones.
+
+    Two words directly above the entries may be one, such as `NOISE garbage`, and stay with a warning.
+    """
+    lines = text.split("\n", _SAMPLED_LINES)
+    cells = {row: re.findall(r'[^\s,;"]+', line) for row, line in enumerate(lines[:_SAMPLED_LINES])}
+    filled = {row: own[1:] for row, own in cells.items() if own and not _is_comment(lines[row].strip())}
+    wordy = [row for row, rest in filled.items() if any(map(_WORD.match, rest))]
+    above = list(takewhile(lambda row: row in wordy and cells[row][0][0].isalnum(), filled))
+    entries = [rest for row, rest in filled.items() if row not in above]
+    if len(entries) < 2 or 10 * (len(wordy) - len(above)) > len(entries):
+        return text
+    phones = {phone for rest in entries for phone in rest}
+    title = list(takewhile(lambda row: 2 * sum(p in phones for p in filled[row]) <= len(filled[row]), above))
+    if any(len(filled[row]) > 1 or not cells.get(row + 1) or _HEADER.fullmatch(lines[row]) for row in title):
+        return "\n".join("" if row in title else line for row, line in enumerate(lines))
+    for row in title:
+        _log.warning(
+            "%s, row %d is read as the word '%s' with the phone '%s'. If it is a title, remove it.",
+            *(place, row + 1, *cells[row]),
+        )
+    return text
 
 
 def read_entries(path: StrPath) -> list[Entry]:
@@ -114,19 +150,21 @@ def _entry_lines(text: str, place: str) -> list[tuple[int, str]]:
         line = line.strip()
         if len(line) > MAX_LINE or "\0" in line:
             raise InputError(f"{place}, row {row} is not a word and its phones. Name a dictionary file.")
-        comment = line.startswith((";;;", "##")) or (line.startswith("# ") and "[" not in line)
-        if line.strip(",;") and line != "#" and not comment:
+        if line.strip(",;") and not _is_comment(line):
             lines.append((row, line))
     if lines and _HEADER.fullmatch(lines[0][1]):
         del lines[0]
-    if 2 * len(found := [cells[1] for _, line in lines[:99] if (cells := _CELLS.match(line))]) > len(
-        lines[:99]
-    ):
+    found = [cells[1] for _, line in lines[:99] if (cells := _CELLS.match(line))]
+    if 2 * len(found) > len(lines[:99]):
         return [
             (row, "\t".join(next(csv.reader([line], delimiter=found[0]))).strip() or line)
             for row, line in lines
         ]
     return lines
+
+
+def _is_comment(line: str) -> bool:
+    return line == "#" or line.startswith((";;;", "##")) or (line.startswith("# ") and "[" not in line)
 
 
 def _with_plain_words(entries: list[Entry]) -> list[Entry]:

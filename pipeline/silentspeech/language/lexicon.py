@@ -9,7 +9,7 @@ from pathlib import Path
 
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, read_text
-from silentspeech.formats.dictionary import MAX_DICTIONARY_BYTES, Lexicon, parse_entries, to_lexicon
+from silentspeech.formats.dictionary import MAX_DICTIONARY_BYTES, Lexicon, parse_dictionary, without_title
 from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
 from silentspeech.language import french
 from silentspeech.language.phones import LANGUAGES, identify, known_classes, notations
@@ -27,12 +27,9 @@ _MAY_LINK = tuple("dfgnprstxz")
 def read_lexicon(path: StrPath) -> dict[str, list[Phones]]:
     """A plain, HTK or CMU dictionary, or the output of LIA_PHON."""
     text = read_text(Path(path), MAX_DICTIONARY_BYTES)
-    lexicon = (
-        parse_lia_phon(text, str(path)) if is_lia_phon(text) else to_lexicon(parse_entries(text, str(path)))
-    )
-    if not lexicon:
-        raise InputError(f"{path} holds no pronunciation. Write a word and then its phones on each line.")
-    return lexicon
+    if is_lia_phon(text) and (lexicon := parse_lia_phon(text, str(path))):
+        return lexicon
+    return parse_dictionary(without_title(text, str(path)), str(path))
 
 
 def phones_of(lexicon: Lexicon) -> set[str]:
