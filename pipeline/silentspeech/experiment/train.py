@@ -58,7 +58,9 @@ def train(
     return records
 
 
-def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tuple[Model, TrainingRecord]:
+def train_speaker(
+    job: Job, speaker: str, recordings: Sequence[Recording], *, only_bigram: bool = False
+) -> tuple[Model, TrainingRecord]:
     """Of the test recordings, only the text is read: to keep it out of the language models."""
     recipe, words = job.recipe, job.script.words
     if len(job.speakers) > 1:
@@ -66,7 +68,7 @@ def train_speaker(job: Job, speaker: str, recordings: Sequence[Recording]) -> tu
     engine = job.engine(speaker)
     training, development = part(recordings, "train"), part(recordings, "dev")
     language = job.script.language_models(training, development + part(recordings, "test"))
-    models = dict(language.models)
+    models = {"bigram": language.models["bigram"]} if only_bigram else dict(language.models)
     if recipe.engine == "htk" and "trigram" in models:
         del models["trigram"]
         _log.warning("The trigram is left out: HTK's HVite cannot search one.")

@@ -31,7 +31,7 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
             continue
         _log.info("Training on %s %s alone", column, source)
         rows = [row for row in own if row.split != "test"] + part(recordings, "test")
-        model, _ = train_speaker(job, speaker, assign_splits(rows, job.script.keys, recipe))
+        model, _ = train_speaker(job, speaker, assign_splits(rows, job.script.keys, recipe), only_bigram=True)
         for target, theirs in conditions.items():
             if not (tests := [row for row in part(theirs, "test") if job.script.words[row.id]]):
                 continue
