@@ -17,9 +17,10 @@ from silentspeech.experiment import sources
 from silentspeech.experiment.applying import observe
 from silentspeech.experiment.live import LiveRecogniser
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.network_rows import LiveRows, with_pictures
+from silentspeech.experiment.network_rows import with_pictures
 from silentspeech.formats.parameters import read_parameters
 from silentspeech.neural.blend import Blend
+from silentspeech.neural.inputs import PICTURE
 from silentspeech.neural.network import FILE
 
 SMALL = {"network.width": 32, "network.epochs": 8, "training.gaussians": 1, "training.pause_gaussians": 2}
@@ -96,7 +97,7 @@ def test_it_aligns_and_adapts(done, tmp_path):
 
 def test_live_rows_and_words_are_those_of_the_file(done):
     model, row = Model.load(done[1]), read_corpus(done[0])[-1]
-    live, frames = LiveRows(model.frontend, {}), streamed(row)
+    live, frames = model.frontend.live(picture=PICTURE), streamed(row)
     rows = np.concatenate([*(live.push(stream, time, image) for time, stream, image in frames), live.flush()])
     expected = with_pictures(model.frontend, row, {}, model.frontend.statics(row, {}).values)
     assert np.allclose(rows, expected, atol=0.01)

@@ -13,12 +13,12 @@ from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import Block
 from silentspeech.experiment.enrolled import WordModel, is_enrolled
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.network_rows import LiveRows
 from silentspeech.experiment.reading import SentenceReader, WordReader
 from silentspeech.experiment.segmenter import Segmenter
 from silentspeech.experiment.sources import Frame
 from silentspeech.features.cutter import OPENING_SECONDS, mean_image, thinned
 from silentspeech.files import StrPath
+from silentspeech.neural.inputs import PICTURE
 
 MAX_GAP = 1.0
 """Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""
@@ -80,9 +80,9 @@ class LiveRecogniser:
     ) -> None:
         self.end_at_rest = end_at_rest
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
-        pictures = isinstance(model, Model) and model.network
-        self._open = partial(LiveRows, model.frontend) if pictures else model.frontend.live
-        self._statics = self._open({}, _STEP)
+        picture = PICTURE if isinstance(model, Model) and model.network else None
+        self._open = partial(model.frontend.live, step=_STEP, picture=picture)
+        self._statics = self._open()
         self._segmenter = Segmenter(model.movement, self._frontend)
         self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
         self._latest: dict[str, float] = {}
@@ -118,7 +118,7 @@ class LiveRecogniser:
 
     def discard(self) -> None:
         """Forget the sentence under way. The next frames need not follow on from the last."""
-        self._statics = self._open({}, _STEP)
+        self._statics = self._open()
         self._segmenter.interrupt()
         self._reader.reset()
         self._latest, self._shown, self._settled = {}, None, False
@@ -154,7 +154,7 @@ class LiveRecogniser:
         for name in self._frontend.views:
             own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
             placement[name] = self._frontend.locate(name, mean_image(thinned(own, OPENING_SECONDS))).pose
-        self._statics = self._open(placement, _STEP)
+        self._statics = self._open(placement)
         rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
         self._segmenter.revise(np.concatenate([*rows, self._statics.flush()]))
 

@@ -233,7 +233,9 @@ class Frontend:
         self._checked(recording)
         return {name: join(list(read_images(self, recording, name, placement, size))) for name in self.views}
 
-    def live(self, placement: Placement | None = None, step: float = 0.0) -> "LiveStatics":
+    def live(
+        self, placement: Placement | None = None, step: float = 0.0, picture: tuple[int, int] | None = None
+    ) -> "LiveStatics":
         """Statics from frames as they come. Without a placement, the first half second is located."""
         if self.ready:
             raise InputError(
@@ -241,7 +243,7 @@ class Frontend:
             )
         from silentspeech.features.live import LiveStatics
 
-        return LiveStatics(self, placement or {}, step)
+        return LiveStatics(self, placement or {}, step, picture)
 
     def save(self, folder: Path) -> None:
         """Write `frontend.json` and `frontend.npz` into `folder`."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from math import isfinite
+from math import isfinite, prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import Block
 from silentspeech.errors import InputError
+from silentspeech.features.crops import resize
 from silentspeech.features.cutter import coefficients
 from silentspeech.features.extraction import cutter_for
 from silentspeech.features.pose import Placement
@@ -30,10 +31,18 @@ class LiveStatics:
     """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it.
 
     Rows wait until there are `step` seconds of them, since a few at once cost hardly more than one.
+    With a `picture` (height, width), a row goes on with each image stream's region at that size.
     """
 
-    def __init__(self, frontend: "Frontend", placement: Placement, step: float = 0.0) -> None:
+    def __init__(
+        self,
+        frontend: "Frontend",
+        placement: Placement,
+        step: float = 0.0,
+        picture: tuple[int, int] | None = None,
+    ) -> None:
         self._frontend, self._fewest = frontend, max(1, round(step * frontend.rate))
+        self._picture, self._pixels = picture, prod(picture) if picture else 0
         self._cutters = {
             name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
         }
@@ -112,7 +121,10 @@ class LiveStatics:
         if self._fresh[name]:
             view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).count
             frames, self._fresh[name] = np.concatenate(self._fresh[name]), []
-            self._values[name].extend(coefficients(view, frames, count) if view else frames)
+            values = coefficients(view, frames, count) if view else frames
+            if view and self._picture:
+                values = np.hstack([values, resize(frames, self._picture).reshape(len(frames), -1)])
+            self._values[name].extend(values)
 
     def _rows(self, end: float, fewest: int = 1) -> Floats:
         rate = self._frontend.rate
@@ -121,12 +133,15 @@ class LiveStatics:
             or end < self.start
             or (count := ticks_until(end, self.start, rate)) < self.count + fewest
         ):
-            return np.empty((0, self._frontend.width), np.float32)
+            return np.empty((0, self._frontend.width + self._pixels * len(self._cutters)), np.float32)
         clock, self.count = self.start + np.arange(self.count, count) / rate, count
-        columns = []
+        statics, pictures = [], []
         for name, times in self._times.items():
             self._reduce(name)
-            columns.append(resample(np.array(times), np.array(self._values[name], np.float32), clock, rate))
+            values = resample(np.array(times), np.array(self._values[name], np.float32), clock, rate)
+            width = values.shape[1] - self._pixels * (name in self._cutters)
+            statics.append(values[:, :width])
+            pictures.append(values[:, width:])
             spent = max(0, bisect_left(times, clock[-1]) - 2 * REACH)
             del times[:spent], self._values[name][:spent]
-        return np.hstack(columns)
+        return np.hstack(statics + pictures)
