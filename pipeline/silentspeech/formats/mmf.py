@@ -36,7 +36,9 @@ _TIED_HMM = re.compile(
     b"~h%b:\0:\4\0\5:\x0f\0\2~s%b:\x0f\0\3~s%b:\x0f\0\4~s%b~t%b:\2" % ((_QUOTED,) * 5),
 )
 """A binary HMM of three shared states and a shared matrix. A tied system has thousands in a row."""
-_TIED_HMMS = re.compile(b"(?:%b)++" % _TIED_HMM.pattern.replace(b"(", b"(?:"))
+_RUN = b"(?:%b){1,4096}"
+"""Not `++`: before Python 3.11.5, a possessive group that holds a repeat can end inside a failed try."""
+_TIED_HMMS = re.compile(_RUN % _TIED_HMM.pattern.replace(b"(", b"(?:"))
 
 
 def read_mmf(*paths: StrPath) -> ModelSet:
@@ -156,7 +158,7 @@ class _Parser:
         """Those that follow without macros, in one match: they are nearly all of a large file."""
         scanner, size = self.scanner, self.size
         vector = b"%b.{%d}" % (re.escape(size.to_bytes(2)), 4 * size)
-        pattern = re.compile(b"(?::\x11......:\x14%b:\x15%b:\x18....)++" % (vector, vector), re.S)
+        pattern = re.compile(_RUN % (b":\x11......:\x14%b:\x15%b:\x18...." % (vector, vector)), re.S)
         if not size or (found := pattern.match(scanner.content, scanner.position)) is None:
             return []
         # A keyword with its integer is as long as a number, so a Gaussian is one row of these.
