@@ -1,22 +1,78 @@
+"""Kernels are compiled once where they can be kept, and run where they cannot."""
+
+import os
 import subprocess
 import sys
 
-KERNEL = """
-import sys
+import pytest
+
+RAMP = """
 import numpy as np
 from silentspeech.kernels import kernel
+from lab import steps
+from lab.steps import FIRST
 
 @kernel()
 def ramp(count):
-    return np.arange(count) * 2
-
-print(ramp(4).tolist(), "scipy.linalg" in sys.modules)
+    values = np.empty(count, np.int64)
+    for place in range(count):
+        values[place] = FIRST + place * steps.step()
+    return values
 """
+STEPS = """
+from silentspeech.kernels import kernel
+
+FIRST = {first}
+
+@kernel()
+def step():
+    return {step}
+"""
+PROGRAM = """
+import logging, sys
+logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
+from lab.ramp import ramp
+{before}
+print(ramp(3).tolist(), "scipy.linalg" in sys.modules)
+"""
+COMPILING = "Compiling numerical kernels; this happens once.\n"
 
 
-def test_a_kept_kernel_runs_without_loading_the_compiler(tmp_path):
-    (tmp_path / "ramp.py").write_text(KERNEL)
-    compiled, kept = (
-        subprocess.check_output([sys.executable, tmp_path / "ramp.py"], text=True) for _ in "12"
-    )
-    assert (compiled, kept) == ("[0, 2, 4, 6] True\n", "[0, 2, 4, 6] False\n")
+@pytest.fixture
+def lab(tmp_path):
+    """A package with a kernel that uses a constant and a kernel of another file."""
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "ramp.py").write_text(RAMP)
+    (tmp_path / "lab" / "steps.py").write_text(STEPS.format(first=0, step=2))
+    return tmp_path / "lab"
+
+
+def run(lab, before="", **changes):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | changes
+    command = [sys.executable, "-B", "-c", PROGRAM.format(before=before)]
+    return subprocess.check_output(command, text=True, cwd=lab.parent, env=environment)
+
+
+def test_a_kept_kernel_runs_without_the_compiler_until_something_in_it_changes(lab):
+    assert run(lab) == COMPILING + "[0, 2, 4] True\n"
+    assert run(lab) == "[0, 2, 4] False\n"
+    (lab / "steps.py").write_text(STEPS.format(first=0, step=3))
+    assert run(lab) == COMPILING + "[0, 3, 6] True\n"
+    (lab / "steps.py").write_text(STEPS.format(first=1, step=3))
+    assert run(lab) == COMPILING + "[1, 4, 7] True\n"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the user's cache folder cannot be moved on Windows")
+def test_a_kernel_runs_where_no_folder_can_be_written(lab):
+    blocked = lab / "__pycache__"
+    blocked.touch()  # a file in a folder's place stops root too
+    notice, result = run(lab, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).splitlines()
+    assert "Set NUMBA_CACHE_DIR" in notice
+    assert result == "[0, 2, 4] True"
+
+
+def test_a_kernel_runs_when_its_cache_fails_later(lab):
+    spoil = "import shutil; shutil.rmtree('lab/__pycache__'); open('lab/__pycache__', 'w').close()"
+    *_, notice, result = run(lab, spoil).splitlines()
+    assert "Set NUMBA_CACHE_DIR" in notice
+    assert result == "[0, 2, 4] True"

@@ -1,9 +1,14 @@
 """The one way in which a numba kernel is declared."""
 
+import hashlib
+import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
@@ -11,9 +16,11 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_log = logging.getLogger(__name__)
+
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Compile on first use, keep the result on disk, and run without the interpreter lock."""
+    """Compile on first use, keep the result on disk if possible, and run without the interpreter lock."""
 
     def declare(function: Function) -> Function:
         chosen = {"nopython": True, "nogil": True, "error_model": "numpy", **options}
@@ -28,28 +35,107 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """What `numba.njit` makes, with a cache that is quick to start."""
 
     def enable_caching(self) -> None:
-        self._cache = _Cache(self.py_func)
+        with suppress(RuntimeError):  # no folder can be written
+            self._cache = _Cache(self.py_func)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's own loads the whole compiler, and scipy with it. Finished code needs only the allocator."""
+    """Unlike numba's own, it notices changes in other files, and a failing disk only costs time."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would load the whole compiler, and scipy with it. Finished code needs only the allocator.
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        with suppress(OSError):
             return self._load_overload(signature, context)
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            self._save_overload(signature, compiled)
+        except OSError:
+            _notices.not_kept()
 
-class _FirstCompilation(event.Listener):  # type: ignore[misc]
-    told = False
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Installing another release leaves the kept code in place, with the old callees compiled into it.
+        parts = _ingredients(self._py_func, self._py_func.__module__.partition(".")[0], set())
+        return *super()._index_key(signature, codegen), hashlib.sha256(b"\0".join(parts)).hexdigest()
 
-    def on_start(self, _: object) -> None:
-        if not self.told:
+
+def _ingredients(value: Any, package: str, seen: set[FunctionType]) -> Iterator[bytes]:
+    """The constants and the code of `package` that end up in a kernel which uses `value`."""
+    if isinstance(value, CodeType):
+        yield value.co_code + repr(value.co_names).encode()
+        yield from _ingredients(value.co_consts, package, seen)
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _ingredients(item, package, seen)
+    elif isinstance(value, int | float | str | np.generic):
+        yield repr(value).encode()
+    elif isinstance(value, np.ndarray):
+        yield value.tobytes()
+    elif isinstance(value, type):
+        yield repr(getattr(value, "_fields", value)).encode()
+    elif callable(value):
+        function = inspect.unwrap(value)
+        if (
+            isinstance(function, FunctionType)
+            and _within(function.__module__, package)
+            and function not in seen
+        ):
+            seen.add(function)
+            yield repr(getattr(value, "targetoptions", None)).encode()
+            yield from _ingredients([function.__code__, *_used(function, package)], package, seen)
+
+
+def _used(function: FunctionType, package: str) -> Iterator[Any]:
+    """The values that a function takes from outside its body."""
+    yield function.__defaults__
+    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    names = list(_names(function.__code__))
+    for value in map(function.__globals__.get, names):
+        if isinstance(value, ModuleType) and _within(value.__name__, package):
+            yield from map(vars(value).get, names)
+        else:
+            yield value
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+def _within(module: str, package: str) -> bool:
+    return module.partition(".")[0] == package
+
+
+class _Notices(event.Listener):  # type: ignore[misc]
+    """Says once in a process why there is a wait."""
+
+    told = told_not_kept = False
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if not isinstance(dispatcher, _Kernel):
+            return
+        if not isinstance(dispatcher._cache, _Cache):
+            self.not_kept()
+        elif not self.told:
             self.told = True
-            logging.getLogger(__name__).info("Compiling numerical kernels; this happens once.")
+            _log.info("Compiling numerical kernels; this happens once.")
 
     def on_end(self, _: object) -> None:
         """The next step's progress shows that it has ended."""
 
+    def not_kept(self) -> None:
+        # Not a warning: those go into the report, and this says nothing about the results.
+        if not self.told_not_kept:
+            self.told_not_kept = True
+            _log.info(
+                "Numerical kernels cannot be saved, so every run compiles them. "
+                "Set NUMBA_CACHE_DIR to a folder that you can write."
+            )
 
-event.register("numba:compile", _FirstCompilation())
+
+_notices = _Notices()
+event.register("numba:compile", _notices)
