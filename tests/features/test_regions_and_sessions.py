@@ -168,3 +168,15 @@ def test_a_real_tongue_is_framed_and_located_inside_a_fan_that_stays(shared):
 def test_the_order_of_a_sessions_rows_does_not_matter(tmp_path):
     rows = [take(tmp_path, f"r{n}", face(12, phase=n)) for n in range(3)]
     assert Frontend.fit(rows, settings()).key == Frontend.fit(rows[::-1], settings()).key
+
+
+@pytest.mark.parametrize("region", [None, (96, 72, 192, 144)])
+def test_huge_frames_are_learnt_from_at_a_smaller_size(tmp_path, monkeypatch, region):
+    recording = take(tmp_path, "a", face(60, zoom=3))
+    whole = Frontend.fit([recording], settings(region)).views["lips"]
+    monkeypatch.setattr("silentspeech.features.fitting._HUGE_PIXELS", 0)
+    shrunk = Frontend.fit([recording], settings(region)).views["lips"]
+    np.testing.assert_allclose(shrunk.region, whole.region, atol=10)
+    match = shrunk.template.locate(whole.reference)
+    np.testing.assert_allclose(match.pose, (0, 0, 0, 1), atol=0.5)
+    assert match.likeness > 0.9

@@ -1,14 +1,14 @@
 """`ssi inspect`: what a file or folder holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from silentspeech.arrays import Doubles
+from silentspeech.arrays import Doubles, Pixels
 from silentspeech.corpus import kaldi
 from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import STREAMS, Recording
@@ -123,6 +123,11 @@ def _all_times(stream: Stream) -> Doubles:
     return np.concatenate([block.times for block in stream.blocks((0, 0, 1, 1))])
 
 
+def _frames_at(stream: Stream, wanted: Doubles) -> Iterator[Pixels]:
+    for times, frames in stream.blocks():
+        yield from frames[np.isin(times, wanted)]
+
+
 def _describe_stream(stream: Stream) -> Description:
     times = _all_times(stream)
     description = {
@@ -226,9 +231,9 @@ def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
         stream = recording_stream(recording, name)
         every = _all_times(stream)
         wanted = every[np.linspace(0, len(every) - 1, min(len(every), COLUMNS * ROWS)).round().astype(int)]
-        frames = np.concatenate([block.frames[np.isin(block.times, wanted)] for block in stream.blocks()])
         origin = "" if recipe.stream(name).region else ", proposed from this recording"
-        strips.append(Strip(f"{name}.region={list(view.region)}{origin}", wanted, frames, view.region))
+        title = f"{name}.region={list(view.region)}{origin}"
+        strips.append(Strip(title, wanted, _frames_at(stream, wanted), view.shape, view.region))
     if not strips:
         raise UsageError(f"{recording.place} has no images for a sheet. Leave out --sheet.")
     write_bytes(path, contact_sheet(strips))

@@ -27,11 +27,11 @@ _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
-def glimpse(stream: Stream, seconds: float = OPENING_SECONDS) -> Iterator[Pixels]:
-    """Evenly spaced frames from the first `seconds` of a stream, of which as little as possible is read."""
+def glimpse(stream: Stream, seconds: float = OPENING_SECONDS, factor: int = 1) -> Iterator[Pixels]:
+    """Evenly spaced frames from a stream's first `seconds`, shrunk by `factor`. It reads as few as it can."""
     if stream.times is not None:
         stream = stream.sparing(_spaced(stream.times - stream.times[0], -1, seconds))
-    return thinned(stream.blocks(), seconds)
+    return thinned((Block(times, shrink(frames, factor)) for times, frames in stream.blocks()), seconds)
 
 
 def thinned(blocks: Iterable[Block], seconds: float) -> Iterator[Pixels]:

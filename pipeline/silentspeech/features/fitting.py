@@ -1,6 +1,7 @@
 """Learning a stream's reference image, movement and region from a sample of the training recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import prod
 
 import cv2
 import numpy as np
@@ -22,6 +23,8 @@ from silentspeech.workers import Workers
 
 _SAMPLED = 24
 _WATCHED_SECONDS = 6.0
+_HUGE_PIXELS, _HUGE_FACTOR = 4096**2, 4
+"""Larger frames are shrunk by this factor while they are learnt from, or the sample would fill gigabytes."""
 
 
 def fit_source(
@@ -34,35 +37,43 @@ def fit_source(
         return Tracks(stream.names)
     if region:
         require_inside(region, stream.shape, f"{first.place}: {name}.region")
-    task, drawn = (name, stream.shape, region, follow), draw(recordings, _SAMPLED, seed)
+    factor = _HUGE_FACTOR if prod(stream.shape) > _HUGE_PIXELS else 1
+    given = region and _scaled(region, 1 / factor)
+    task, drawn = (name, stream.shape, factor, given, follow), draw(recordings, _SAMPLED, seed)
     sample, looks = zip(*readable(_look, task, drawn, workers, f"Looking at the {name}"), strict=True)
-    means, motions = map(np.array, zip(*looks, strict=True))
+    means, motions = [mean for mean, _ in looks], np.array([motion for _, motion in looks])
+    shape = means[0].shape
     sessions = [[sample.index(recording) for recording in session] for session in by_session(sample)]
 
     # The most typical image is sharp, where a mean over unaligned recordings would be a double exposure.
-    anchor = sessions[0][_most_typical(means[sessions[0]])]
-    rough = region or propose_region(motions[anchor], stream.shape, name)
+    anchor = sessions[0][_most_typical(means[index] for index in sessions[0])]
+    rough = given or propose_region(motions[anchor], shape, name)
     template = Template(means[anchor], rough, motions[anchor])
-    found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness} | {
-        anchor: UNMOVED
-    }
+    found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness}
+    found[anchor] = UNMOVED
     centre = median_pose([found[index] for index in sessions[0] if index in found]).inverse()
     poses = {index: pose.after(centre) for index, pose in found.items()}
-    reference = mean_image(undo(means[index, None], pose)[0] for index, pose in poses.items())
+    reference = mean_image(undo(means[index][None], pose)[0] for index, pose in poses.items())
     if settings.correct_pose or follow:
         for index, pose in poses.items():
-            motions[index] = _undo_map(motions[index], pose, stream.shape)
+            motions[index] = _undo_map(motions[index], pose, shape)
     # The median passes over the few recordings with a flash or garbled frames.
     motion = np.mean([np.median(motions[session], axis=0) for session in sessions], axis=0)
+    reference = resize(reference[None], (stream.shape[0], stream.shape[1]))[0]
     return View(reference, motion, region or propose_region(motion, stream.shape, name))
 
 
+def _scaled(region: Region, ratio: float) -> Region:
+    x, y, width, height = (int(ratio * value) for value in region)
+    return x, y, max(width, 1), max(height, 1)
+
+
 def _look(
-    task: tuple[str, tuple[int, ...], Region | None, bool], recording: Recording
+    task: tuple[str, tuple[int, ...], int, Region | None, bool], recording: Recording
 ) -> tuple[Pixels, Floats]:
     """The mean image and the motion map of a recording's start."""
-    name, shape, region, follow = task
-    glimpsed = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS)
+    name, shape, factor, region, follow = task
+    glimpsed = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS, factor)
     if follow:
         return _look_following(np.array(list(glimpsed)), name, region)
     small = []
@@ -85,8 +96,8 @@ def _look_following(frames: Pixels, name: str, region: Region | None) -> tuple[P
     return mean_image(frames), np.minimum(motion, motion_map(frames))
 
 
-def _most_typical(images: Pixels) -> int:
-    small = resize(images, (32, 32)).astype(np.int16)
+def _most_typical(images: Iterable[Pixels]) -> int:
+    small = np.concatenate([resize(image[None], (32, 32)) for image in images], dtype=np.int16)
     return int(np.abs(small[:, None] - small).sum(axis=(1, 2, 3)).argmin())
 
 

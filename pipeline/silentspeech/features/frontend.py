@@ -157,7 +157,8 @@ class Frontend:
             moves = self.settings.correct_pose, self.settings.stream(name).follow
             digest.update(repr((source.shape, source.region, moves)).encode())
             if any(moves):
-                digest.update(source.reference.tobytes() + source.motion.tobytes())
+                digest.update(source.reference.tobytes())
+                digest.update(source.motion.tobytes())
             if source.eigen:
                 digest.update(source.eigen.mean.tobytes() + source.eigen.components.tobytes())
         return digest.hexdigest()

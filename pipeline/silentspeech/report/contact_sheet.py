@@ -1,7 +1,7 @@
 """A picture of a recording: frames spread over its length, with the region drawn in."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -24,8 +24,9 @@ class Strip(NamedTuple):
 
     title: str
     times: Doubles
-    frames: Pixels
-    """(n, height, width), at most `COLUMNS` × `ROWS` of them."""
+    frames: Iterable[Pixels]
+    """One for each of `times`, at most `COLUMNS` × `ROWS`. Each is shrunk before the next is taken."""
+    shape: tuple[int, ...]
     region: Region
 
 
@@ -50,7 +51,7 @@ def _caption(text: str) -> Pixels:
 
 
 def _grid(strip: Strip) -> Pixels:
-    height, width = strip.frames.shape[1:]
+    height, width = strip.shape
     # Raw scan lines are ten times as long as they are many, and would be a sliver.
     tall = int(np.clip(round(_TILE * height / width), _TILE // 2, 2 * _TILE))
     scale = np.array([_TILE / width, tall / height])
@@ -59,7 +60,7 @@ def _grid(strip: Strip) -> Pixels:
         np.round(corner * scale).astype(int).tolist(),
         (np.round((corner + size) * scale) - 1).astype(int).tolist(),
     )
-    rows = -(-len(strip.frames) // COLUMNS)
+    rows = -(-len(strip.times) // COLUMNS)
     grid = np.full((rows * (tall + _CAPTION), COLUMNS * (_TILE + _GAP) + _GAP, 3), 255, np.uint8)
     for index, (time, frame) in enumerate(zip(strip.times, strip.frames, strict=True)):
         tile = cv2.cvtColor(
