@@ -18,3 +18,16 @@ def raise_all(problems: Sequence[str], shown: int = 200) -> None:
     if problems:
         rest = [f"... and {len(problems) - shown} more."] if len(problems) > shown else []
         raise InputError("\n".join([f"{len(problems)} problems:", *problems[:shown], *rest]))
+
+
+def explain(error: InputError | OSError) -> str:
+    """The message for a user. Of a file that could not be replaced, it names the file, not our draft."""
+    if isinstance(error, InputError):
+        return str(error)
+    path = error.filename2 or error.filename
+    remedy = (
+        "Close any program that has it open, and check its permissions"  # Windows locks open files
+        if isinstance(error, PermissionError)
+        else "Check the path and the free space"
+    )
+    return f"{f'{path}: ' if path else ''}{error.strerror or error}. {remedy}; try again."

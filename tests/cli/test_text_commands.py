@@ -79,6 +79,8 @@ def test_prompts_that_may_have_been_recorded_are_not_replaced(ssi, text, tmp_pat
     assert "fewer than were asked for" in refused.err
     assert "holds other prompts" in refused.err
     assert read_prompts(out) == before
+    (out / "lexicon.txt").write_text("corrected k o\n")
+    assert "your edits to lexicon.txt" in ssi("prompts", text, out, "--minutes", 2).err
 
 
 @pytest.mark.parametrize(

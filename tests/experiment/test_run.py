@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -185,3 +186,28 @@ def test_a_folder_with_the_models_of_two_jobs_is_not_guessed_at(finished, ssi, t
     done = ssi("decode", tmp_path, finished, "--split", "test")
     assert (done.status, done.out) == (1, "")
     assert "different jobs" in done.err
+
+
+def test_an_alignment_that_was_corrected_by_hand_is_not_lost(finished, ssi, tmp_path):
+    align = "align", finished / "out", finished, tmp_path, "--split"
+    assert ssi(*align, "dev").status == ssi(*align, "dev").status == 0
+    edit(tmp_path / "s0_040.TextGrid", '"sil"', '"breath"')
+    before, done = tree(tmp_path), ssi(*align, "test")
+    assert done.status == 1 and "your edits to s0_040.TextGrid" in done.err
+    assert tree(tmp_path) == before
+    (tmp_path / "s0_040.TextGrid").unlink()
+    assert ssi(*align, "test").status == 0
+
+
+def test_a_file_that_another_program_holds_open_is_named(corpus, ssi, tmp_path, monkeypatch):
+    def replace(draft, target, real=Path.replace):
+        if target.name == "s0_000.htk" and target.parent.name == "out":
+            raise PermissionError(13, "Access is denied", str(draft), None, str(target))
+        return real(draft, target)
+
+    corpus[0].write_text("id\tfeatures\ns0_000\tfeatures/s0_000.htk\n")
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "replace", replace)
+        refused = ssi("features", corpus[0], tmp_path / "out")
+    assert refused.err.startswith(f"{tmp_path / 'out' / 's0_000.htk'}: Access is denied. Close any program")
+    assert ssi("features", corpus[0], tmp_path / "out").out.startswith("1 file in ")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.wording import some
 
 _NAMED_ROWS = 10
 
@@ -42,5 +43,5 @@ def _minorities(
 
 
 def _others(rows: Sequence[Recording]) -> str:
-    named, rest = ", ".join(row.id for row in rows[1 : _NAMED_ROWS + 1]), len(rows) - 1 - _NAMED_ROWS
-    return f" The same goes for {named}{f' and {rest} more' if rest > 0 else ''}." if named else ""
+    others = some([row.id for row in rows[1:]], _NAMED_ROWS)
+    return f" The same goes for {others}." if others else ""

@@ -13,7 +13,7 @@ import typer
 
 from silentspeech.cli import commands
 from silentspeech.cli.terminal import showing_progress
-from silentspeech.errors import InputError, UsageError
+from silentspeech.errors import InputError, UsageError, explain
 
 _INTERRUPTED = 130
 """The status with which Typer leaves on Ctrl-C."""
@@ -51,13 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.stdout.flush()
             os._exit(_INTERRUPTED)
         raise
-    except InputError as error:
-        print(error, file=sys.stderr)
+    except (InputError, OSError) as error:
+        print(explain(error), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except MemoryError:
         print("Memory ran out. Rerun with fewer --jobs, smaller frames or more memory.", file=sys.stderr)
-        sys.exit(1)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"{place}{error.strerror or error}. Check the path and the free space; rerun.", file=sys.stderr)
         sys.exit(1)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles
 from silentspeech.errors import InputError
+from silentspeech.wording import counted
 
 MAX_SIDE = 8192
 """Pixels, of a frame's width and of its height."""
@@ -93,7 +94,7 @@ def block_length(rows: slice, width: int) -> int:
 
 def size_text(shape: tuple[int, ...]) -> str:
     """`640×480` for the shape (480, 640), `22 values` for (22,)."""
-    return f"{shape[1]}×{shape[0]}" if len(shape) == 2 else f"{shape[0]} values"
+    return f"{shape[1]}×{shape[0]}" if len(shape) == 2 else counted(shape[0], "value")
 
 
 def require_inside(region: Region, shape: tuple[int, ...], place: str) -> None:

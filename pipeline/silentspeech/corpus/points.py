@@ -10,6 +10,7 @@ from silentspeech.arrays import Doubles
 from silentspeech.corpus.frames import MAX_RATE, Block, Stream, require_short, typical_rate
 from silentspeech.errors import InputError
 from silentspeech.formats.table import Row, parse_number, read_table
+from silentspeech.wording import counted
 
 _UNITS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 _TIME = re.compile(rf"(?:time|timestamp|temps)[ _(\[]*({'|'.join(_UNITS)})?[)\]]?")
@@ -73,7 +74,7 @@ def read_timestamps(path: Path, numbers: Sequence[int]) -> Doubles:
         listed = list(range(min(numbers[0], 1), numbers[-1] + 1))
     else:
         raise InputError(
-            f"{path} has {len(rows)} times for {len(numbers)} images. "
+            f"{path} has {counted(len(rows), 'time')} for {counted(len(numbers), 'image')}. "
             "Write each frame's number before its time."
         )
     by_number = dict(zip(listed, times.tolist(), strict=True))

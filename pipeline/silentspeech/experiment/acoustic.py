@@ -17,6 +17,7 @@ from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import frame_span, read_labels
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
 
@@ -31,13 +32,14 @@ def train_acoustic(
     said = {word: lexicon[word] for word in sorted({word for one in utterances for word in one.words})}
     labels = _phone_labels(recipe.phone_labels, utterances, frontend.rate) if recipe.phone_labels else {}
     data, classes = TrainingSet(utterances, said, labels), job.script.phone_classes()
+    sentences = counted(len(utterances), "sentence")
 
     def make(folder: Path) -> None:
         final, taught, passes, settings = frontend, data, [], recipe.training
         width = max(columns.stop for columns in frontend.columns.values())
         window = choose_window(width, frontend.rate, sum(one.frames for one in utterances))
         if recipe.training.projection and not window:
-            _log.warning("LDA, MLLT and MMI are left out: %d sentences are too few for them.", len(takes))
+            _log.warning("LDA, MLLT and MMI are left out: they need more than %s.", sentences)
             settings = settings.model_copy(update={"mmi_passes": 0})
         elif recipe.training.projection and window:
             found = project(engine, window, data, phones, classes, recipe.training, job.workers)
@@ -50,7 +52,7 @@ def train_acoustic(
         (folder / "training.json").write_text(json.dumps(record))
 
     inputs = [recipe.engine, recipe.training, recipe.seed, data, phones, classes]
-    folder = job.stages.run("acoustic", inputs, make, f"Training on {len(utterances)} sentences")
+    folder = job.stages.run("acoustic", inputs, make, f"Training on {sentences}")
     record = json.loads((folder / "training.json").read_bytes())
     passes = [PassRecord(**one) for one in record["passes"]]
     projected = replace(frontend, projection=Frontend.load(folder).projection)

@@ -16,7 +16,6 @@ from silentspeech.experiment.applying import models_for
 from silentspeech.experiment.execution import open_workers
 from silentspeech.experiment.extraction import FeatureStore, measure_movement
 from silentspeech.experiment.model import DESCRIPTION, Model, speaker_folders
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.script import Script
 from silentspeech.experiment.stages import Stages
 from silentspeech.experiment.vocabulary import script_for
@@ -24,6 +23,7 @@ from silentspeech.experiment.workspace import claim
 from silentspeech.features.projection import Projection
 from silentspeech.files import StrPath
 from silentspeech.hmm.adaptation import adapt_acoustic
+from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def adapt(
     with open_workers(jobs, cluster) as workers, claim(new_model, "adapt") as workspace:
         workspace.require_free(f"{folder}{DESCRIPTION}" for folder in folders.values())
         features = FeatureStore(Stages(workspace), workers)
-        with workspace.folder("", last=DESCRIPTION) as draft:
+        with workspace.outputs(last=DESCRIPTION) as draft:
             for own, rows in models_for(model, recordings, None, changes, adapting=True):
                 speaker, script = rows[0].speaker, script_for(own, rows)
                 rows = [row for row in rows if row.split != "test" and script.words[row.id]]

@@ -11,17 +11,17 @@ from silentspeech.experiment.applying import models_for, observe, scratch_folder
 from silentspeech.experiment.execution import open_engine, open_workers
 from silentspeech.experiment.extraction import for_each
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.script import Script
 from silentspeech.experiment.vocabulary import script_for
 from silentspeech.experiment.workspace import claim
 from silentspeech.features.frontend import Placement
 from silentspeech.files import StrPath, safe_name
-from silentspeech.formats.alignments import write_alignment
+from silentspeech.formats.alignments import SUFFIXES, write_alignment
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.table import format_table
 from silentspeech.hmm import alignment
 from silentspeech.hmm.utterance import Alignment
+from silentspeech.wording import some
 from silentspeech.workers import Workers
 
 _log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def align(
             raise InputError(
                 f"Nothing in {corpus} could be aligned. Check that each row's 'text' is filled in."
             )
-        with workspace.folder("") as draft:
+        with workspace.outputs(editable=SUFFIXES) as draft:
             for key, tiers in found.items():
                 write_alignment(draft, safe_name(key), tiers, tiers["phones"][-1][1])
             for tier in ("word", "phone"):
@@ -70,7 +70,7 @@ def align(
                 table = format_table(("id", tier, "start", "end"), cells)
                 (draft / f"{tier}s.tsv").write_bytes(table.encode())
     if failed:
-        _log.warning("%d recordings have no text, or are too short for it: %s", len(failed), some(failed, 20))
+        _log.warning("Not aligned, having no text or being too short for it: %s", some(failed, 20))
     return found
 
 

@@ -19,7 +19,6 @@ from silentspeech.experiment.applying import (
 from silentspeech.experiment.execution import open_engine, open_workers
 from silentspeech.experiment.extraction import for_each
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.workspace import claim
 from silentspeech.features.frontend import Placement
 from silentspeech.files import StrPath, safe_name
@@ -27,6 +26,7 @@ from silentspeech.hmm.scoring import Scorer
 from silentspeech.language.text import Normaliser
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.wording import some
 from silentspeech.workers import Workers
 
 _log = logging.getLogger(__name__)

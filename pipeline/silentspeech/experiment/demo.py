@@ -67,7 +67,7 @@ def _drawn(
         if not (whole and mark.exists() and mark.read_text() == digest(recipe.seed)):
             workspace.require_free([table.name])
             _log.info("Drawing a simulated corpus in %s", workspace.root)
-            with workspace.folder("", last=table.name) as draft:
+            with workspace.outputs(last=table.name) as draft:
                 simulate(draft, seed=recipe.seed, workers=workers)
             mark.write_text(digest(recipe.seed))
     return table

@@ -108,7 +108,7 @@ def enrol(
     folders = speaker_folders(speakers)
     with open_workers(jobs) as workers, claim(model, "enrol") as workspace:
         workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
-        with workspace.folder("", last=DESCRIPTION) as draft:
+        with workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 _enrol_speaker(speakers[speaker], draft / name, recipe, workers)
     return {speaker: tuple(group_by(own, "text")) for speaker, own in speakers.items()}

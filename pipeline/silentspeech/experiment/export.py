@@ -83,7 +83,7 @@ def export(
             **{lm: shlex.join(command) for lm, command in commands.items()},
         ),
     }
-    with claim(folder, "export") as workspace, workspace.folder("") as draft:
+    with claim(folder, "export") as workspace, workspace.outputs() as draft:
         workspace.require_free([*texts, "hmmdefs"])
         (draft / "hmmdefs").write_bytes(encode_mmf(models))
         if corpus is not None:

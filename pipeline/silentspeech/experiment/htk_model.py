@@ -10,7 +10,6 @@ from silentspeech.corpus.streams import read_ready_features
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.model import Model
 from silentspeech.experiment.movement import Movement
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import change_recipe, load_recipe
 from silentspeech.features.htk_kinds import HtkFrontend
 from silentspeech.features.sources import ReadyMade
@@ -25,6 +24,7 @@ from silentspeech.hmm.exchange import TABLES
 from silentspeech.hmm.foreign import adopt
 from silentspeech.language.ngram import word_loop
 from silentspeech.search.hypothesis import Weights
+from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 

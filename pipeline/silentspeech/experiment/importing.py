@@ -92,7 +92,7 @@ def _warn_of_gaps(recordings: Sequence[Recording], layout: str) -> None:
         _log.warning("%s", problem)
     if untold := [recording.id for recording in recordings if not recording.text]:
         _log.warning(
-            "%d of %d recordings have no text, such as %s. %s before training.",
+            "There is no text in %d of %d rows, such as %s. %s before training.",
             *(len(untold), len(recordings), ", ".join(untold[:5])),
             "Give a list with --prompts, or fill it in" if layout == "ultraspeech" else "Fill it in",
         )

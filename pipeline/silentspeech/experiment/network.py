@@ -21,6 +21,7 @@ from silentspeech.neural.blend import Heard, fit_blend
 from silentspeech.neural.examples import Example, is_whole, load_inputs, save_inputs
 from silentspeech.neural.network import FILE, Network
 from silentspeech.neural.training import fine_tune, train_network
+from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def with_network(
     examples = [example for example, _ in _aligned(model, training, words, model.lexicon, features)]
     train = partial(train_network, examples, states, model.frontend.rate, recipe.network, recipe.seed)
     inputs = [examples, states, model.frontend.rate, recipe.network, recipe.seed]
-    network = _stage(features, inputs, train, f"Training the network on {len(examples)} sentences")
+    network = _stage(features, inputs, train, f"Training the network on {counted(len(examples), 'sentence')}")
 
     heard: list[Heard] = []
     size = 0
@@ -65,7 +66,7 @@ def fine_tuned(
         partial(fine_tune, model.network, examples, seed),
         [examples, _digest(model.network), seed],
     )
-    doing = f"Fine-tuning the network on {len(examples)} sentences"
+    doing = f"Fine-tuning the network on {counted(len(examples), 'sentence')}"
     return replace(model, network=_stage(features, inputs, train, doing))
 
 

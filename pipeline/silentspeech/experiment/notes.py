@@ -2,11 +2,13 @@
 
 import logging
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 
 from silentspeech import __version__
+
+_LIBRARIES = ("numpy", "scipy", "numba", "av", "opencv-python-headless")
 
 
 class _Collector(logging.Handler):
@@ -30,12 +32,7 @@ def collecting_warnings() -> Iterator[list[str]]:
         logger.removeHandler(collector)
 
 
-def some(names: Sequence[str], shown: int = 5, separator: str = ", ") -> str:
-    """The first `shown` of `names`, and how many more there are, for a message."""
-    return separator.join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
-
-
 def versions() -> dict[str, str]:
     """Of what decides a result."""
-    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "av")}
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return {"silent-speech": __version__, "python": platform.python_version(), **libraries}

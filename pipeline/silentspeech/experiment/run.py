@@ -41,7 +41,7 @@ def run(
     with collecting_warnings() as notes, open_job("run", corpus, out, recipe, jobs, cluster) as job:
         job.workspace.require_free(_outputs(job))
         _require_unedited(job)
-        with job.workspace.folder("", last=(DESCRIPTION, RESULTS)) as draft:
+        with job.workspace.outputs(last=(DESCRIPTION, RESULTS)) as draft:
             speakers, curves, samples = {}, {}, {}
             for name in job.speakers:
                 speakers[name], curves[name], samples[name] = _run_speaker(job, name, draft / safe_name(name))

@@ -10,10 +10,10 @@ from silentspeech.errors import InputError
 from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.evaluation.levels import Pair
 from silentspeech.evaluation.statistics import Difference, FileScore, paired_difference, pooled_score
-from silentspeech.experiment.notes import some
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.language.text import sentence_key
+from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 

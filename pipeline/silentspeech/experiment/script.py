@@ -9,7 +9,6 @@ from pathlib import Path
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.files import read_text
 from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
@@ -21,6 +20,7 @@ from silentspeech.language.phones import known_classes, read_classes
 from silentspeech.language.sentences import parse_sentences
 from silentspeech.language.spoken import base_language
 from silentspeech.language.text import Normaliser, Words, fold, sentence_key
+from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 ORDERS = {"bigram": 2, "trigram": 3}
@@ -107,7 +107,7 @@ class Script:
             written = set(chain.from_iterable(sentences))
         if unknown := sorted(written - self.lexicon.keys()):
             _log.warning(
-                "%d of the %d words of %s have no pronunciation and cannot be recognised: %s. "
+                "There is no pronunciation for %d of the %d words of %s, which cannot be recognised: %s. "
                 "Add them to the lexicon%s.",
                 *(len(unknown), len(written), name, some(unknown, 8)),
                 "" if self.recipe.language else ", or pass --language",

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from silentspeech.corpus.recording import Recording, group_by
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe
+from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
 
@@ -28,11 +28,11 @@ def assign_splits(
         )
         drawn = dict.fromkeys(order[:count], "test") | _development(order[count:], recipe)
     rows = [replace(r, split=r.split or drawn.get(keys[r.id], "train")) for r in recordings]
-    rows = _leave_out(rows, {r.id for r in rows if not keys[r.id] and r.split != "test"}, "have no text")
+    rows = _leave_out(rows, {r.id for r in rows if not keys[r.id] and r.split != "test"}, "without text")
 
     tested = {keys[row.id] for row in rows if row.split == "test"}
     doubled = {row.id for row in rows if row.split == "dev" and keys[row.id] in tested}
-    rows = _leave_out(rows, doubled, "are marked dev but repeat a test sentence")
+    rows = _leave_out(rows, doubled, "marked dev with the text of a test sentence")
 
     moved: set[str] = set()
     for own in group_by(rows, "speaker").values():
@@ -55,5 +55,5 @@ def _shuffled(keys: set[str], seed: int) -> list[str]:
 
 def _leave_out(rows: list[Recording], ids: set[str], reason: str) -> list[Recording]:
     if ids:
-        _log.warning("%d recordings %s and are left out: %s", len(ids), reason, some(sorted(ids)))
+        _log.warning("Left out, %s %s: %s", counted(len(ids), "recording"), reason, some(sorted(ids)))
     return [row for row in rows if row.id not in ids]

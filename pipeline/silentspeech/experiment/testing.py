@@ -14,10 +14,10 @@ from silentspeech.evaluation.statistics import Score, pooled_score
 from silentspeech.experiment.job import Job
 from silentspeech.experiment.model import Model
 from silentspeech.experiment.network_search import recogniser_for, searched_utterances
-from silentspeech.experiment.notes import some
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.language.ngram import perplexity
 from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +31,9 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
     scored = [row for row in tests if words[row.id]]
     if len(scored) < len(tests):
         unscored = [row.id for row in tests if not words[row.id]]
-        _log.warning("%d test recordings have no text to be scored by: %s", len(unscored), some(unscored))
+        _log.warning(
+            "There is no text to score %s by: %s", counted(len(unscored), "test recording"), some(unscored)
+        )
     sessions = job.features.sessions(model.frontend, job.speakers[model.speaker])
     if not tests:
         _log.warning("%s has no test sentence, so there is no accuracy to give.", model.speaker)
@@ -47,7 +49,7 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
     unknown = [word for word in said if word not in vocabulary]
     if unknown:
         _log.warning(
-            "%d of the %d test words of %s are outside the vocabulary and count as errors: %s. "
+            "The vocabulary lacks %d of the %d test words of %s, counted as errors: %s. "
             "A lexicon or a language-model text that holds them brings them in.",
             *(len(unknown), len(said), model.speaker, some(list(dict.fromkeys(unknown)))),
         )
@@ -76,7 +78,7 @@ def _decode(job: Job, model: Model, lm: str, utterances: Sequence[Utterance]) ->
     search = [recipe.engine, recipe.search, alternatives, model.weights[lm]]
     inputs = [search, model.acoustic, model.lexicon, language_model, [one.features for one in utterances]]
     stored = job.stages.value(
-        "decoding", inputs, compute, f"Decoding {len(utterances)} sentences with the {lm}"
+        "decoding", inputs, compute, f"Decoding {counted(len(utterances), 'sentence')} with the {lm}"
     )
     return {
         utterance.id: Hypothesis(

@@ -12,7 +12,6 @@ import yaml
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.experiment.script import ORDERS, users_lexicon
 from silentspeech.experiment.splits import assign_splits
@@ -28,6 +27,7 @@ from silentspeech.language.prompts import speakable
 from silentspeech.language.selection import Candidates, Curve, least_time, most_triphones
 from silentspeech.language.sentences import guess_language, read_sentences
 from silentspeech.language.text import Normaliser, Words, sentence_key
+from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
 
@@ -58,7 +58,9 @@ def make_lexicon(text: StrPath, recipe: Recipe | None = None, *, only_generated:
     lexicon = _pronunciations(words, own, recipe, text)
     if missing := sorted(words - lexicon.keys()):
         hint = "" if recipe.language else " Pass --language to generate them."
-        _log.warning("%d words have no pronunciation: %s.%s", len(missing), some(missing, 20), hint)
+        _log.warning(
+            "There is no pronunciation for %s: %s.%s", counted(len(missing), "word"), some(missing, 20), hint
+        )
     return {word: lexicon[word] for word in lexicon if not (only_generated and word in own)}
 
 
@@ -115,8 +117,9 @@ def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) ->
                 f"{earlier} holds other prompts under the same ids, and recordings may have been made from "
                 "them. Choose another folder, or delete that file."
             )
-        for name, content in zip(_FILES, contents, strict=True):
-            workspace.write_bytes(name, content)
+        with workspace.outputs(last=_FILES[-1], editable=_FILES) as draft:
+            for name, content in zip(_FILES, contents, strict=True):
+                (draft / name).write_bytes(content)
     reached = {name: curve.minutes_for(coverage) for name, curve in curves.items()}
     minutes = float(curves["chosen"].minutes[-1])
     return Prompts(rows, len(sentences), len(candidates.holders), coverage, minutes, reached)

@@ -25,6 +25,7 @@ from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.files import StrPath
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.search.hypothesis import Weights
+from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def train(
     with open_job("train", corpus, model, recipe or load_recipe(), jobs, cluster) as job:
         folders = speaker_folders(job.speakers)
         job.workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
-        with job.workspace.folder("", last=DESCRIPTION) as draft:
+        with job.workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 trained, records[speaker] = train_speaker(job, speaker, job.speakers[speaker])
                 trained.save(draft / name)
@@ -132,5 +133,7 @@ def _tune(
 
     inputs = [recipe.engine, acoustic, lexicon, language_model, recipe.search, recipe.tuning, utterances]
     return dict(
-        job.stages.value("tuning", inputs, compute, f"Tuning the {name} on {len(utterances)} sentences")
+        job.stages.value(
+            "tuning", inputs, compute, f"Tuning the {name} on {counted(len(utterances), 'sentence')}"
+        )
     )

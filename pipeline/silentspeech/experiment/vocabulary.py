@@ -6,11 +6,11 @@ from dataclasses import replace
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
 from silentspeech.experiment.model import Model, source_digests
-from silentspeech.experiment.notes import some
 from silentspeech.experiment.script import Script, read_script, users_lexicon
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.lexicon import phones_of, within
 from silentspeech.language.ngram import restrict, word_loop
+from silentspeech.wording import some
 
 
 def script_for(model: Model, recordings: Sequence[Recording], *, with_text: bool = False) -> Script:

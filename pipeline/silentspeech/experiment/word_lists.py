@@ -14,12 +14,12 @@ from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.extraction import for_each
-from silentspeech.experiment.notes import some
 from silentspeech.features.dct import SIDE
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.synchronise import synchronise
 from silentspeech.language.text import sentence_key
+from silentspeech.wording import some
 from silentspeech.words.example import MAX_FRAMES
 from silentspeech.words.takes import Take
 from silentspeech.workers import Workers

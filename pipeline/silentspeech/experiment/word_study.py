@@ -9,7 +9,7 @@ from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.execution import open_workers
-from silentspeech.experiment.notes import collecting_warnings, some, versions
+from silentspeech.experiment.notes import collecting_warnings, versions
 from silentspeech.experiment.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.experiment.word_lists import labelled, read_takes
 from silentspeech.experiment.workspace import claim
@@ -17,6 +17,7 @@ from silentspeech.files import StrPath, write_text
 from silentspeech.formats.table import format_table
 from silentspeech.progress import track
 from silentspeech.report.word_report import word_report
+from silentspeech.wording import counted, some
 from silentspeech.words.differences import WordMovement, ratios, word_movements
 from silentspeech.words.jackknife import Outcome, Sitting, folds_of, run_fold
 from silentspeech.words.results import (
@@ -63,7 +64,11 @@ def study_words(
         outcomes = [outcome for own, _ in studied for outcome in own]
         movements = [movement for _, own in studied for movement in own]
         if unknown := list(dict.fromkeys(key for outcome in outcomes for key in outcome.unknown)):
-            _log.warning("%d takes have no reference and count as errors: %s.", len(unknown), some(unknown))
+            _log.warning(
+                "There is no reference for %s, counted as wrong: %s.",
+                counted(len(unknown), "take"),
+                some(unknown),
+            )
         results = WordResults(
             recipe.base,
             recipe.seed,
@@ -85,7 +90,7 @@ def study_words(
             "recipe.yaml": recipe.to_yaml(),
             **word_report(results, outcomes, _settings_in_use(recipe)),
         }
-        with workspace.folder("", last=_RESULTS) as draft:
+        with workspace.outputs(last=_RESULTS) as draft:
             for name, text in files.items():
                 write_text(draft / name, text)
     return results

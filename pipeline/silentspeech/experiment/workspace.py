@@ -1,5 +1,6 @@
 """An output folder: one job at a time, and nothing overwritten or deleted that we did not write."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from silentspeech import files
 from silentspeech.errors import InputError
-from silentspeech.experiment.notes import some
+from silentspeech.wording import some
 
 PRIVATE = ".ssi"
 """The folder, inside an output folder, of the lock, the list of our files, and work that can be reused."""
@@ -27,11 +28,15 @@ class Workspace:
         self._drafts = self.private / "drafts"
         self._ledger = self.private / "written.json"
         self._ours: set[str] = set()
+        self._versions: dict[str, list[str]] = {}
+        """For each editable file, the digests of all that we have written there."""
         if self._ledger.exists():
             try:
-                self._ours = set(json.loads(self._ledger.read_bytes())["files"])
+                stored = json.loads(self._ledger.read_bytes())
+                self._ours, self._versions = set(stored["files"]), dict(stored.get("versions", {}))
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self._ledger} is damaged. Choose another output folder.") from error
+        self._require_unedited()
         shutil.rmtree(self._drafts, ignore_errors=True)
         self._drafts.mkdir(parents=True)
         self.work.mkdir(exist_ok=True)
@@ -60,33 +65,28 @@ class Workspace:
         draft.write_bytes(content)
         self._place(draft, name)
 
-    def write_text(self, name: str, text: str) -> None:
-        """Write one UTF-8 file atomically."""
-        self.write_bytes(name, text.encode())
-
     @contextmanager
-    def folder(self, name: str, last: str | tuple[str, ...] = ()) -> Iterator[Path]:
-        """Yield an empty draft, whose files replace ours in the folder `name` once the block has succeeded.
+    def outputs(self, last: str | tuple[str, ...] = (), editable: tuple[str, ...] = ()) -> Iterator[Path]:
+        """Yield an empty draft, whose files replace ours once the block has succeeded.
 
         Files named `last` are the first to go and the last to come, so where one stands the rest is whole.
         A subfolder that the draft lacks, such as another speaker's, stays.
+        Files whose names end as in `editable` may be corrected by hand: after that, the next job is refused.
         """
         marks = (last,) if isinstance(last, str) else last
-        prefix = "" if name in ("", ".") else f"{name}/"
         with self.draft() as draft:
             yield draft
-            made = {prefix + p.relative_to(draft).as_posix(): p for p in draft.rglob("*") if p.is_file()}
+            made = {p.relative_to(draft).as_posix(): p for p in draft.rglob("*") if p.is_file()}
             self.reserve(made)
-            if not (self.root / name).exists():
-                self._place(draft, name)
-                return
+            for name in filter(lambda name: name.endswith(editable), made):
+                self._versions[name] = sorted({*self._versions.get(name, ()), _digest(made[name])})
+            self._save_ledger()
             order = sorted(made, key=lambda target: (made[target].name in marks, -target.count("/")))
             for target in reversed(order):
                 if made[target].name in marks:
                     (self.root / target).unlink(missing_ok=True)
             renewed = {""} | {path.name for path in draft.iterdir()}
-            stale = [old for old in self._ours if old.startswith(prefix) and old not in made]
-            self.remove(old for old in stale if _subfolder(old.removeprefix(prefix)) in renewed)
+            self._remove({old for old in self._ours - made.keys() if _subfolder(old) in renewed})
             for target in order:
                 self._place(made[target], target)
 
@@ -105,9 +105,13 @@ class Workspace:
         """The files that are ours."""
         return sorted(self._ours)
 
-    def remove(self, names: Iterable[str]) -> None:
-        """Delete those of these files that are ours, and the folders that this leaves empty."""
-        gone = self._ours & set(names)
+    def release_unwritten(self) -> None:
+        """Give up the names that were reserved and never written."""
+        self._ours = {name for name in self._ours if os.path.lexists(self.root / name)}
+        self._save_ledger()
+
+    def _remove(self, gone: set[str]) -> None:
+        """Delete these files of ours, and the folders that this leaves empty."""
         for name in gone:
             path = self.root / name
             if not path.parent.resolve().is_relative_to(self.root.resolve()):
@@ -119,17 +123,27 @@ class Workspace:
             self._ours -= gone
             self._save_ledger()
 
-    def release_unwritten(self) -> None:
-        """Give up the names that were reserved and never written."""
-        self._ours = {name for name in self._ours if os.path.lexists(self.root / name)}
-        self._save_ledger()
+    def _require_unedited(self) -> None:
+        present = [
+            name for name in sorted(self._ours & self._versions.keys()) if (self.root / name).is_file()
+        ]
+        if edited := [name for name in present if _digest(self.root / name) not in self._versions[name]]:
+            raise InputError(
+                f"{self.root} holds your edits to {some(edited)}, which 'ssi {self._job}' would replace. "
+                "Choose another output folder, or move what you have edited."
+            )
 
     def _place(self, draft: Path, name: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(self.root / name)
 
     def _save_ledger(self) -> None:
-        files.write_text(self._ledger, json.dumps({"format": 1, "files": sorted(self._ours)}))
+        stored = {"format": 1, "files": sorted(self._ours), "versions": self._versions}
+        files.write_text(self._ledger, json.dumps(stored))
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
 def _subfolder(name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from silentspeech.checks.problem import Problem
 from silentspeech.corpus.recording import Recording
+from silentspeech.wording import counted
 
 
 def describe_import(recordings: Sequence[Recording], table: Path) -> str:
@@ -15,8 +16,8 @@ def describe_import(recordings: Sequence[Recording], table: Path) -> str:
         {(row.speaker, row.session) for row in recordings},
     )
     return (
-        f"{table}: {_count(len(recordings), 'recording')} by {_count(len(speakers), 'speaker')} "
-        f"in {_count(len(sessions), 'session')}. Try them with 'ssi check'."
+        f"{table}: {counted(len(recordings), 'recording')} by {counted(len(speakers), 'speaker')} "
+        f"in {counted(len(sessions), 'session')}. Try them with 'ssi check'."
     )
 
 
@@ -29,12 +30,12 @@ def describe_check(problems: Sequence[Problem], recordings: int, decoded: int) -
     """The last line of a check."""
     errors = sum(problem.severity == "error" for problem in problems)
     verdict = (
-        f"{_count(errors, 'error')}, {_count(len(problems) - errors, 'warning')}"
+        f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
         if problems
         else "no problems"
     )
     rest = f" Frames and sound were read for only {decoded} of them." if decoded < recordings else ""
-    return f"Checked {_count(recordings, 'recording')}: {verdict}.{rest}"
+    return f"Checked {counted(recordings, 'recording')}: {verdict}.{rest}"
 
 
 def describe_values(values: Mapping[str, Any], indent: str = "") -> str:
@@ -48,7 +49,3 @@ def describe_values(values: Mapping[str, Any], indent: str = "") -> str:
                 f"{indent}{key}: {', '.join(map(str, value)) if isinstance(value, list | tuple) else value}"
             )
     return "\n".join(lines)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,6 +1,7 @@
 """What the page can ask of the server."""
 
 import functools
+import mimetypes
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,10 @@ from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from silentspeech.corpus.recording import STREAMS
-from silentspeech.errors import InputError
+from silentspeech.errors import InputError, explain
 from silentspeech.experiment.voice import Voice
 from silentspeech.studio import models, prompts
-from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS, Activity, converse, explain
+from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS, Activity, converse
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.guard import STATIC, Access, Guard
 from silentspeech.studio.job import Job
@@ -169,6 +170,9 @@ def _endpoint(
 
 def create_app(folder: Folder, access: Access) -> Starlette:
     """The studio on `folder`, for those who have `access`."""
+    # Windows' registry may call these plain text, which a browser refuses as a module or a style.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     api = _Api(folder)
     routes = [
         api.route("GET", "/", lambda *_: FileResponse(_PAGE / "index.html")),

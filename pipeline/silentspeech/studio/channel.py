@@ -20,7 +20,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from silentspeech.arrays import Pixels
 from silentspeech.corpus.recording import STREAMS
-from silentspeech.errors import InputError
+from silentspeech.errors import InputError, explain
 
 SOURCES = (*STREAMS, "sound")
 SOUND_RATE = 16_000
@@ -60,15 +60,6 @@ class Activity:
 
     def close(self) -> None:
         """Let go of whatever is unfinished."""
-
-
-def explain(error: InputError | OSError) -> str:
-    """A message for the person at the page."""
-    if isinstance(error, InputError):
-        return str(error)
-    return (
-        f"{error.filename or 'The folder'}: {error.strerror or error}. Check the free space, and try again."
-    )
 
 
 async def converse(socket: WebSocket, begin: Callable[[], Activity]) -> None:

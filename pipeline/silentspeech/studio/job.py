@@ -5,9 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from silentspeech.errors import InputError
+from silentspeech.errors import InputError, explain
 from silentspeech.progress import listening
-from silentspeech.studio.channel import explain
 
 MAX_WARNINGS = 50
 

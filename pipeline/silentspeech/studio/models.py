@@ -70,7 +70,7 @@ def training(folder: Folder) -> Callable[[], str]:
     def work() -> str:
         recipe = own if own.lm_text else own.model_copy(update={"lm_text": _all_text(folder, rows)})
         run(selection(folder, "training", rows), out, recipe)
-        with claim(model, "studio") as workspace, workspace.folder("", last=(DESCRIPTION,)) as draft:
+        with claim(model, "studio") as workspace, workspace.outputs(last=DESCRIPTION) as draft:
             _with_every_sentence(Model.load(out), rows, recipe).save(draft)
         return "Trained. Go on to Talk."
 

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Pixels
 from silentspeech.checks.recording import examine
 from silentspeech.corpus.recording import Recording
-from silentspeech.errors import InputError
-from silentspeech.studio.channel import Activity, Command, Reply, explain
+from silentspeech.errors import InputError, explain
+from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.take import Take, require_like_earlier
 

@@ -21,6 +21,7 @@ from silentspeech.cli.options import (
     takes_recipe,
 )
 from silentspeech.errors import UsageError
+from silentspeech.wording import counted
 
 app = typer.Typer()
 
@@ -76,7 +77,8 @@ def features(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluste
     """Write an HTK parameter file for each recording."""
     from silentspeech.experiment.feature_files import write_features
 
-    print(f"{len(write_features(corpus, out, recipe, jobs=jobs, cluster=cluster))} files in {out}")
+    written = write_features(corpus, out, recipe, jobs=jobs, cluster=cluster)
+    print(f"{counted(len(written), 'file')} in {out}")
 
 
 @app.command()
@@ -95,8 +97,8 @@ def train(
     records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
     for speaker, record in records.items():
         print(
-            f"{speaker}: {record.sentences['train'] - len(record.skipped)} sentences, "
-            f"{record.states} states, {record.gaussians} Gaussians, {record.vocabulary} words"
+            f"{speaker}: {counted(record.sentences['train'] - len(record.skipped), 'sentence')}, "
+            f"{record.states} states, {record.gaussians} Gaussians, {counted(record.vocabulary, 'word')}"
         )
 
 
@@ -172,7 +174,7 @@ def align(
     found = align(
         model, corpus, out, split=split and split.value, changes=changes, jobs=jobs, cluster=cluster
     )
-    print(f"{len(found)} recordings aligned in {out}")
+    print(f"{counted(len(found), 'recording')} aligned in {out}")
 
 
 @app.command()
@@ -191,4 +193,4 @@ def adapt(
     for speaker, count in adapt(
         model, corpus, new_model, changes=changes, jobs=jobs, cluster=cluster
     ).items():
-        print(f"{speaker}: adapted from {count} recordings")
+        print(f"{speaker}: adapted from {counted(count, 'recording')}")

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from silentspeech.cli.options import LanguageModel, LanguageModelName, Out, Recipe, takes_recipe
+from silentspeech.wording import counted
 
 app = typer.Typer()
 Text = Annotated[Path, Argument(metavar="TEXT", help="Sentences, prose, or a TEI or Transcriber file.")]
@@ -31,10 +32,11 @@ def prompts(
     )
     splits, reached = Counter(row.split for row in found.rows), found.minutes_to_cover
     print(
-        f"{out / 'prompts.tsv'}: {len(found.rows):,} prompts ({splits['train']:,} training, {splits['dev']} "
-        f"development, {splits['test']} test), about {found.minutes:,.0f} minutes to record.\n"
+        f"{out / 'prompts.tsv'}: {counted(len(found.rows), 'prompt')} ({splits['train']:,} training, "
+        f"{splits['dev']} development, {splits['test']} test), "
+        f"about {counted(round(found.minutes), 'minute')} to record.\n"
         f"They hold {found.coverage:.1%} of the {found.triphones:,} triphones "
-        f"in {found.candidates:,} candidates."
+        f"in {counted(found.candidates, 'candidate')}."
     )
     for name, label in (("paper", "the paper's greedy choice"), ("random", "a random choice")):
         if name in reached:

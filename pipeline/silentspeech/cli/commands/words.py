@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from silentspeech.cli.options import Cluster, Corpus, Jobs, Out, Recipe, takes_recipe
+from silentspeech.wording import counted
 
 app = typer.Typer()
 
@@ -34,4 +35,4 @@ def enrol(
     from silentspeech.experiment.enrolled import enrol
 
     for speaker, known in enrol(corpus, model, recipe, jobs=jobs).items():
-        print(f"{speaker}: {len(known)} words")
+        print(f"{speaker}: {counted(len(known), 'word')}")

@@ -112,7 +112,7 @@ def _by_names(root: Path) -> list[_Take]:
                 take.add(f"{column}_times", timestamps)
     if unknown:
         _log.warning(
-            "%d series of images, such as %s, are left out: no name says whether they show tongue or lips. "
+            "No name says whether images show tongue or lips in %d series, such as %s. They are left out. "
             'Describe them as in --pattern "tongue=us/{id}_{frame}.bmp".',
             *(len(unknown), unknown[0]),
         )

@@ -28,7 +28,7 @@ async function findCameras() {
 function countPrompts() {
   $("prompt-count").className = state.prompts ? "note good" : "note";
   $("prompt-count").textContent = state.prompts
-    ? `${state.prompts} sentences are ready under Record. Picking again keeps every take.`
+    ? `${state.prompts} ${state.prompts === 1 ? "sentence is" : "sentences are"} ready under Record. Picking again keeps every take.`
     : "None yet. The studio picks those that teach it most for the time spent.";
 }
 
