@@ -1,3 +1,4 @@
+import mimetypes
 import socket
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from filelock import FileLock
 from starlette.websockets import WebSocketDisconnect
 
-from silentspeech.studio.app import MAX_JSON_BYTES
+from silentspeech.studio.app import MAX_JSON_BYTES, create_app
 from silentspeech.studio.channel import HEADER
 
 
@@ -92,3 +93,9 @@ def test_a_busy_port_or_folder_is_named(ssi, tmp_path):
     with FileLock(tmp_path / ".ssi" / "studio.lock"):
         outcome = ssi("studio", tmp_path, "--no-browser")
     assert outcome.status == 1 and "Another studio" in outcome.err
+
+
+def test_scripts_are_served_as_such_whatever_the_system_calls_them(studio):
+    mimetypes.add_type("text/plain", ".js")
+    create_app(studio.folder, studio.access)
+    assert studio.client.get("/static/main.js").headers["content-type"].startswith("text/javascript")

@@ -136,6 +136,9 @@ def test_prompts_are_picked_from_a_text_in_any_common_encoding(studio):
     )
     assert picked.json()["prompts"] == 2 and set(studio.folder.prompts()) < set(sentences)
     assert "good morning" in next(studio.root.glob("prompts.tsv.*.bak")).read_text()
+    (studio.root / "prompts.tsv").write_text("text\nedited by hand\n")
+    studio.request("POST", "/api/prompts", {"count": 2}, content=" ".join(sentences).encode())
+    assert any("edited by hand" in path.read_text() for path in studio.root.glob("*.bak"))
     refusal = studio.request("POST", "/api/prompts", {"count": 2}, content=b"")
     assert refusal.status_code == 400 and str(studio.root) not in refusal.text
     assert studio.state()["prompts"] == 2

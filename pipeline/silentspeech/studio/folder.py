@@ -33,7 +33,7 @@ class Folder:
         self.private = self.root / PRIVATE
         self.private.mkdir(parents=True, exist_ok=True)
         self.table = self._first_of(*TABLE_NAMES) or self.root / TABLE_NAMES[0]
-        self._writing = threading.Lock()
+        self._table_in_use = threading.RLock()  # Windows cannot replace a file that is being read
         recordings = self.recordings()
         language = self._own_recipe().language or guess_language([row.text for row in recordings])
         first = Profile(language=language or "en")
@@ -48,7 +48,8 @@ class Folder:
 
     def recordings(self) -> list[Recording]:
         """Every row of the table."""
-        return read_corpus(self.table) if self.table.exists() else []
+        with self._table_in_use:
+            return read_corpus(self.table) if self.table.exists() else []
 
     def own(self) -> list[Recording]:
         """The present speaker's rows."""
@@ -69,7 +70,7 @@ class Folder:
 
     def enter(self, take: Recording, replaced: str = "") -> None:
         """Put a row into the table in place of the id `replaced`, and the table safely on disk."""
-        with self._writing:
+        with self._table_in_use:
             rows = self.recordings()
             with replacing(self.table) as draft:
                 if rows:

@@ -39,7 +39,7 @@ def pick(folder: Folder, text: bytes, count: int) -> None:
             )
         except InputError as error:
             raise InputError(str(error).replace(str(source), "the text")) from error
-    if (folder.root / PROMPTS).exists() and not (folder.root / PROMPT_TEXT).exists():
-        back_up(folder.root / PROMPTS)  # they were brought from elsewhere
+    if (folder.root / PROMPTS).exists():
+        back_up(folder.root / PROMPTS)  # they may have been edited, or brought from elsewhere
     write_text(folder.root / PROMPT_TEXT, "".join(f"{sentence}\n" for sentence in sentences))
     write_table(folder.root / PROMPTS, ("id", "text"), ((row.id, row.text) for row in chosen.rows))
