@@ -22,17 +22,24 @@ UNFINISHED = ".unfinished-"
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.I)
 
 
+@contextmanager
+def accessing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read a user's file into an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+
+
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     """The content of a file of at most `limit` bytes; any failure is an `InputError`."""
-    try:
+    with accessing(path):
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             raise InputError(f"{path} is a folder. Name a file.")
         with path.open("rb") as file:
             size = status.st_size if stat.S_ISREG(status.st_mode) else limit
             content = file.read(size + 1) if size <= limit else None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
     if content is None or len(content) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MB. Split or shorten it.")
     return content

@@ -37,6 +37,11 @@ def test_tables_archives_and_other_text(tmp_path, ssi):
         assert done.status == 1 and name in done.err
 
 
+def test_a_file_of_htks_has_a_type_like_any_other(tmp_path):
+    write_parameters(tmp_path / "a.htk", np.ones((3, 2)), 60)
+    assert inspect(tmp_path / "a.htk")["type"] == "HTK parameter file"
+
+
 def test_enrolled_words(tmp_path, ssi):
     for seed, word in enumerate(("oui", "non")):
         write_video(tmp_path / f"{word}.mkv", moving(30, seed=seed))

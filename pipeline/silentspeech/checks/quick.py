@@ -10,7 +10,7 @@ from silentspeech.corpus import kaldi
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, stream_files
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath
+from silentspeech.files import StrPath, accessing
 
 _SAMPLE_BYTES = 4096
 
@@ -56,12 +56,9 @@ def _source(recording: Recording, column: str) -> _Source:
     files = [recording.features] if recording.features else stream_files(recording, column)
     middle = Path(files[(len(files) - 1) // 2])
     size = file_size(middle)
-    try:
-        with middle.open("rb", buffering=0) as file:
-            file.seek(size // 2)
-            sample = hash(file.read(_SAMPLE_BYTES))
-    except OSError as error:
-        raise InputError(f"{middle}: {error.strerror}. Check the path and its permissions.") from error
+    with accessing(middle), middle.open("rb", buffering=0) as file:
+        file.seek(size // 2)
+        sample = hash(file.read(_SAMPLE_BYTES))
     return _Source(recording, files, (len(files), size, sample))
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import require_short
 from silentspeech.errors import InputError
-from silentspeech.files import read_text
+from silentspeech.files import accessing, read_text
 
 _ADDRESS = re.compile(r"(.+):([0-9]{1,18})")
 _KEY = re.compile(rb"\s*(\S{1,1000}) ")
@@ -58,10 +58,8 @@ def find_entry(path: Path, key: str) -> Entry:
 
 def list_entries(path: Path) -> Mapping[str, Entry]:
     """The matrices of an archive or a script file, by key."""
-    try:
+    with accessing(path):
         status = path.stat()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
     return _index(path, status.st_mtime_ns, status.st_size)
 
 
@@ -139,10 +137,12 @@ def _extent(content: mmap.mmap, offset: int) -> tuple[int, bool]:
 @contextmanager
 def _mapped(path: Path) -> Iterator[mmap.mmap]:
     try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        with (
+            accessing(path),
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
             yield content
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
     except (ValueError, RuntimeError, OverflowError, struct.error) as error:
         cause = str(error).strip().splitlines()[-1]
         raise InputError(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from silentspeech.corpus.frames import require_short
 from silentspeech.errors import InputError
+from silentspeech.files import accessing
 
 IMAGE_SUFFIXES = (".bmp", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 TIMESTAMP_NAMES = tuple(f"{stem}.{end}" for stem in ("timestamps", "times") for end in ("txt", "csv", "tsv"))
@@ -44,14 +45,12 @@ def is_series(path: Path) -> bool:
 def list_series(path: Path) -> Series:
     """The images of a folder, or those that match a name with `*`, in numeric order and without strays."""
     starred = "*" in path.name and path.suffix.lower() in IMAGE_SUFFIXES
-    try:
+    with accessing(path):
         # A recording is listed several times in a row, and a folder may hold thousands of recordings.
         status = (path.parent if starred else path).stat()
         modified = max(status.st_mtime_ns, status.st_ctime_ns)  # copying tools set the first back
         settled = abs(time.time_ns() - modified) > _SETTLED_NS
         return _series(path, starred, modified if settled else -next(_UNSETTLED))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
 
 
 @lru_cache(maxsize=32)

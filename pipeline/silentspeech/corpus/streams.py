@@ -5,26 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from silentspeech.corpus import kaldi
-from silentspeech.corpus.frames import DEFAULT_RATE, MAX_RATE, MIN_RATE, Block, Region, Stream
+from silentspeech.corpus.frames import DEFAULT_RATE, MAX_RATE, MIN_RATE, Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.series import IMAGE_SUFFIXES, is_series, list_series
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath
+from silentspeech.files import StrPath, accessing
 from silentspeech.formats.table import parse_number
 from silentspeech.formats.ultrasound import parameter_file
 
 if TYPE_CHECKING:
     from silentspeech.formats.parameters import Parameters
-
-__all__ = [
-    "Block",
-    "Region",
-    "Stream",
-    "open_stream",
-    "read_ready_features",
-    "recording_stream",
-    "source_files",
-]
 
 POINT_SUFFIXES = (".csv", ".tsv", ".txt")
 _MAX_OFFSET = 1e10
@@ -40,7 +30,7 @@ def open_stream(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    try:
+    with accessing(path):
         if is_series(path):
             from silentspeech.corpus.images import Images
 
@@ -65,18 +55,15 @@ def open_stream(
         from silentspeech.corpus.video import Video
 
         return Video(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
 
 
 def file_size(path: Path) -> int:
     """The bytes of a file; an error if it is missing or has none, as a pipe or a device has."""
-    try:
-        size = path.stat().st_size
-    except FileNotFoundError as error:
-        raise InputError(f"{path} is missing. Restore it, or correct its path.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    with accessing(path):
+        try:
+            size = path.stat().st_size
+        except FileNotFoundError as error:
+            raise InputError(f"{path} is missing. Restore it, or correct its path.") from error
     if not size:
         raise InputError(f"{path} is empty. Copy or export it again.")
     return size

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from silentspeech.arrays import Floats
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath, read_bytes, write_bytes
+from silentspeech.files import StrPath, accessing, read_bytes, write_bytes
 
 MAX_PARAMETER_BYTES = 1 << 31
 MAX_DIMENSIONS = 8191
@@ -71,11 +71,8 @@ def kind_name(code: int, without: str = "") -> str:
 def read_header(path: StrPath) -> Header:
     """The header alone, checked against the file's size."""
     path = Path(path)
-    try:
-        with path.open("rb") as file:
-            return _parse_header(file.read(_HEADER_BYTES), path.stat().st_size, path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    with accessing(path), path.open("rb") as file:
+        return _parse_header(file.read(_HEADER_BYTES), path.stat().st_size, path)
 
 
 def read_parameters(path: StrPath) -> Parameters:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from silentspeech.errors import InputError
-from silentspeech.files import read_text
+from silentspeech.files import accessing, read_text
 from silentspeech.formats.arpa import DATA_MARK, parse_arpa
 from silentspeech.formats.dictionary import parse_entries, to_lexicon
 from silentspeech.formats.labels import LABEL_SUFFIXES, Label, is_mlf, parse_labels, parse_mlf
@@ -45,7 +45,7 @@ def companion_macros(path: Path) -> list[Path]:
 def describe_file(path: Path) -> dict[str, Any] | None:
     """Facts about any of the files of HTK that docs/htk.md lists; else None.
 
-    The key `format` says which it is. A file that is plainly one of these, but damaged, is an error.
+    The key `type` says which it is. A file that is plainly one of these, but damaged, is an error.
     """
     if is_mmf(path):
         return _models(path)
@@ -58,7 +58,7 @@ def describe_file(path: Path) -> dict[str, Any] | None:
         read_parameters(path)
         order = "big-endian" if header.byte_order == ">" else "little-endian"
         facts = {"frames": header.frames, "shape": [header.dimensions], "rate": header.rate}
-        return {"format": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
+        return {"type": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
     if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return None
     try:
@@ -69,21 +69,18 @@ def describe_file(path: Path) -> dict[str, Any] | None:
 
 
 def _head(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(_HEAD)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
+    with accessing(path), path.open("rb") as file:
+        return file.read(_HEAD)
 
 
 def _models(path: Path) -> dict[str, Any]:
     if not defines_models(path):
-        return {"format": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", _head(path)))}
+        return {"type": "HTK macros", "macros": len(re.findall(rb"""~[a-z]\s*["']""", _head(path)))}
     models = read_mmf(*companion_macros(path), path)
     used = np.unique(models.states[models.states >= 0])
     sizes = np.diff(models.mixtures.offsets)[used]
     return {
-        "format": "HTK models",
+        "type": "HTK models",
         "models": len(models.names),
         "states": len(used),
         "gaussians": int(sizes.sum()),
@@ -100,30 +97,30 @@ def _text(text: str, path: Path) -> dict[str, Any] | None:
     if DATA_MARK.search(text):
         model = parse_arpa(text, place)
         counts = [len(ngrams.ids) for ngrams in model.orders]
-        return {"format": "ARPA language model", "order": len(counts), "ngrams": counts}
+        return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
     if _SLF.search(text[:_HEAD]):
         network = parse_slf(text, place)
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "words": len(network.words)}
-        return {"format": "HTK word network", **sizes}
+        return {"type": "HTK word network", **sizes}
     if _TIMED.match(text) or path.suffix.lower() in LABEL_SUFFIXES:
         return _labels("HTK label file", {path.stem: parse_labels(text, place)})
     if questions := len(_QUESTION.findall(text)):
-        return {"format": "HTK tree script, or trees", "questions": questions}
+        return {"type": "HTK tree script, or trees", "questions": questions}
     lines = [line for line in text.split("\n") if line.strip()]
     settings = [line for line in lines if line.lstrip()[0] != "#"]
     if settings and all(map(_SETTING.match, settings)):
-        return {"format": "HTK configuration", "parameters": len(settings)}
+        return {"type": "HTK configuration", "parameters": len(settings)}
     names = [line.split() for line in lines]
     widest = max(map(len, names), default=0)
     if (widest == 1 and ["sil"] in names) or (widest <= 2 and _MODEL_LIST.search(text[:_HEAD])):
-        return {"format": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
+        return {"type": "HTK model list", "logical": len(names), "physical": len({n[-1] for n in names})}
     return _dictionary(text, place)
 
 
 def _labels(kind: str, transcriptions: Mapping[str, Sequence[Label]]) -> dict[str, Any]:
     labels = [label for labels in transcriptions.values() for label in labels]
     timed = any(label.start is not None for label in labels)
-    return {"format": kind, "utterances": len(transcriptions), "labels": len(labels), "timed": timed}
+    return {"type": kind, "utterances": len(transcriptions), "labels": len(labels), "timed": timed}
 
 
 def _dictionary(text: str, place: str) -> dict[str, Any] | None:
@@ -138,7 +135,7 @@ def _dictionary(text: str, place: str) -> dict[str, Any] | None:
     if not said or len(set(said)) > 500 or long > 0.2 * len(said) or said.count("=") > len(entries) / 2:
         return None
     return {
-        "format": "pronouncing dictionary",
+        "type": "pronouncing dictionary",
         "words": len({entry.word for entry in entries}),
         "pronunciations": len({(entry.word, entry.phones) for entry in entries}),
         "phones": len(set(said)),

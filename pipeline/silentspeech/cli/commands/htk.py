@@ -27,4 +27,4 @@ def export(
     from silentspeech.experiment.export import export
 
     command = export(model, folder, corpus, split=split, speaker=speaker, jobs=jobs)
-    print(f"cd {shlex.quote(str(folder))}\n{shlex.join(command)}")
+    print(f"cd {shlex.quote(folder.as_posix())}\n{shlex.join(command)}")
