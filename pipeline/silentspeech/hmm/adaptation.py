@@ -127,7 +127,7 @@ def _take(
 ) -> list[tuple[Floats, csr_array] | None]:
     """Each utterance's frames as stored, and their shares once they are mapped and aligned."""
     aligner, mixtures, transform = shared
-    search = Search(aligner.gaussians, best_path=True)
+    search = Search.start(aligner.gaussians, best_path=True)
     taken: list[tuple[Floats, csr_array] | None] = []
     for utterance in utterances:
         frames = read_frames(utterance, mixtures.dimensions)

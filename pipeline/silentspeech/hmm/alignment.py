@@ -23,7 +23,7 @@ from silentspeech.hmm.graph import (
     topology,
 )
 from silentspeech.hmm.model import PAUSES, AcousticModel
-from silentspeech.hmm.trellis import NO_SCORES, Search
+from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, Search, find_paths
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 
 
@@ -50,7 +50,7 @@ class Aligner:
         """Align the first `length` of the padded `frames`."""
         phones = phone_graph(self.speller.spell(words), self.cross_word)
         graph = state_graph(self.topology, phones)
-        found = search.run(graph, frames, length, scores=scores)
+        found = find_paths(search, graph, frames, length, NO_BAND, scores)
         if found is None:
             return None
         rows = graph.nodes[found.path, ROW]
@@ -83,13 +83,15 @@ def align(
             "Compute them with the model's own settings."
         )
     scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
-    return aligner.align(Search(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores)
+    return aligner.align(
+        Search.start(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores
+    )
 
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
     """Align utterances from their files: a function for `Workers.map`."""
     reader = FrameReader(utterances, aligner.dimensions)
-    search = Search(aligner.gaussians, best_path=True)
+    search = Search.start(aligner.gaussians, best_path=True)
     return [aligner.align(search, each.words, reader.read(each), each.frames) for each in utterances]
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from silentspeech.arrays import Doubles, Ints, Longs
+from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.blocks import Gaussians, clone_states, pack
 from silentspeech.hmm.frames import FrameReader, summing_batches
 from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
-from silentspeech.hmm.statistics import Accumulator, Statistics, Sums, Totals
-from silentspeech.hmm.trellis import WIDTH, Search, diagonal_band
+from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_blocks, no_sums
+from silentspeech.hmm.trellis import WIDTH, Search, diagonal_band, find_paths
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.kernels import kernel
 from silentspeech.workers import Workers
@@ -71,42 +71,59 @@ class Tally:
 def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> tuple[Sums, Tally]:
     """Forward-backward over a batch: a function for `Workers.map`."""
     reader = FrameReader([sentence.utterance for sentence in sentences], model.dimensions)
-    search, accumulator = Search(model.gaussians), Accumulator(model.gaussians)
-    counted, log_likelihood, frames = Tally.empty(model.topology), 0.0, 0
+    search, sums, counted = (
+        Search.start(model.gaussians),
+        no_sums(model.gaussians),
+        Tally.empty(model.topology),
+    )
+    totals = sums, counted.transitions.ravel(), counted.examples
+    log_likelihood, frames = 0.0, 0
     for sentence in sentences:
         padded, length = reader.read(sentence.utterance), sentence.utterance.frames
-        graph = state_graph(model.topology, sentence.phones)
-        long, found = len(graph.nodes) > WIDTH // 2, None
-        if len(sentence.band) == len(graph.nodes):
-            found = search.run(graph, padded, length, sentence.band)
-        if found is None and not (long and model.flat):
-            found = search.run(graph, padded, length)
-        if found is None and long:
-            found = search.run(graph, padded, length, diagonal_band(len(graph.nodes), length))
-        counted.bands.append(None if found is None else found.band)
+        own, band = _add_sentence(
+            model.topology, model.flat, search, sentence.phones, sentence.band, padded, length, *totals
+        )
+        counted.bands.append(band if len(band) else None)
+        if len(band):
+            log_likelihood, frames = log_likelihood + own, frames + length
+    return sums.trimmed(), replace(counted, log_likelihood=log_likelihood, frames=frames)
+
+
+@kernel()
+def _add_sentence(
+    layout: Topology,
+    flat: bool,
+    search: Search,
+    phones: Ints,
+    last_band: Ints,
+    frames: Floats,
+    length: int,
+    sums: Sums,
+    transitions: Doubles,
+    examples: Longs,
+) -> tuple[float, Ints]:
+    """Its log likelihood and its new band, which is empty without a path.
+
+    This is one kernel because threads lose time whenever they meet at the interpreter lock.
+    """
+    graph = state_graph(layout, phones)
+    nodes, no_scores = len(graph.nodes), np.empty((0, 0), np.float32)
+    long = nodes > WIDTH // 2
+    # Within the last band, then with a beam, then about an even pace.
+    for attempt, is_tried in enumerate((len(last_band) == nodes, not (long and flat), long)):
+        if not is_tried:
+            continue
+        band = diagonal_band(nodes, length) if attempt == 2 else last_band[: 0 if attempt else nodes]
+        found = find_paths(search, graph, frames, length, band, no_scores)
         if found is not None:
-            accumulator.add(padded, found.blocks, found.weights, found.shares)
-            _count(
-                model.topology,
-                sentence.phones,
-                graph.arcs,
-                found.arcs,
-                counted.transitions.ravel(),
-                counted.examples,
-            )
-            log_likelihood, frames = log_likelihood + found.log_likelihood, frames + length
-    return accumulator.sums(), replace(counted, log_likelihood=log_likelihood, frames=frames)
-
-
-@kernel(_nrt=False)
-def _count(
-    layout: Topology, phones: Ints, arcs: Ints, taken: Doubles, transitions: Doubles, examples: Longs
-) -> None:
-    for arc in range(len(arcs)):
-        for part in range(1, 4):
-            transitions[arcs[arc, part]] += taken[arc]
-    for row in range(len(phones)):
-        examples[layout.units[phones[row, LEFT], phones[row, CENTRE], phones[row, RIGHT]]] += 1
+            add_blocks(search.gaussians, frames, found.blocks, found.weights, found.shares, sums)
+            for arc in range(len(graph.arcs)):
+                for part in range(1, 4):
+                    transitions[graph.arcs[arc, part]] += found.arcs[arc]
+            for row in range(len(phones)):
+                examples[layout.units[phones[row, LEFT], phones[row, CENTRE], phones[row, RIGHT]]] += 1
+            return found.log_likelihood, found.band
+    return 0.0, last_band[:0]
 
 
 def gather(

@@ -8,7 +8,7 @@ from silentspeech.arrays import Doubles, Ints
 from silentspeech.hmm.blocks import Gaussians, pack
 from silentspeech.hmm.frames import FrameReader, read_frames, summing_batches
 from silentspeech.hmm.model import SILENCE, AcousticModel
-from silentspeech.hmm.statistics import Accumulator, Statistics, Sums, Totals
+from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_path, no_sums
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.workers import SERIAL, Workers
 
@@ -56,7 +56,7 @@ def path_statistics(
 
 
 def _sum_paths(model: tuple[Gaussians, int], batch: tuple[Sequence[Utterance], Sequence[Ints]]) -> Sums:
-    accumulator, reader = Accumulator(model[0]), FrameReader(batch[0], model[1])
+    sums, reader = no_sums(model[0]), FrameReader(batch[0], model[1])
     for utterance, path in zip(*batch, strict=True):
-        accumulator.add_path(reader.read(utterance), path)
-    return accumulator.sums()
+        add_path(model[0], reader.read(utterance), path, sums)
+    return sums.trimmed()

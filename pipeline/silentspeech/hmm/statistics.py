@@ -31,6 +31,10 @@ class Sums(NamedTuple):
     counts: Doubles  # (rows,)
     moments: Floats  # (rows, 2, padded dimensions) the deviations from the Gaussian, and their squares
 
+    def trimmed(self) -> "Sums":
+        """Without the room that was not used."""
+        return Sums(self.rows, self.counts[: self.rows[-1]], self.moments[: self.rows[-1]])
+
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
@@ -41,34 +45,23 @@ class Statistics:
     variances: Floats  # (gaussians, dimensions), not floored
 
 
-class Accumulator:
-    """Sums a batch of utterances."""
+def no_sums(gaussians: Gaussians) -> Sums:
+    """Room for a batch's sums."""
+    rows = np.full(len(gaussians.offsets), -1, np.int32)
+    rows[-1] = 0
+    return Sums(rows, *_zeros(gaussians))
 
-    def __init__(self, gaussians: Gaussians) -> None:
-        self._gaussians = gaussians
-        rows = np.full(len(gaussians.offsets), -1, np.int32)
-        rows[-1] = 0
-        self._sums = Sums(rows, *_no_sums(gaussians))
 
-    def add(self, frames: Floats, blocks: Ints, weights: Floats, shares: Floats) -> None:
-        """Add padded `frames`, given to states as in `Posteriors`."""
-        _accumulate(self._gaussians, frames, blocks, weights, shares, self._sums)
-
-    def add_path(self, frames: Floats, states: Ints) -> None:
-        """Add padded `frames`, each wholly to its state in `states`. One with the state -1 is left out."""
-        times = np.flatnonzero(states >= 0)
-        keys, block = np.unique(
-            states[times].astype(np.int64) * len(states) + times - times % BLOCK, return_inverse=True
-        )
-        weights = np.zeros((len(keys), BLOCK), np.float32)
-        weights[block, times % BLOCK] = 1
-        blocks = np.stack(np.divmod(keys, len(states)), axis=1).astype(np.int32)
-        self.add(frames, blocks, weights, np.empty((1, BLOCK, self._gaussians.room), np.float32))
-
-    def sums(self) -> Sums:
-        """What has been added."""
-        rows, counts, moments = self._sums
-        return Sums(rows, counts[: rows[-1]], moments[: rows[-1]])
+def add_path(gaussians: Gaussians, frames: Floats, states: Ints, sums: Sums) -> None:
+    """Add padded `frames`, each wholly to its state in `states`. One with the state -1 is left out."""
+    times = np.flatnonzero(states >= 0)
+    keys, block = np.unique(
+        states[times].astype(np.int64) * len(states) + times - times % BLOCK, return_inverse=True
+    )
+    weights = np.zeros((len(keys), BLOCK), np.float32)
+    weights[block, times % BLOCK] = 1
+    blocks = np.stack(np.divmod(keys, len(states)), axis=1).astype(np.int32)
+    add_blocks(gaussians, frames, blocks, weights, np.empty((1, BLOCK, gaussians.room), np.float32), sums)
 
 
 class Totals:
@@ -76,7 +69,7 @@ class Totals:
 
     def __init__(self, gaussians: Gaussians) -> None:
         self._gaussians = gaussians
-        self._counts, self._moments = _no_sums(gaussians)
+        self._counts, self._moments = _zeros(gaussians)
 
     def add(self, sums: Sums) -> None:
         """Add a batch. The order of the batches decides the rounding."""
@@ -90,15 +83,16 @@ class Totals:
         return Statistics(self._counts, self._moments[:, 0, :dimensions], self._moments[:, 1, :dimensions])
 
 
-def _no_sums(gaussians: Gaussians) -> tuple[Doubles, Floats]:
+def _zeros(gaussians: Gaussians) -> tuple[Doubles, Floats]:
     rows = gaussians.offsets[-1]
     return np.zeros(rows), aligned_zeros(rows, 2, gaussians.terms.shape[1] * LANES)
 
 
 @kernel()
-def _accumulate(
+def add_blocks(
     gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Floats, shares: Floats, sums: Sums
 ) -> None:
+    """Add padded `frames`, given to states as in `Posteriors`."""
     rows, counts, moments = sums
     terms, width, spare = gaussians.terms, frames.shape[1], len(shares) - 1
     scores = np.empty(BLOCK, np.float32)

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.arrays import Floats, Ints, Longs
 from silentspeech.hmm.building import single_gaussians
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.hmm.statistics import Statistics
+from silentspeech.kernels import kernel
 from silentspeech.workers import SERIAL, Workers
 
 Flags = NDArray[np.bool_]
 
+_FACTORS = 32
 
-@dataclass(frozen=True, eq=False)
-class _Rules:
+
+class _Rules(NamedTuple):
     questions: Flags  # (questions, phones), each asked of the left and of the right context
     floor: Floats
     min_gain: float
@@ -48,7 +51,12 @@ def tie_states(
     questions = np.array([np.isin(model.phones, list(members)) for members in classes], bool).reshape(
         -1, count
     )
-    rules = _Rules(np.unique(questions, axis=0), model.variance_floor, min_gain, min_frames)
+    rules = _Rules(
+        np.unique(questions, axis=0),
+        np.array(model.variance_floor, np.float32),
+        float(min_gain),
+        float(min_frames),
+    )
     # No sentence has a short pause for a context, so that entry is no clone.
     monophones = model.units[SHORT_PAUSE, :, SHORT_PAUSE]
     positions = range(model.unit_states.shape[1])
@@ -58,7 +66,9 @@ def tie_states(
         states = model.units[contexts[:, 0], phone, contexts[:, 1]] * len(positions) + position
         met = statistics.occupancy[states] > 0
         arrays = (statistics.occupancy, statistics.means, statistics.variances)
-        return _Root(contexts[met], Statistics(*(array[states[met]] for array in arrays)))
+        return _Root(
+            np.ascontiguousarray(contexts[met]), Statistics(*(array[states[met]] for array in arrays))
+        )
 
     spoken = range(len(PAUSES), count)
     trees = workers.map(_grow, rules, (root(phone, position) for phone in spoken for position in positions))
@@ -100,48 +110,74 @@ def _grow(rules: _Rules, root: _Root) -> tuple[Ints, Floats, Floats] | None:
     centre = np.average(root.statistics.means, axis=0, weights=weights[:, 0])
     offsets = root.statistics.means - centre
     sums = np.hstack([weights, weights * offsets, weights * (root.statistics.variances + offsets**2)])
-    # (2 x questions, members): those on the left context, then those on the right.
-    answers = np.vstack([rules.questions[:, side] for side in root.contexts.T])
     leaves = np.zeros((count, count), np.int32)
     totals: list[Floats] = []
     waiting = [(np.arange(len(sums)), np.ones((count, count), bool))]
     while waiting:
         members, covered = waiting.pop()
-        question = _best_question(rules, answers[:, members], sums[members])
-        if question is None:
+        side, row = _best_question(rules, root.contexts, sums, members)
+        if row < 0:
             leaves[covered] = len(totals)
             totals.append(sums[members].sum(axis=0))
             continue
-        right, row = divmod(question, len(rules.questions))
-        yes = rules.questions[row][None, :] if right else rules.questions[row][:, None]
-        chosen = answers[question, members]
+        yes = rules.questions[row][None, :] if side else rules.questions[row][:, None]
+        chosen = rules.questions[row][root.contexts[members, side]]
         waiting += [(members[~chosen], covered & ~yes), (members[chosen], covered & yes)]
-    means, variances = _moments(np.array(totals), rules.floor)
-    return leaves, means + centre, variances
+    each = np.array(totals)
+    means, squares = np.hsplit(each[:, 1:] / each[:, :1], 2)
+    return leaves, means + centre, np.maximum(squares - means**2, rules.floor)
 
 
-def _best_question(rules: _Rules, answers: Flags, sums: Floats) -> int | None:
-    whole, least = sums.sum(axis=0, keepdims=True), max(rules.min_frames, 1e-3)
-    frames = answers @ sums[:, 0]
-    allowed = np.flatnonzero((frames >= least) & (whole[0, 0] - frames >= least))
-    if not len(allowed):
-        return None
-    yes = answers[allowed].astype(np.float32) @ sums
-    scores = _log_likelihoods(np.vstack([yes, whole - yes, whole]), rules.floor)
-    gains = scores[:-1].reshape(2, -1).sum(axis=0) - scores[-1]
-    return int(allowed[gains.argmax()]) if gains.max() > rules.min_gain else None
+@kernel(fastmath=True)
+def _best_question(rules: _Rules, contexts: Ints, sums: Floats, members: Longs) -> tuple[int, int]:
+    """The side (1 for the right) and the question that gain most, or the question -1 if none may split.
+
+    A row of `sums` holds frames, sums and sums of squares.
+    """
+    questions, phones = rules.questions.shape
+    width, least = sums.shape[1], max(rules.min_frames, 1e-3)
+    by_phone, parts = np.zeros((2, phones, width), np.float32), np.zeros((3, width), np.float32)
+    whole, yes, no = parts[0], parts[1], parts[2]
+    for member in members:
+        _add(sums[member], whole)
+        for side in range(2):
+            _add(sums[member], by_phone[side, contexts[member, side]])
+    best, most = (0, -1), _log_likelihood(whole, rules.floor) + rules.min_gain
+    for side in range(2):
+        for question in range(questions):
+            for column in range(width):
+                yes[column] = 0
+            for phone in range(phones):
+                if rules.questions[question, phone] and by_phone[side, phone, 0] > 0:
+                    _add(by_phone[side, phone], yes)
+            if min(yes[0], whole[0] - yes[0]) >= least:
+                for column in range(width):
+                    no[column] = whole[column] - yes[column]
+                found = _log_likelihood(yes, rules.floor) + _log_likelihood(no, rules.floor)
+                if found > most:
+                    best, most = (side, question), found
+    return best
 
 
-def _moments(sums: Floats, floor: Floats) -> tuple[Floats, Floats]:
-    """Means and floored variances from rows of: frames, sums, sums of squares."""
-    each, width = sums[:, 1:] / sums[:, :1], len(floor)
-    return each[:, :width], np.maximum(each[:, width:] - each[:, :width] ** 2, floor)
+@kernel(_nrt=False)
+def _add(row: Floats, total: Floats) -> None:
+    for column in range(len(row)):
+        total[column] += row[column]
 
 
-def _log_likelihoods(sums: Floats, floor: Floats) -> Doubles:
-    """Of each row's frames under their own Gaussian, without the terms that no split changes."""
-    logs: Doubles = np.log(_moments(sums, floor)[1] / floor).sum(axis=1, dtype=np.float64)
-    return -0.5 * logs * sums[:, 0]
+@kernel(_nrt=False, fastmath=True)
+def _log_likelihood(sums: Floats, floor: Floats) -> float:
+    """Of a row's frames under their own Gaussian, without the terms that no split changes."""
+    width, share, logs = len(floor), np.float32(1) / sums[0], 0.0
+    # One logarithm serves as many variances as a double can hold the product of.
+    for start in range(0, width, _FACTORS):
+        product, lowest = 1.0, floor[start : start + _FACTORS]
+        linear, square = sums[1 + start :], sums[1 + width + start :]
+        for column in range(len(lowest)):
+            variance = square[column] * share - (linear[column] * share) ** 2
+            product *= max(variance / lowest[column], np.float32(1))
+        logs += np.log(product)
+    return float(-0.5 * logs * sums[0])
 
 
 def find_classes(model: AcousticModel) -> list[list[str]]:

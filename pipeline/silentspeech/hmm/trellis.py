@@ -54,43 +54,53 @@ class Posteriors(NamedTuple):
     lag: float  # the furthest that a likely cell was behind the best one of its frame
 
 
+@kernel()
 def diagonal_band(nodes: int, frames: int) -> Ints:
     """A band about an even pace, for when the model cannot tell where in a long recording it is."""
-    places = np.arange(nodes)[:, None] + np.array([-WIDTH // 4, WIDTH // 4])
-    return np.array(places * frames // nodes, np.int32)
+    band = np.empty((nodes, 2), np.int32)
+    for node in range(nodes):
+        band[node, 0] = (node - WIDTH // 4) * frames // nodes
+        band[node, 1] = (node + WIDTH // 4) * frames // nodes
+    return band
 
 
-class Search:
-    """Finds the paths of one sentence after another.
+class Search(NamedTuple):
+    """What finds the paths of one sentence after another.
 
     How far the right path falls behind differs tenfold between corpora, so the beam starts wide and then
     follows the sentences. It is widened until the result lies well inside it.
     """
 
-    def __init__(self, gaussians: Gaussians, best_path: bool = False) -> None:
-        self._gaussians, self._best_path = gaussians, best_path
-        self._beam = _FIRST_BEAM
+    gaussians: Gaussians
+    best_path: bool
+    beam: Doubles  # (1,)
 
-    def run(
-        self, graph: StateGraph, frames: Floats, length: int, band: Ints = NO_BAND, scores: Floats = NO_SCORES
-    ) -> Posteriors | None:
-        """The posteriors of the first `length` padded frames, or None if no path fits.
+    @classmethod
+    def start(cls, gaussians: Gaussians, best_path: bool = False) -> "Search":
+        """With `best_path`, the posteriors are those of that path alone."""
+        return cls(gaussians, best_path, np.array([_FIRST_BEAM]))
 
-        With `best_path`, of that path alone. A `band` replaces the beam, and `scores`, (frames, states),
-        replace the Gaussians.
-        """
-        for beam in (math.inf,) if len(band) else (self._beam, 4 * self._beam, math.inf):
-            found = self._attempt(graph, frames, length, band, scores, beam)
-            if found is not None and found.lag < beam / 2:
-                self._beam = max(_LEAST_BEAM, 0.9 * self._beam, 3 * found.lag)
+
+@kernel()
+def find_paths(
+    search: Search, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats
+) -> Posteriors | None:
+    """The posteriors of the first `length` padded frames, or None if no path fits.
+
+    A `band` replaces the beam, and `scores`, (frames, states), replace the Gaussians.
+    """
+    gaussians, best_path, usual = search
+    for widening in (1.0, 4.0, math.inf):
+        beam = usual[0] * widening
+        if len(band) and beam < math.inf:
+            continue
+        trellis = _forward(graph, gaussians, frames, length, best_path, band, scores, beam)
+        if trellis.log_likelihood > -math.inf:
+            found = _backward(graph, trellis, best_path)
+            if found.lag < beam / 2:
+                usual[0] = max(_LEAST_BEAM, 0.9 * usual[0], 3 * found.lag)
                 return found
-        return None
-
-    def _attempt(
-        self, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats, beam: float
-    ) -> Posteriors | None:
-        trellis = _forward(graph, self._gaussians, frames, length, self._best_path, band, scores, beam)
-        return _backward(graph, trellis, self._best_path) if trellis.log_likelihood > -math.inf else None
+    return None
 
 
 @kernel()
