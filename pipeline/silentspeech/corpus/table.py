@@ -124,7 +124,9 @@ def _column(name: str, header: Sequence[str], path: Path) -> str:
     if (spelt := "_".join(name.replace("-", " ").split())) in known:
         return spelt
     if close := difflib.get_close_matches(spelt, [other for other in known if other not in header], 1, 0.8):
-        _log.warning("%s: the column '%s' is kept but has no effect. Did you mean '%s'?", path, name, *close)
+        _log.warning(
+            "%s: the column '%s' is kept but has no effect. Did you mean '%s'?", path.name, name, *close
+        )
     return name
 
 

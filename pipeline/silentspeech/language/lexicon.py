@@ -29,7 +29,7 @@ def read_lexicon(path: StrPath) -> dict[str, list[Phones]]:
     text = read_text(Path(path), MAX_DICTIONARY_BYTES)
     if is_lia_phon(text) and (lexicon := parse_lia_phon(text, str(path))):
         return lexicon
-    return parse_dictionary(without_title(text, str(path)), str(path))
+    return parse_dictionary(without_title(text, Path(path).name), str(path))
 
 
 def phones_of(lexicon: Lexicon) -> set[str]:
