@@ -55,6 +55,11 @@ class Take:
     cache: Path | None
     """None for ready-made features, which are read as fast as a copy."""
 
+    @property
+    def source(self) -> tuple[str, Path | None]:
+        """Tells it from the job's other takes."""
+        return self.recording.id, self.cache
+
     def statics(self, frontend: Frontend) -> Floats:
         """See `Frontend.statics`."""
         if self.cache and is_whole_file(self.cache):
@@ -71,6 +76,7 @@ class FeatureStore:
     def __init__(self, stages: Stages, workers: Workers) -> None:
         self.stages, self.workers = stages, workers
         self._stamps: dict[str, str] = {}
+        self._frames: dict[str, dict[tuple[str, Path | None], tuple[Path, int]]] = {}
 
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
         """Fitted on training recordings."""
@@ -107,20 +113,18 @@ class FeatureStore:
             self.stages.value("sessions", [frontend.key, references, self._sources(recordings)], compute)
         )
 
-    def extract(self, frontend: Frontend, takes: Sequence[Take]) -> None:
-        """Read the recordings now, so that a bad one is found before any long work."""
-        list(for_each(_count_frames, frontend, takes, self.workers, "Reading recordings"))
-
     def utterances(
         self, frontend: Frontend, takes: Sequence[Take], words: Mapping[str, tuple[str, ...]]
     ) -> list[Utterance]:
         """The frames as the model sees them, in files that are named by their content."""
-        shared = frontend, digest(frontend.settings, frontend.projection), self.stages.store("frames")
-        written = list(for_each(_write_frames, shared, takes, self.workers, "Making features"))
-        return [
-            Utterance(take.recording.id, words[take.recording.id], self.stages.keep(path), frames)
-            for take, (path, frames) in zip(takes, written, strict=True)
-        ]
+        key = digest(frontend.key, frontend.settings, frontend.projection)
+        known = self._frames.setdefault(key, {})
+        new = [take for take in takes if take.source not in known]
+        shared = frontend, key, self.stages.store("frames")
+        written = list(for_each(_write_frames, shared, new, self.workers, "Making features"))
+        for take, (path, frames) in zip(new, written, strict=True):
+            known[take.source] = self.stages.keep(path), frames
+        return [Utterance(take.recording.id, words[take.recording.id], *known[take.source]) for take in takes]
 
     def _sources(self, recordings: Sequence[Recording]) -> list[tuple[str, ...]]:
         new = [recording for recording in recordings if recording.id not in self._stamps]
@@ -140,14 +144,10 @@ def source_stamp(_: None, recording: Recording) -> str:
     return digest(stamp(source_files(recording)), list(recording.streams), reading_options(recording))
 
 
-def _count_frames(frontend: Frontend, take: Take) -> int:
-    return len(take.statics(frontend))
-
-
 def _write_frames(shared: tuple[Frontend, str, Path], take: Take) -> tuple[Path, int]:
     frontend, key, folder = shared
     statics = take.statics(frontend)
-    path = folder / f"{digest(frontend.key, key, statics)}.htk"
+    path = folder / f"{digest(key, statics)}.htk"
     if not is_whole_file(path):
         write_parameters(path, frontend.frames(statics), frontend.rate)
     return path, len(statics)

@@ -88,7 +88,7 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
     takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
-    job.features.extract(frontend, takes)
+    job.features.utterances(frontend, takes, job.script.words)  # a bad recording is found before long work
     model, record = train_speaker(job, speaker, recordings)
 
     def save_and_plot() -> str:

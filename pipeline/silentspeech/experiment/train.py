@@ -77,7 +77,7 @@ def train_speaker(
     frontend = job.features.frontend(training, recipe.features(), recipe.seed)
     takes = job.features.takes(frontend, training)
     dev_takes = job.features.takes(frontend, development)
-    job.features.extract(frontend, dev_takes)
+    job.features.utterances(frontend, takes + dev_takes, words)  # a bad recording is found before long work
     frontend, trained = train_acoustic(job, engine, frontend, takes, language.lexicon)
 
     model = Model(

@@ -175,7 +175,7 @@ def _log_likelihood(sums: Floats, floor: Floats) -> float:
         linear, square = sums[1 + start :], sums[1 + width + start :]
         for column in range(len(lowest)):
             variance = square[column] * share - (linear[column] * share) ** 2
-            product *= max(variance / lowest[column], np.float32(1))
+            product *= float(max(variance / lowest[column], np.float32(1)))
         logs += np.log(product)
     return float(-0.5 * logs * sums[0])
 
