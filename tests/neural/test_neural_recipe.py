@@ -17,7 +17,6 @@ from silentspeech.experiment import sources
 from silentspeech.experiment.applying import observe
 from silentspeech.experiment.live import LiveRecogniser
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.network_rows import with_pictures
 from silentspeech.formats.parameters import read_parameters
 from silentspeech.neural.blend import Blend
 from silentspeech.neural.inputs import PICTURE
@@ -99,8 +98,9 @@ def test_live_rows_and_words_are_those_of_the_file(done):
     model, row = Model.load(done[1]), read_corpus(done[0])[-1]
     live, frames = model.frontend.live(picture=PICTURE), streamed(row)
     rows = np.concatenate([*(live.push(stream, time, image) for time, stream, image in frames), live.flush()])
-    expected = with_pictures(model.frontend, row, {}, model.frontend.statics(row, {}).values)
-    assert np.allclose(rows, expected, atol=0.01)
+    assert np.allclose(rows, model.frontend.statics(row, {}, PICTURE).values, atol=0.01)
+    pixels = [crops[0].ravel() for _, crops in model.frontend.crops(row, {}, PICTURE).values()]
+    assert np.allclose(rows[0], np.hstack([model.frontend.statics(row, {}).values[0], *pixels]), atol=0.01)
 
     recogniser = LiveRecogniser(model, lm="bigram", end_at_rest=False)
     partial = [one.words for time, stream, image in frames for one in recogniser.push(stream, time, image)]

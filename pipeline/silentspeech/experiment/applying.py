@@ -12,12 +12,11 @@ from typing import Any
 from silentspeech.arrays import Floats
 from silentspeech.corpus.points import Points
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, SPLITS, Recording, group_by
-from silentspeech.corpus.table import TABLE_NAMES, bare_recordings, read_corpus
+from silentspeech.corpus.table import bare_recordings, is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.extraction import for_each
 from silentspeech.experiment.htk_model import is_htk_model, load_htk_model
 from silentspeech.experiment.model import Model, find_models, pick_model, sentence_digest, source_digests
-from silentspeech.experiment.network_rows import with_pictures
 from silentspeech.experiment.recipe import change_recipe, flatten
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.settings import FeatureSettings
@@ -43,7 +42,7 @@ def read_inputs(inputs: Inputs, streams: Callable[[], Sequence[str]]) -> list[Re
 def _is_corpus(path: Path) -> bool:
     """Tracked points are a table too, but one with a column of times and none of ids."""
     if path.is_dir():
-        return any((path / name).exists() for name in TABLE_NAMES)
+        return is_corpus_table(path)
     if path.suffix.lower() not in (".tsv", ".csv", ".txt", ".xlsx", ".xls", ".ods"):
         return False
     try:
@@ -147,9 +146,7 @@ def configured(model: Model, changes: Mapping[str, Any], recordings: Sequence[Re
 
 def observe(model: Model, recording: Recording, placement: Placement) -> tuple[float, Floats]:
     """The time of a recording's first frame, and its frames as `model.scorer()` takes them."""
-    start, rows = model.frontend.statics(recording, placement)
-    if model.network:
-        rows = with_pictures(model.frontend, recording, placement, rows)
+    start, rows = model.frontend.statics(recording, placement, model.picture)
     return start, model.observations(rows)
 
 

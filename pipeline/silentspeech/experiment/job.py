@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from silentspeech.checks.quick import quick_problems
-from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.corpus.recording import POOLED, Recording, group_by
 from silentspeech.corpus.table import read_corpus
 from silentspeech.engines.interface import Engine
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.execution import open_engine, open_workers
 from silentspeech.experiment.extraction import FeatureStore
-from silentspeech.experiment.model import POOLED
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.experiment.script import Script, read_script
 from silentspeech.experiment.splits import assign_splits

@@ -18,7 +18,6 @@ from silentspeech.experiment.segmenter import Segmenter
 from silentspeech.experiment.sources import Frame
 from silentspeech.features.cutter import OPENING_SECONDS, mean_image, thinned
 from silentspeech.files import StrPath
-from silentspeech.neural.inputs import PICTURE
 
 MAX_GAP = 1.0
 """Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""
@@ -80,7 +79,7 @@ class LiveRecogniser:
     ) -> None:
         self.end_at_rest = end_at_rest
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
-        picture = PICTURE if isinstance(model, Model) and model.network else None
+        picture = model.picture if isinstance(model, Model) else None
         self._open = partial(model.frontend.live, step=_STEP, picture=picture)
         self._statics = self._open()
         self._segmenter = Segmenter(model.movement, self._frontend)

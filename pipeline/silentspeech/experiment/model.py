@@ -11,9 +11,10 @@ from urllib.parse import unquote
 
 from silentspeech import __version__
 from silentspeech.arrays import Floats
-from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.recording import POOLED, Recording
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.movement import Movement
+from silentspeech.experiment.network_rows import network_inputs
 from silentspeech.experiment.recipe import Recipe, load_recipe
 from silentspeech.features.frontend import Frontend
 from silentspeech.files import StrPath, read_bytes, read_text, safe_name
@@ -25,19 +26,17 @@ from silentspeech.hmm.scoring import GaussianScorer, GivenScores, Scorer
 from silentspeech.language.ngram import word_loop
 from silentspeech.language.text import sentence_key
 from silentspeech.neural import require_torch
+from silentspeech.neural.inputs import PICTURE, Inputs
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Weights
 
 if TYPE_CHECKING:
-    from silentspeech.neural.inputs import Inputs
     from silentspeech.neural.network import Network
 
 FORMAT = 1
 DESCRIPTION = "model.json"
 """Written last: a folder without it is no model."""
 LEXICON = "lexicon.txt"
-POOLED = "pooled"
-"""The speaker of a model of all speakers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +64,11 @@ class Model:
         """The language model of the highest order."""
         return "trigram" if "trigram" in self.weights else "bigram"
 
+    @property
+    def picture(self) -> tuple[int, int] | None:
+        """For `Frontend.statics` and `live`: the size at which a network sees each region."""
+        return PICTURE if self.network else None
+
     def decoder(self, lm: str) -> Decoder:
         """Build the search for one of the language models."""
         return Decoder(self.acoustic, self.lexicon, self.language_model(lm), self.recipe.search)
@@ -87,17 +91,15 @@ class Model:
     def observations(self, statics: Floats, mean: Floats | None = None) -> Floats:
         """`Frontend.statics` as the scorer takes them; `mean` stands in for an unfinished recording's.
 
-        With a network, each row goes on with its pictures: see `network_rows`.
+        With a network, each row goes on with its pictures: see `picture`.
         """
         if not self.network:
             return self.frontend.frames(statics, mean)
-        from silentspeech.experiment.network_rows import network_inputs
-
         own = slice(self.frontend.width)
         frames = self.frontend.frames(statics[:, own], None if mean is None else mean[own])
         return self.blended(network_inputs(self.frontend, statics, mean), frames)
 
-    def blended(self, inputs: "Inputs", frames: Floats) -> Floats:
+    def blended(self, inputs: Inputs, frames: Floats) -> Floats:
         """(frames, states) scores: the network's of `inputs` with the Gaussians' of `frames`."""
         assert self.network
         return self.network.blend(self.network.scores(inputs), self.gaussians.scores(frames))

@@ -11,7 +11,7 @@ from silentspeech.engines.builtin import BuiltinEngine
 from silentspeech.errors import InputError
 from silentspeech.experiment.extraction import FeatureStore, Take, for_each, is_whole_file
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.network_rows import network_inputs, vector_columns, with_pictures
+from silentspeech.experiment.network_rows import network_inputs, vector_columns
 from silentspeech.experiment.stages import digest
 from silentspeech.features.frontend import Frontend
 from silentspeech.formats.dictionary import Lexicon
@@ -19,6 +19,7 @@ from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.neural.blend import Heard, fit_blend
 from silentspeech.neural.examples import Example, is_whole, load_inputs, save_inputs
+from silentspeech.neural.inputs import PICTURE
 from silentspeech.neural.network import FILE, Network
 from silentspeech.neural.training import fine_tune, train_network
 from silentspeech.wording import counted
@@ -140,7 +141,7 @@ def _write_inputs(shared: tuple[Frontend, Path], take: Take) -> Path:
         folder / f"{digest(frontend.key, frontend.settings.normalise, take.placement, statics)}.safetensors"
     )
     if not is_whole(path):
-        rows = with_pictures(frontend, take.recording, take.placement, statics)
+        rows = frontend.statics(take.recording, take.placement, PICTURE).values
         save_inputs(network_inputs(frontend, rows), path)
     return path
 

@@ -1,33 +1,11 @@
-"""The rows that a model with a network takes: the statics, then a small picture of each image stream."""
+"""From rows of statics that go on with a small picture of each image stream, to a network's inputs."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats
-from silentspeech.corpus.recording import Recording
-from silentspeech.features.frontend import Frontend, Placement
-from silentspeech.features.synchronise import Series, synchronise
+from silentspeech.features.frontend import Frontend
 from silentspeech.neural.inputs import PICTURE, Inputs
-
-_PIXELS = PICTURE[0] * PICTURE[1]
-
-
-def with_pictures(frontend: Frontend, recording: Recording, placement: Placement, statics: Floats) -> Floats:
-    """The rows of a recording whose `statics` are known."""
-    if not frontend.views:
-        return statics
-    from silentspeech.features.extraction import read_values
-
-    crops = frontend.crops(recording, placement, PICTURE)
-    # Tracked points have their say in where the clock starts and ends.
-    series: dict[str, Series] = {
-        name: read_values(frontend, recording, name, placement)
-        for name in frontend.streams
-        if name not in crops
-    }
-    for name, (times, pictures) in crops.items():
-        series[name] = times, pictures.reshape(-1, _PIXELS).astype(np.float32)
-    return np.hstack([statics, synchronise(series, frontend.rate)[1][:, -_PIXELS * len(crops) :]])
 
 
 def vector_columns(frontend: Frontend) -> NDArray[np.bool_]:

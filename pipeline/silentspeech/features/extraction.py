@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from typing import TYPE_CHECKING
 
-from silentspeech.arrays import Pixels
+import numpy as np
+
+from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Block
 from silentspeech.corpus.recording import Recording
 from silentspeech.features.crops import resize
@@ -14,7 +17,7 @@ from silentspeech.features.eigen import draw_frames, fit_eigenimages
 from silentspeech.features.pose import UNMOVED, Placement
 from silentspeech.features.readable import readable
 from silentspeech.features.sessions import draw, open_alike, warn_unlike
-from silentspeech.features.sources import Tracks, View
+from silentspeech.features.sources import Size, Tracks, View
 from silentspeech.workers import Workers
 
 if TYPE_CHECKING:
@@ -46,20 +49,39 @@ def read_crops(
         warn_unlike(recording.place, name)
 
 
-def read_values(frontend: "Frontend", recording: Recording, name: str, placement: Placement) -> Block:
-    """A stream's coefficients or coordinates, at its own times."""
+def read_values(
+    frontend: "Frontend", recording: Recording, name: str, placement: Placement, picture: Size | None
+) -> Block:
+    """A stream's coordinates or `crop_values`, at its own times."""
     source = frontend.sources[name]
     if isinstance(source, Tracks):
         stream = open_alike(recording, name, source.shape)
         times, values = join(list(stream.blocks()))
         return Block(times, values[:, source.order(stream.names, f"{recording.place}: {stream.path}")])
-    count = frontend.settings.stream(name).count
     crops = read_crops(frontend, recording, name, placement)
-    return join([Block(times, coefficients(source, frames, count)) for times, frames in crops])
+    return join([Block(times, crop_values(frontend, name, frames, picture)) for times, frames in crops])
+
+
+def crop_values(frontend: "Frontend", name: str, crops: Pixels, picture: Size | None) -> Floats:
+    """For each crop its coefficients, and then its pixels at the size `picture`, if there is one."""
+    values = coefficients(frontend.views[name], crops, frontend.settings.stream(name).count)
+    return np.hstack([values, resize(crops, picture).reshape(len(crops), -1)]) if picture else values
+
+
+def pictures_last(frontend: "Frontend", rows: Floats, picture: Size | None) -> Floats:
+    """All streams' values side by side, with the pixels among them moved behind the statics."""
+    if not picture:
+        return rows
+    is_pixel: list[bool] = []
+    for name, columns in frontend.columns.items():
+        is_pixel += [False] * (columns.stop - columns.start) + [True] * prod(picture) * (
+            name in frontend.views
+        )
+    return rows.take(np.argsort(is_pixel, kind="stable"), axis=1)
 
 
 def read_images(
-    frontend: "Frontend", recording: Recording, name: str, placement: Placement, size: tuple[int, int]
+    frontend: "Frontend", recording: Recording, name: str, placement: Placement, size: Size
 ) -> Iterator[Block]:
     """The region at `size` (height, width)."""
     for times, crops in read_crops(frontend, recording, name, placement, max(SIDE, *size)):

@@ -21,7 +21,7 @@ from silentspeech.features.pose import Placement, Pose
 from silentspeech.features.projection import Projection
 from silentspeech.features.readable import first_readable
 from silentspeech.features.settings import FeatureSettings
-from silentspeech.features.sources import ReadyMade, Tracks, View
+from silentspeech.features.sources import ReadyMade, Size, Tracks, View
 from silentspeech.features.synchronise import synchronise
 from silentspeech.formats.parameters import kind_code, kind_name
 from silentspeech.workers import SERIAL, Workers
@@ -190,21 +190,25 @@ class Frontend:
 
         return self.views[stream].template.locate(frames if frames.ndim == 2 else mean_image(frames))
 
-    def statics(self, recording: Recording, placement: Placement) -> Statics:
-        """Read a recording. Another stream, size, dimension, kind or rate than in training is an error."""
+    def statics(self, recording: Recording, placement: Placement, picture: Size | None = None) -> Statics:
+        """Read a recording. Another stream, size, dimension, kind or rate than in training is an error.
+
+        With a `picture`, each row goes on with the pixels of each image stream's region at that size.
+        """
         self._checked(recording)
         if self.ready:
             found = read_ready_features(recording)
             self.ready.require(found, f"{recording.place}: {recording.features}")
             return Statics(0.0, found.values)
 
-        from silentspeech.features.extraction import read_values
+        from silentspeech.features.extraction import pictures_last, read_values
 
-        series = {name: read_values(self, recording, name, placement) for name in self.sources}
+        series = {name: read_values(self, recording, name, placement, picture) for name in self.sources}
         try:
-            return Statics(*synchronise(series, self.rate))
+            start, rows = synchronise(series, self.rate)
         except InputError as error:
             raise InputError(f"{recording.place}: {error}") from error
+        return Statics(start, pictures_last(self, rows, picture))
 
     def frames(self, statics: Floats, mean: Floats | None = None) -> Floats:
         """(T, width) statics, normalised, derived and projected: (T, dimensions).
@@ -225,7 +229,7 @@ class Frontend:
         return values
 
     def crops(
-        self, recording: Recording, placement: Placement, size: tuple[int, int]
+        self, recording: Recording, placement: Placement, size: Size
     ) -> dict[str, tuple[Doubles, Pixels]]:
         """For each image stream, its own times and its regions resized to (n, *size), height first."""
         from silentspeech.features.cutter import join
@@ -235,7 +239,7 @@ class Frontend:
         return {name: join(list(read_images(self, recording, name, placement, size))) for name in self.views}
 
     def live(
-        self, placement: Placement | None = None, step: float = 0.0, picture: tuple[int, int] | None = None
+        self, placement: Placement | None = None, step: float = 0.0, picture: Size | None = None
     ) -> "LiveStatics":
         """Statics from frames as they come. Without a placement, the first half second is located."""
         if self.ready:

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import Block
 from silentspeech.errors import InputError
-from silentspeech.features.crops import resize
-from silentspeech.features.cutter import coefficients
-from silentspeech.features.extraction import cutter_for
+from silentspeech.features.extraction import crop_values, cutter_for, pictures_last
 from silentspeech.features.pose import Placement
-from silentspeech.features.sources import require_shape
+from silentspeech.features.sources import Size, require_shape
 from silentspeech.features.synchronise import MAX_TICKS, REACH, resample, ticks_until
 
 if TYPE_CHECKING:
@@ -31,7 +29,6 @@ class LiveStatics:
     """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it.
 
     Rows wait until there are `step` seconds of them, since a few at once cost hardly more than one.
-    With a `picture` (height, width), a row goes on with each image stream's region at that size.
     """
 
     def __init__(
@@ -39,10 +36,10 @@ class LiveStatics:
         frontend: "Frontend",
         placement: Placement,
         step: float = 0.0,
-        picture: tuple[int, int] | None = None,
+        picture: Size | None = None,
     ) -> None:
         self._frontend, self._fewest = frontend, max(1, round(step * frontend.rate))
-        self._picture, self._pixels = picture, prod(picture) if picture else 0
+        self._picture, self._width = picture, frontend.width + prod(picture or [0]) * len(frontend.views)
         self._cutters = {
             name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
         }
@@ -119,12 +116,10 @@ class LiveStatics:
 
     def _reduce(self, name: str) -> None:
         if self._fresh[name]:
-            view, count = self._frontend.views.get(name), self._frontend.settings.stream(name).count
             frames, self._fresh[name] = np.concatenate(self._fresh[name]), []
-            values = coefficients(view, frames, count) if view else frames
-            if view and self._picture:
-                values = np.hstack([values, resize(frames, self._picture).reshape(len(frames), -1)])
-            self._values[name].extend(values)
+            if name in self._cutters:
+                frames = crop_values(self._frontend, name, frames, self._picture)
+            self._values[name].extend(frames)
 
     def _rows(self, end: float, fewest: int = 1) -> Floats:
         rate = self._frontend.rate
@@ -133,15 +128,12 @@ class LiveStatics:
             or end < self.start
             or (count := ticks_until(end, self.start, rate)) < self.count + fewest
         ):
-            return np.empty((0, self._frontend.width + self._pixels * len(self._cutters)), np.float32)
+            return np.empty((0, self._width), np.float32)
         clock, self.count = self.start + np.arange(self.count, count) / rate, count
-        statics, pictures = [], []
+        columns = []
         for name, times in self._times.items():
             self._reduce(name)
-            values = resample(np.array(times), np.array(self._values[name], np.float32), clock, rate)
-            width = values.shape[1] - self._pixels * (name in self._cutters)
-            statics.append(values[:, :width])
-            pictures.append(values[:, width:])
+            columns.append(resample(np.array(times), np.array(self._values[name], np.float32), clock, rate))
             spent = max(0, bisect_left(times, clock[-1]) - 2 * REACH)
             del times[:spent], self._values[name][:spent]
-        return np.hstack(statics + pictures)
+        return pictures_last(self._frontend, np.hstack(columns), self._picture)

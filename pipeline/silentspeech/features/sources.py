@@ -15,6 +15,9 @@ from silentspeech.formats.parameters import Parameters, qualifiers
 if TYPE_CHECKING:
     from silentspeech.features.registration import Template
 
+Size = tuple[int, int]
+"""(height, width) in pixels."""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
