@@ -2,16 +2,16 @@
 
 import atexit
 import gc
-import importlib
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
-from silentspeech.cli import commands
+from silentspeech import __version__
+from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, text, words
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError, explain
 
@@ -26,8 +26,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
+for _commands in (main_job, recordings, live, scoring, text, words, htk):  # in the order of the help
+    app.add_typer(_commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"silent-speech {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The options that stand before a command."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -37,7 +37,7 @@ def live(
         Option(min=0, metavar="SECONDS", help="End when a folder gets nothing new for this long."),
     ] = None,
 ) -> None:
-    """Print each sentence as it is mouthed, until the source ends or Ctrl-C."""
+    """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
     from silentspeech.experiment.listen import listen
 
     with suppress(KeyboardInterrupt):
@@ -59,7 +59,7 @@ def studio(
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
-    """Open the local web page: record, recalibrate, train, talk, practise."""
+    """Record, train, talk and practise in a local web page."""
     from silentspeech.studio.server import serve
 
     serve(folder, port=port, browser=not no_browser, announce=lambda address: print(address, flush=True))

@@ -31,7 +31,7 @@ def enrol(
     recipe: Recipe,
     jobs: Jobs = None,
 ) -> None:
-    """Keep isolated words as references for 'ssi decode' and the studio."""
+    """Keep isolated words as references. 'ssi decode' and the studio use them."""
     from silentspeech.experiment.enrolled import enrol
 
     for speaker, known in enrol(corpus, model, recipe, jobs=jobs).items():
