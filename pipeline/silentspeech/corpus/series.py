@@ -62,7 +62,9 @@ def _series(path: Path, starred: bool, version: int) -> Series:
     beside = [] if starred and _DIGITS.search(path.name) else names
     timestamps = next((folder / name for name in beside if name.lower() in TIMESTAMP_NAMES), None)
     if not frames:
-        raise InputError(f"{path} is empty: it holds no numbered images, such as 1.bmp. Check the path.")
+        raise InputError(
+            f"{path} holds no numbered images, such as 1.bmp. Check the path; name videos one by one."
+        )
     require_short(path, len(frames), 0)
     frames.sort()
     for (number, name), (following, other) in pairwise(frames):
