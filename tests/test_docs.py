@@ -1,66 +1,14 @@
-"""The manual's examples run, and what it names exists."""
+"""What the manual names exists."""
 
 import re
-import shlex
-from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path
 
 import pytest
 import typer
 
 import silentspeech
+from manual import PAGES, ROOT
 from silentspeech.cli.main import app
-from silentspeech.corpus.table import write_corpus
 from silentspeech.experiment.recipe import parse_yaml
-from silentspeech.simulate.corpus import SMALL, simulate_corpus
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.M | re.S)
-
-
-def run_line(ssi, line):
-    command, _, target = line.partition(" > ")
-    done = ssi(*shlex.split(command)[1:])
-    assert done.status == 0, f"{line}\n{done.out}{done.err}"
-    if target:
-        Path(target).write_text(done.out, "utf-8")
-
-
-def record_the_prompts():
-    """Stands in for the speaker: two sessions in `raw`, and a later one."""
-    rows = [line.split("\t") for line in Path("campaign/prompts.tsv").read_text("utf-8").splitlines()[1:]]
-    options = {"speakers": 1, "modes": ["silent"], "held_out": None, "sizes": SMALL}
-    simulate_corpus("raw", [row[1] for row in rows], sessions=1, layout="ultraspeech", **options).unlink()
-    later = simulate_corpus("later", [row[1] for row in rows[:4]], sessions=2, **options)
-    write_corpus("tuesday.tsv", [replace(row, speaker="default") for row in silentspeech.read_corpus(later)])
-
-
-def test_the_examples_run(ssi, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    sentences = (ROOT / "corpora" / "demo-sentences.txt").read_text("utf-8").splitlines()
-    lines = (f"{first.rstrip('.?! ')}, {second.lower()}" for first, second in pairwise(sentences))
-    Path("french.txt").write_text("\n".join(lines), "utf-8")
-    first, *others = "".join(blocks("first-results.md", "sh")).splitlines()
-    run_line(ssi, first)
-    record_the_prompts()
-    for line in others:
-        run_line(ssi, line)
-    assert all(Path(name).exists() for name in ("out/report.html", "tuesday-model/model.json"))
-    assert list(Path("spoken").glob("*.wav"))
-
-    rows = silentspeech.read_corpus("recordings.tsv")
-    write_corpus("recordings.tsv", [replace(row, session=str(at % 2)) for at, row in enumerate(rows)])
-    for line in "".join(blocks("runs.md", "sh")).splitlines():
-        run_line(ssi, line)
-    for code in blocks("api.md", "python") + blocks("features.md", "python"):
-        exec(code, {})
-    Path("mine.yaml").write_text(blocks("recipes.md", "yaml")[0], "utf-8")
-    assert silentspeech.load_recipe("mine.yaml").lips.region == (16, 8, 64, 48)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
