@@ -1,6 +1,7 @@
 """Frames as they come: from a camera, a recording played at its own pace, or a folder being filled."""
 
 import logging
+import os
 import queue
 import re
 import threading
@@ -130,13 +131,16 @@ def _arrivals(folder: Path, wait: float | None) -> Iterator[Path | None]:
     """Each image once the recorder has moved on from it, and None each time that it stops."""
     held: Path | None = None
     last: Path | None = None
+    known: set[str] = set()
     arrived = time.monotonic()
     listed, stopped = arrived - _SETTLED, True
     while True:
         # Listing a folder of an hour's frames takes long, so the likely next name is tried first.
         new = [following] if last and (following := _successor(last)).exists() else []
         if not new and time.monotonic() - listed >= _SETTLED:
-            new, listed = _later(folder, last), time.monotonic()
+            names = set(os.listdir(folder))  # noqa: PTH208 (a Path for each frame costs time)
+            new, known = _later(map(folder.joinpath, sorted(names - known)), last), names
+            listed = time.monotonic()
         for last in new:
             if held:
                 yield held
@@ -166,10 +170,8 @@ def _whole_image(path: Path) -> NDArray[Any]:
     return read_image(path)
 
 
-def _later(folder: Path, last: Path | None) -> list[Path]:
-    images = (
-        p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith(".")
-    )
+def _later(paths: Iterable[Path], last: Path | None) -> list[Path]:
+    images = (p for p in paths if p.suffix.lower() in IMAGE_SUFFIXES and not p.name.startswith("."))
     floor = _numbers(last) if last else ()
     return sorted((path for path in images if _numbers(path) > floor), key=_numbers)
 
