@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from silentspeech.wording import counted
 
 _UNITS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 _TIME = re.compile(rf"(?:time|timestamp|temps)[ _(\[]*({'|'.join(_UNITS)})?[)\]]?")
+_LARGEST = 1e30
 _COUNTERS = ("", "frame", "index")
 
 
@@ -121,11 +123,15 @@ def _frame_number(path: Path, line: int, cell: str) -> int:
 
 def _numbers(path: Path, rows: Sequence[Row], columns: Sequence[int], names: Sequence[str]) -> Doubles:
     """(rows, columns) values that single precision can hold."""
+    with suppress(ValueError, IndexError):  # plain numbers need no look at each cell
+        values = np.array([[float(cells[at]) for at in columns] for _, cells in rows])
+        if (np.abs(values) <= _LARGEST).all():
+            return values
     values = np.empty((len(rows), len(columns)))
     for frame, (line, cells) in enumerate(rows):
         row = [parse_number(cells[at]) if at < len(cells) else None for at in columns]
         for value, at, name in zip(row, columns, names, strict=True):
-            if value is None or abs(value) > 1e30:
+            if value is None or abs(value) > _LARGEST:
                 raise InputError(
                     f"{path}, row {line} (frame {frame + 1}): {name} is '{''.join(cells[at : at + 1])}', "
                     "not a finite number. Fill it in, or delete the row: frames are placed by their times."
