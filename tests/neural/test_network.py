@@ -21,8 +21,8 @@ STATES = 4
 SMALL = NetworkSettings(width=16, epochs=6)
 
 
-def layout(rate=60.0, streams=0, values=0):
-    return Layout(rate, streams, np.zeros(values, np.float32), np.ones(values, np.float32))
+def layout(rate=60.0, streams=0, values=0, look_ahead=0.25):
+    return Layout(rate, streams, np.zeros(values, np.float32), np.ones(values, np.float32), look_ahead)
 
 
 def noise(frames, seed=0, streams=2, values=3):
@@ -31,8 +31,8 @@ def noise(frames, seed=0, streams=2, values=3):
     return Inputs(random.normal(size=(frames, values)).astype(np.float32), pictures)
 
 
-def untrained(rate=60.0):
-    own = layout(rate, 2, 3)
+def untrained(rate=60.0, look_ahead=0.25):
+    own = layout(rate, 2, 3, look_ahead)
     bigram = StateBigram.estimate([np.arange(STATES)], STATES)
     return Network(own, Layers(own, 16, STATES), np.zeros(STATES, np.float32), bigram)
 
@@ -75,12 +75,13 @@ def test_a_strips_labels_stay_with_their_frames_at_any_tempo(tmp_path):
 
 
 @pytest.mark.parametrize("rate", [12, 25, 60, 81.5, 100])
-def test_it_looks_at_most_a_quarter_of_a_second_ahead(rate):
-    network, inputs, other = untrained(rate), noise(150), noise(150, 1)
+@pytest.mark.parametrize("seconds", [0.18, 0.25])
+def test_it_looks_no_further_ahead_than_it_may(rate, seconds):
+    network, inputs, other = untrained(rate, seconds), noise(150), noise(150, 1)
     before, cut = network.scores(inputs), 25 * network.layout.stride - 1
     inputs.vectors[cut:], inputs.pictures[:, cut:] = other.vectors[cut:], other.pictures[:, cut:]
     first_changed = np.flatnonzero((network.scores(inputs) != before).any(axis=1))[0]
-    assert 0 < cut - first_changed == network.context[1] <= 0.25 * rate
+    assert 0 < cut - first_changed == network.context[1] <= seconds * rate
 
 
 def test_a_recording_scores_the_same_in_pieces(monkeypatch):
@@ -97,7 +98,7 @@ def test_the_seed_decides_the_result_whatever_the_jobs_and_stops(tmp_path, monke
     made, checkpoint = examples(tmp_path, 4), tmp_path / "checkpoint"
 
     def train(seed=0, jobs=1, checkpoint=None):
-        return training.train_network(made, STATES, 60, SMALL, seed, jobs, checkpoint).encode()
+        return training.train_network(made, STATES, 60, 0.25, SMALL, seed, jobs, checkpoint).encode()
 
     def stop(task, done, total):
         if done == 3:
@@ -122,7 +123,7 @@ def test_fine_tuning_follows_a_change_and_leaves_the_original(tmp_path, monkeypa
         return np.mean(np.concatenate(scores).argmax(axis=1) == np.concatenate([one.states for one in made]))
 
     old, new = examples(tmp_path), examples(tmp_path, order=(1, 0, 2, 3))
-    network = training.train_network(old, STATES, 60, NetworkSettings(width=16, epochs=20), 0)
+    network = training.train_network(old, STATES, 60, 0.25, NetworkSettings(width=16, epochs=20), 0)
     monkeypatch.setattr(training, "_TUNING_RATE", 0.01)
     assert accuracy(training.fine_tune(network, new, 0), new) > 0.8
     assert accuracy(network, old) > 0.8 > 0.65 > accuracy(network, new)
@@ -144,9 +145,16 @@ def test_the_blend_leans_on_the_scores_that_tell_more():
 
 
 def test_the_file_gives_back_the_same_scores(tmp_path):
-    network = untrained()
+    network = untrained(look_ahead=0.18)
     network.save(tmp_path)
     assert np.array_equal(Network.load(tmp_path).scores(noise(9)), network.scores(noise(9)))
+
+
+def test_a_file_of_format_1_looks_a_quarter_of_a_second_ahead(tmp_path):
+    network, facts = untrained(), '{"format": 1, "rate": 60, "streams": 2, "blend": [1, 0]}'
+    (tmp_path / FILE).write_bytes(safetensors.save(safetensors.load(network.encode()), {"network": facts}))
+    assert Network.load(tmp_path).context[1] == 15
+    assert np.array_equal(Network.load(tmp_path).scores(noise(40)), network.scores(noise(40)))
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,11 @@ def test_the_network_alone_reads_the_pictures(done):
     assert sum(" ".join(one.words) == row.text for one, row in zip(found, rows, strict=True)) >= 3
 
 
+def test_with_the_slowest_streams_resampling_it_looks_at_most_300_ms_ahead(done):
+    model = Model.load(done[1])
+    assert 0.2 < model.context(0)[1] / model.frontend.rate + 3 / 30 <= 0.3
+
+
 def test_a_rerun_reuses_the_network(done, caplog):
     table, out, _, recipe = done
     before = synthetic.tree(out)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from silentspeech.corpus.streams import recording_stream
 from silentspeech.engines.builtin import BuiltinEngine
 from silentspeech.errors import InputError
 from silentspeech.experiment.extraction import FeatureStore, Take, for_each, is_whole_file
@@ -14,6 +15,8 @@ from silentspeech.experiment.model import Model
 from silentspeech.experiment.network_rows import network_inputs, vector_columns
 from silentspeech.experiment.stages import digest
 from silentspeech.features.frontend import Frontend
+from silentspeech.features.sessions import draw
+from silentspeech.features.synchronise import REACH
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.utterance import Utterance
@@ -29,6 +32,10 @@ _log = logging.getLogger(__name__)
 Words = Mapping[str, tuple[str, ...]]
 """By recording id."""
 
+LOOK_AHEAD = 0.3
+"""Seconds of a recording past a frame on which its scores may depend."""
+
+_RATES_SAMPLED = 24
 _BLEND_SCORES = 20_000_000
 """Frames times states, of the development sentences on which the blend is fitted."""
 
@@ -39,8 +46,15 @@ def with_network(
     """`model` with a network that has learnt from its Gaussians' alignments."""
     recipe, states = model.recipe, model.acoustic.mixtures.states
     examples = [example for example, _ in _aligned(model, training, words, model.lexicon, features)]
-    train = partial(train_network, examples, states, model.frontend.rate, recipe.network, recipe.seed)
-    inputs = [examples, states, model.frontend.rate, recipe.network, recipe.seed]
+    inputs = (
+        examples,
+        states,
+        model.frontend.rate,
+        _look_ahead(model.frontend, training),
+        recipe.network,
+        recipe.seed,
+    )
+    train = partial(train_network, *inputs)
     network = _stage(features, inputs, train, f"Training the network on {counted(len(examples), 'sentence')}")
 
     heard: list[Heard] = []
@@ -94,6 +108,13 @@ def scored_utterances(
     ]
     paths = list(for_each(_write_scores, model, items, features.workers, "Scoring frames"))
     return [replace(one, features=path) for one, path in zip(utterances, paths, strict=True)]
+
+
+def _look_ahead(frontend: Frontend, takes: Sequence[Take]) -> float:
+    """What is left to the network once resampling has waited for the slowest stream."""
+    sample = draw([take.recording for take in takes], _RATES_SAMPLED)
+    rates = [recording_stream(row, name).rate for row in sample for name in frontend.streams]
+    return max(0.0, LOOK_AHEAD - REACH / min(rates)) if rates else LOOK_AHEAD
 
 
 def _stage(

@@ -63,6 +63,8 @@ class Layout:
     """(values,) the mean of the training vectors."""
     spread: Floats
     """(values,) their standard deviation."""
+    look_ahead: float
+    """Seconds past a frame on which its scores may depend."""
 
     @property
     def stride(self) -> int:

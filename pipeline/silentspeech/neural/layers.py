@@ -8,9 +8,6 @@ from torch import Tensor, nn
 
 from silentspeech.neural.inputs import CHANNELS, RETINA, Layout, Steps
 
-LOOK_AHEAD = 0.25
-"""Seconds past a frame on which its scores may depend."""
-
 _FILTERS = (16, 32, 64)
 _DILATIONS = (1, 2, 1, 2, 3, 5)
 _DROPOUT = 0.15
@@ -30,7 +27,7 @@ class Layers(nn.Module):
         self.blocks = nn.ModuleList(nn.Linear(3 * width, width) for _ in _DILATIONS)
         self.output = nn.Linear(width, states)
         # A step's first frame waits for the rest of its step, and for the next, which gives its change.
-        allowed = int((LOOK_AHEAD * layout.rate + 1) / layout.stride) - 2
+        allowed = int((layout.look_ahead * layout.rate + 1.001) / layout.stride) - 2
         self._aheads = [d if sum(_DILATIONS[: n + 1]) <= allowed else 0 for n, d in enumerate(_DILATIONS)]
         self.ahead = sum(self._aheads)
         self.behind = 2 * sum(_DILATIONS) - self.ahead

@@ -19,7 +19,9 @@ from silentspeech.neural.layers import Layers
 from silentspeech.neural.sequence import StateBigram
 
 FILE = "network.safetensors"
-FORMAT = 1
+FORMAT = 2
+_FIRST_LOOK_AHEAD = 0.25
+"""Of every network in format 1, which does not store it."""
 
 _STEPS_AT_ONCE = 1024
 
@@ -64,6 +66,7 @@ class Network:
             "format": FORMAT,
             "rate": self.layout.rate,
             "streams": self.layout.streams,
+            "look_ahead": self.layout.look_ahead,
             "blend": self.blend,
         }
         return safetensors.save(arrays | self.bigram._asdict(), {"network": json.dumps(facts)})
@@ -81,13 +84,15 @@ class Network:
                 facts = json.loads(file.metadata()["network"])
             if facts["format"] > FORMAT:
                 raise InputError(f"{path} was written by a later release. Upgrade.")
-            return cls._assemble(safetensors.load_file(path), facts["rate"], facts["streams"], facts["blend"])
+            ahead = _FIRST_LOOK_AHEAD if facts["format"] == 1 else facts["look_ahead"]
+            arrays = safetensors.load_file(path)
+            return cls._assemble(arrays, facts["rate"], facts["streams"], ahead, facts["blend"])
         except (SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             raise InputError(f"{path} is damaged ({error}). Copy or train the model again.") from error
 
     @classmethod
     def _assemble(
-        cls, arrays: dict[str, NDArray[Any]], rate: float, streams: int, blend: list[float]
+        cls, arrays: dict[str, NDArray[Any]], rate: float, streams: int, look_ahead: float, blend: list[float]
     ) -> "Network":
         if not all(np.isfinite(values).all() for values in arrays.values()):
             raise ValueError("it holds NaN or infinity")
@@ -97,10 +102,11 @@ class Network:
         if (
             not 0 <= streams <= len(arrays)
             or not 0 < rate < 1e6
+            or not 0 <= look_ahead <= 1
             or arrays["centre"].shape != arrays["spread"].shape
         ):
             raise ValueError("its inputs are impossible")
-        layout = Layout(rate, streams, arrays.pop("centre"), arrays.pop("spread"))
+        layout = Layout(rate, streams, arrays.pop("centre"), arrays.pop("spread"), look_ahead)
         log_priors = arrays.pop("log_priors").reshape(states)
         with torch.device("meta"):  # nothing is allocated before the shapes are known to agree
             layers = Layers(layout, width, states)

@@ -44,6 +44,7 @@ def train_network(
     examples: Sequence[Example],
     states: int,
     rate: float,
+    look_ahead: float,
     settings: NetworkSettings,
     seed: int,
     jobs: int = 1,
@@ -53,7 +54,7 @@ def train_network(
 
     With the same arguments and `checkpoint` file, a stopped training goes on to the same result.
     """
-    layout = _layout(examples, rate)
+    layout = _layout(examples, rate, look_ahead)
     layers = Layers(layout, settings.width, states)
     layers.initialise(np.random.default_rng(seed))
     counts = state_counts(examples, states, rate)
@@ -78,12 +79,14 @@ def fine_tune(
     return tuned
 
 
-def _layout(examples: Sequence[Example], rate: float) -> Layout:
+def _layout(examples: Sequence[Example], rate: float, look_ahead: float) -> Layout:
     sample = examples[:: -(-len(examples) // _LAYOUT_SAMPLE)]
     vectors = np.concatenate([load_inputs(one.inputs).vectors for one in sample], dtype=np.float64)
     spread = np.where(np.ptp(vectors, axis=0) > 0, vectors.std(axis=0), 1)
     streams = len(load_inputs(examples[0].inputs).pictures)
-    return Layout(rate, streams, vectors.mean(axis=0).astype(np.float32), spread.astype(np.float32))
+    return Layout(
+        rate, streams, vectors.mean(axis=0).astype(np.float32), spread.astype(np.float32), look_ahead
+    )
 
 
 def _updates(network: Network, examples: Sequence[Example], wanted: int, epochs: tuple[float, ...]) -> int:
