@@ -167,8 +167,8 @@ def test_rare_and_unseen_phones_keep_the_flat_start(tmp_path, caplog):
     flat = BuiltinEngine().initialise(PHONES, data, 0.01).mixtures
     for phone in "xz":
         assert (model.mixtures.means[model.mixtures.offsets[states_of(model, phone)]] == flat.means[0]).all()
-    assert "No training sentence has the phones z." in caplog.text
-    assert "The phones x have fewer than 3 examples" in caplog.text
+    assert "Phones that no training sentence has: z." in caplog.text
+    assert "Phones with fewer than 3 examples in training: x." in caplog.text
     assert align(model, lexicon, ["az"], speak(rng, ["ax"], lexicon)[0].astype(np.float32)) is not None
 
 

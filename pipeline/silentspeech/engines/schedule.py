@@ -199,16 +199,16 @@ def too_short(words: Sequence[str], frames: int, lexicon: Lexicon) -> str | None
 def _warn_of_rare_phones(phones: Sequence[str], examples: Counter[str]) -> None:
     if unseen := [phone for phone in phones if not examples[phone]]:
         log.warning(
-            "No training sentence has the phones %s. They get a fallback model of speech in general, so "
+            "Phones that no training sentence has: %s. They get a fallback model of speech in general, so "
             "their words are recognised less well. Record sentences with them.",
             " ".join(unseen),
         )
     if rare := [phone for phone in phones if 0 < examples[phone] < MIN_EXAMPLES]:
         log.warning(
-            "The phones %s have fewer than %d examples in training, and keep their flat start. "
+            "Phones with fewer than %d examples in training: %s. They keep their flat start. "
             "Record more sentences with them.",
-            " ".join(rare),
             MIN_EXAMPLES,
+            " ".join(rare),
         )
 
 

@@ -62,17 +62,11 @@ def adopt(
         # `ssi export` puts a second `!` before a word that starts with one.
         word = entry.word[1:] if entry.word == f"!{entry.output}" else entry.word
         said = [places.get(name, -1) for name in names if name not in pauses]
-        if min(said) < 0 or not _has_units(model, said):
+        if min(said) < 0 or not model.can_say(said):
             unsayable.add(word)
         elif (spelling := tuple(model.phones[phone] for phone in said)) not in lexicon.setdefault(word, []):
             lexicon[word].append(spelling)
     return model, lexicon, sorted(unsayable - lexicon.keys())
-
-
-def _has_units(model: AcousticModel, phones: Sequence[int]) -> bool:
-    """For the word said alone."""
-    padded = [SILENCE, *phones, SILENCE]
-    return all(model.units[context] >= 0 for context in zip(padded, phones, padded[2:], strict=False))
 
 
 def _with_short_pause(

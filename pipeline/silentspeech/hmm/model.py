@@ -4,6 +4,7 @@ Every sentence is `sil (word sp)* sil`. The short pause `sp` can take no frames,
 across it; silence is a context like any phone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from silentspeech.arrays import Doubles, Floats, Ints
@@ -33,3 +34,8 @@ class AcousticModel:
     """(dimensions,)"""
     cross_word: bool = True
     """False for word-internal triphones: every context beyond a word's edge is then `SILENCE`."""
+
+    def can_say(self, phones: Sequence[int]) -> bool:
+        """Whether each phone of a word has a unit, when the word is said alone."""
+        padded = [SILENCE, *phones, SILENCE]
+        return all(self.units[context] >= 0 for context in zip(padded, phones, padded[2:], strict=False))

@@ -186,22 +186,15 @@ def find_classes(model: AcousticModel) -> list[list[str]]:
     Ward's clustering joins the phones bottom up, by each of their states in turn, and every cluster on the
     way is a class: the last state says how a phone acts as a left context, and the first as a right one.
     """
+    from scipy.cluster.hierarchy import linkage
+
     phones = [phone for phone in range(len(model.phones)) if phone != SHORT_PAUSE]
     mixtures, states = model.mixtures, model.unit_states[model.units[SILENCE, phones, SILENCE]]
     scaled = mixtures.means / np.sqrt(mixtures.variances.mean(axis=0))
     found: set[tuple[int, ...]] = set()
     for column in states.T:
-        points = scaled[mixtures.offsets[column]].astype(np.float64)
         clusters: list[tuple[int, ...]] = [(place,) for place in range(len(phones))]
-        while len(clusters) > 2:
-            centres = np.array([points[list(cluster)].mean(axis=0) for cluster in clusters])
-            inverse = np.array([1 / len(cluster) for cluster in clusters])
-            products = centres @ centres.T
-            costs = (products.diagonal() + products.diagonal()[:, None] - 2 * products) / (
-                inverse + inverse[:, None]
-            )
-            np.fill_diagonal(costs, np.inf)
-            first, second = sorted(divmod(int(costs.argmin()), len(clusters)))
-            clusters[first] = tuple(sorted(clusters[first] + clusters.pop(second)))
-            found.add(clusters[first])
+        for first, second in linkage(scaled[mixtures.offsets[column]], "ward")[:-1, :2].astype(int).tolist():
+            clusters.append(tuple(sorted(clusters[first] + clusters[second])))
+        found.update(clusters[len(phones) :])
     return [[model.phones[phones[place]] for place in cluster] for cluster in sorted(found)]

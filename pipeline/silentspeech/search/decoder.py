@@ -75,11 +75,9 @@ def _unmodelled(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) ->
     if (model.units[np.ix_(heard, heard[1:], heard)] >= 0).all():
         return []
     numbers = {phone: number for number, phone in enumerate(model.phones)}
-
-    def can_say(phones: Sequence[str]) -> bool:
-        said = [SILENCE, *map(numbers.__getitem__, phones), SILENCE]
-        return all(model.units[triphone] >= 0 for triphone in zip(said, said[1:], said[2:], strict=False))
-
     return [
-        word for word in words[END_WORD + 1 :] if word in lexicon and not any(map(can_say, lexicon[word]))
+        word
+        for word in words[END_WORD + 1 :]
+        if word in lexicon
+        and not any(model.can_say([numbers[p] for p in phones]) for phones in lexicon[word])
     ]
