@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.linalg import blas, lapack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from silentspeech.arrays import Doubles, Floats, Ints
 from silentspeech.formats.dictionary import Lexicon
@@ -28,6 +29,10 @@ MAPPING_FRAMES = 40_000
 """More would hardly change the map; the means learn from all."""
 _SWEEPS = 20
 _BATCH = 16
+_GAUSSIANS = 128
+"""Whose scatter matrices are held at a time."""
+_NEGLIGIBLE = 1e-9
+"""A share of a frame that single precision would lose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,35 +92,58 @@ def estimate_transform(
 ) -> Doubles:
     """The likeliest affine map of (frames, their `gaussian_shares`), Jacobian included, a row at a time."""
     size = mixtures.dimensions
-    precisions = 1 / mixtures.variances
-    counts = sum((shares.sum(axis=0) for _, shares in taken), np.zeros(1))
+    precisions = 1 / mixtures.variances.astype(np.float64)
+    shares = vstack([shares for _, shares in taken], format="csc")
+    counts = shares.sum(axis=0, dtype=np.float64)
     met = np.flatnonzero(counts > 1e-3)
-    prior = (PRIOR_FRAMES * size * counts[met] / counts[met].sum())[:, None]
+    prior = PRIOR_FRAMES * size * counts[met] / counts[met].sum()
+    # The prior's frames lie at the means, with the model's own spread.
+    at_means = csc_array((prior, (np.arange(len(met)), met)), shape=(len(met), len(counts)))
+    shares = vstack([shares, at_means], format="csc")
     points = np.concatenate([*(frames for frames, _ in taken), mixtures.means[met]]).astype(np.float64)
     points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
-    weights, targets = (
-        np.concatenate([*(shares @ values for _, shares in taken), prior * values[met]])
-        for values in (precisions, precisions * mixtures.means)
-    )
-    spread = np.pad((prior * precisions[met]).T @ mixtures.variances[met], ((0, 0), (0, 1)))
-    linear, total = targets.T @ points, counts.sum() + prior.sum()
-    inverses = []
-    for row in range(size):
-        scaled = points * np.sqrt(weights[:, row, None])
-        inverses.append(np.linalg.inv(scaled.T @ scaled + np.diag(spread[row])))
+    spread = np.pad((prior[:, None] * precisions[met]).T @ mixtures.variances[met], ((0, 0), (0, 1)))
+    linear, total = (precisions * mixtures.means).T @ (shares.T @ points), counts.sum() + prior.sum()
+
+    # Symmetric matrices are kept as one triangle, as BLAS packs them, which halves the work on them.
+    inverses = _scatters(points, shares, precisions)
+    inverses[:, np.cumsum(np.arange(1, size + 2)) - 1] += spread
+    for inverse in inverses:
+        factor, _ = lapack.dpotrf(lapack.dtpttr(size + 1, inverse)[0], overwrite_a=True)
+        inverse[:], _ = lapack.dtrttp(lapack.dpotri(factor, overwrite_c=True)[0])
+    rests = [blas.dspmv(size + 1, 1, inverse, row) for inverse, row in zip(inverses, linear, strict=True)]
 
     transform = start.copy()
     for _ in range(_SWEEPS):
-        undone = np.linalg.inv(transform[:, :-1])
+        undone = np.asfortranarray(np.linalg.inv(transform[:, :-1]))
         for row, inverse in enumerate(inverses):
             cofactors = np.append(undone[:, row], 0)
-            a, b = cofactors @ inverse @ cofactors, cofactors @ inverse @ linear[row]
+            direction = blas.dspmv(size + 1, 1, inverse, cofactors)
+            a, b = cofactors @ direction, cofactors @ rests[row]
             # The positive root keeps the determinant's sign.
-            new = inverse @ ((np.sqrt(b * b + 4 * a * total) - b) / (2 * a) * cofactors + linear[row])
+            new = (np.sqrt(b * b + 4 * a * total) - b) / (2 * a) * direction + rests[row]
             change = (new - transform[row])[:-1] @ undone
-            undone -= np.outer(undone[:, row], change / (1 + change[row]))
+            undone = blas.dger(-1 / (1 + change[row]), cofactors[:-1], change, a=undone, overwrite_a=True)
             transform[row] = new
     return transform
+
+
+def _scatters(points: Doubles, shares: csc_array, precisions: Doubles) -> Doubles:
+    """For each dimension, the packed Σ share × precision × point pointᵀ over points and Gaussians.
+
+    Each Gaussian's points are summed once, and then serve every dimension.
+    """
+    lower = np.flatnonzero(np.tri(points.shape[1]))
+    sums = np.zeros((precisions.shape[1], len(lower)))
+    shares = shares * (shares > _NEGLIGIBLE)
+    for gaussians in batches(np.flatnonzero(np.diff(shares.indptr)).tolist(), _GAUSSIANS):
+        own = np.empty((len(gaussians), len(lower)))
+        for scatter, gaussian in zip(own, gaussians, strict=True):
+            span = slice(*shares.indptr[gaussian : gaussian + 2])
+            scaled = points[shares.indices[span]] * np.sqrt(shares.data[span, None])
+            scatter[:] = (scaled.T @ scaled).ravel()[lower]
+        sums += precisions[gaussians].T @ own
+    return sums
 
 
 def _mapped(frames: Floats, transform: Doubles) -> Floats:
