@@ -30,6 +30,7 @@ SENTENCES = demo_sentences()
 TINY = dict.fromkeys(("tongue", "lips"), (32, 24))
 WORDS = ["avoir", "petit", "chasser"]
 GRID = Path("../shared/data/grid-s1")
+USUAL_SCHEDULER = "tcp://127.0.0.1:8786"
 ONE_SPEAKER = {"speakers": 1, "modes": ["silent"], "held_out": None, "sizes": TINY}
 
 
@@ -93,10 +94,11 @@ def prompts():
     return [line.split("\t")[1] for line in Path("campaign/prompts.tsv").read_text("utf-8").splitlines()[1:]]
 
 
-def record(texts):
+def record(texts, sizes=TINY):
     """Stands in for the speaker: a session in `raw`, and later ones in `tuesday.tsv`."""
-    simulate_corpus("raw", texts, sessions=1, layout="ultraspeech", **ONE_SPEAKER).unlink()
-    later = simulate_corpus("later", texts[:4], sessions=2, **ONE_SPEAKER)
+    options = ONE_SPEAKER | {"sizes": sizes}
+    simulate_corpus("raw", texts, sessions=1, layout="ultraspeech", **options).unlink()
+    later = simulate_corpus("later", texts[:4], sessions=2, **options)
     write_corpus("tuesday.tsv", [replace(row, speaker="default") for row in silentspeech.read_corpus(later)])
 
 
@@ -111,7 +113,7 @@ def results(folder):
 
 def test_readme(reader, opened, monkeypatch):
     monkeypatch.setattr("silentspeech.simulate.corpus.demo_sentences", lambda: SENTENCES[:8])
-    record(SENTENCES[:12])
+    record(SENTENCES[:12], {"tongue": (32, 24)})
     Path("raw/prompts.txt").write_text("\n".join(SENTENCES[:12]), "utf-8")
     reader.follow("README")
     assert results("demo")["simulated"] and Path("out/report.html").exists()
@@ -215,8 +217,9 @@ def test_neural(reader, grid, monkeypatch):
 
 @pytest.fixture
 def dask(reader, tmp_path):
-    """Starts the page's scheduler and workers, on a free port instead of the usual one."""
+    """Starts the page's scheduler and workers, on a free port and in fewer processes."""
     processes, card = [], tmp_path / "scheduler.json"
+    reader.replacements["--nworkers 2"] = "--nworkers 1 --no-nanny"
 
     def start(*arguments):
         assert arguments[-1] == "&"
@@ -227,7 +230,7 @@ def dask(reader, tmp_path):
         while not (card.exists() and card.read_text().strip().endswith("}")):
             assert processes[0].poll() is None and time.monotonic() < deadline
             time.sleep(0.05)
-        reader.replacements["tcp://127.0.0.1:8786"] = json.loads(card.read_text())["address"]
+        reader.replacements[USUAL_SCHEDULER] = json.loads(card.read_text())["address"]
 
     yield start
     for process in reversed(processes):
@@ -237,7 +240,7 @@ def dask(reader, tmp_path):
 
 def test_clusters(reader, dask, word_corpus, monkeypatch):
     def slurm(**_):
-        (address,) = reader.replacements.values()
+        address = reader.replacements[USUAL_SCHEDULER]
         return nullcontext(SimpleNamespace(scheduler_address=address, scale=lambda jobs: None))
 
     monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=slurm))
