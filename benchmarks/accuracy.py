@@ -1,7 +1,12 @@
-"""On GRID: what each step of `standard` adds, accuracy against the sentences recorded, and calibration."""
+"""On GRID: what each step adds, accuracy against the sentences recorded, and calibration.
 
+RECIPES names the recipes to try.
+"""
+
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +29,11 @@ STEPS = {
         "training.variance_floor": 0,
     },
     "+ more states, smoothed variances": {"training.split_gain": None, "training.smoothing": 50},
-    "+ MMI": {"training.mmi_passes": 6},
+    "+ MMI, which makes `standard`": {"training.mmi_passes": 6},
+    "+ the network, which makes `neural`": {"network.enabled": True},
 }
-"""Each on top of those before it. Together they make `standard`."""
+"""Each on top of those before it."""
+RECIPES = os.environ.get("RECIPES", "paper standard neural").split()
 FOLDS, HELD_OUT, DEVELOPMENT = 2, 160, 50
 SIZES = (50, 100, 200, 400, 750)
 
@@ -52,6 +59,8 @@ def steps(work: Path) -> Iterator[Row]:
     rows, changes = shuffled("train", "dev"), {}
     for step, change in STEPS.items():
         changes |= change
+        if ("neural" if "network.enabled" in change else "standard") not in RECIPES:
+            continue
         found = []
         for fold in range(FOLDS):
             held = rows[fold * HELD_OUT : (fold + 1) * HELD_OUT]
@@ -65,14 +74,14 @@ def steps(work: Path) -> Iterator[Row]:
 def sizes(work: Path) -> Iterator[Row]:
     """On the test sentences, with the first so many of the shuffled training sentences."""
     training, others = shuffled("train"), shuffled("dev", "test")
-    for size in SIZES:
+    for recipe, size in product(RECIPES, SIZES):
         rows = sorted(training[:size] + others, key=lambda row: row.id)
-        paper, ours = (scored(work / "sizes", rows, preset, {}) for preset in ("paper", "standard"))
-        theirs, accuracy = paper.scores["word"].accuracy, ours.scores["word"].accuracy
-        yield Row(f"GRID, `standard` from {size} sentences", f"{accuracy:.1f}%", f"`paper` {theirs:.1f}%")
-    for confidence, right, words in ours.calibration.bins:
-        yield Row(f"GRID, {words} words of mean confidence {confidence:.2f}", f"{right:.0%} right")
-    yield Row("GRID, expected calibration error", f"{ours.calibration.expected_error:.3f}")
+        found = scored(work / "sizes", rows, recipe, {})
+        yield Row(f"GRID, `{recipe}` from {size} sentences", f"{found.scores['word'].accuracy:.1f}%")
+        if found.calibration and size == SIZES[-1]:
+            for confidence, right, words in found.calibration.bins:
+                yield Row(f"GRID, {words} words of mean confidence {confidence:.2f}", f"{right:.0%} right")
+            yield Row("GRID, expected calibration error", f"{found.calibration.expected_error:.3f}")
 
 
 def measure(work: Path) -> Iterator[Row]:

@@ -41,7 +41,7 @@ def measure(work: Path) -> Iterator[Row]:
     need()
     folder = fresh(work / "adaptation")
     first, new = write_session(folder)
-    for name in os.environ.get("RECIPES", "paper standard").split():
+    for name in os.environ.get("RECIPES", "paper standard neural").split():
         recipe = silentspeech.load_recipe(name, {"lexicon": GRID / "lexicon.txt", "lips.region": REGION})
         silentspeech.train(first, folder / name, recipe)
         silentspeech.adapt(folder / name, new, folder / f"{name}-adapted")

@@ -52,6 +52,8 @@ def write_corpus(folder: Path) -> Path:
 def measure(work: Path) -> Iterator[Row]:
     """The `standard` recipe. The table names no session, so each recording's pose is found and undone."""
     # Not at the top: the peer runs this file, and must not pay for them.
+    from jobs import gain
+
     from silentspeech.corpus.table import read_corpus
     from silentspeech.features.frontend import Frontend
     from silentspeech.features.settings import FeatureSettings
@@ -80,6 +82,7 @@ def measure(work: Path) -> Iterator[Row]:
             f"{area / ours:.1f}× ({linear / ours:.1f}×)",
             "2×, aim 4×",
         )
+    yield gain("bitmaps to features, default settings", work, "features", table)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import multiprocessing
 import os
 import re
@@ -9,8 +10,10 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from common import (
@@ -27,6 +30,7 @@ from common import (
     peer,
     timed,
 )
+from paper_accuracy import larger_task
 
 Curve = list[tuple[float, float]]
 """(CPU seconds, word accuracy) from the narrowest beam to the widest."""
@@ -36,12 +40,15 @@ HDECODE_BEAMS = 3
 
 
 def measure(work: Path) -> Iterator[Row]:
-    task, model = paper_task(work), fresh(work / "paper-model")
+    task, model = paper_task(work), work / "paper-model"
     compile_kernels(work)
     options = paper_recipe(task)
-    training = timed(*SSI, "train", task, model, *options, "--jobs", 1)
+    training = _middling(lambda: timed(*SSI, "train", task, fresh(model), *options, "--jobs", 1))
     decode = [*SSI, "decode", model, task, "--split", "test"]
-    decodes = {beam: _middling(*decode, "--jobs", 1, "--set", f"search.beam={beam}") for beam in BEAMS}
+    decodes = {
+        beam: _middling(partial(timed, *decode, "--jobs", 1, "--set", f"search.beam={beam}"))
+        for beam in BEAMS
+    }
     ours = {beam: (cost.cpu, accuracy(task / "test.tsv", cost.output)) for beam, cost in decodes.items()}
 
     # A command's peak memory starts from this process's, so no model is loaded here.
@@ -59,14 +66,10 @@ def measure(work: Path) -> Iterator[Row]:
     yield Row(
         "the word loop", f"{loop.cpu:.1f} s", f"speech {speech:.0f} s", f"{speech / loop.cpu:.0f}×", "10×"
     )
-    one, two = (timed(*SSI, "run", task, fresh(work / "paper-run"), *options, "--jobs", n) for n in (1, 2))
-    ratio = f"{one.wall / two.wall:.2f}×"
-    yield Row(
-        "whole run, `--jobs 2`, wall", f"{two.wall:.1f} s", f"`--jobs 1` {one.wall:.1f} s", ratio, "1.7×"
+    whole = max(
+        timed(*SSI, "run", task, fresh(work / "paper-run"), *options, "--jobs", n).megabytes for n in (1, 2)
     )
-    yield Row(
-        "peak memory of the whole run", f"{max(one.megabytes, two.megabytes):.0f} MB", target="1,500 MB"
-    )
+    yield Row("peak memory of the whole run", f"{whole:.0f} MB", target="1,500 MB")
 
     need("HERest", "HDecode", "gmm-decode-faster")
     trainings, curves = _peers(task, work)
@@ -77,14 +80,14 @@ def measure(work: Path) -> Iterator[Row]:
         f"{min(trainings.values()) / training.cpu:.1f}×",
         "5×, aim 10×",
     )
-    yield _against_htk_model(task, model, work / "paper-htk")
+    for sentences in (task, larger_task(work)):
+        yield _against_htk_model(sentences, model, work / "paper-htk")
     bar = curves["Kaldi"][-1][1] - 1
-    rivals = [(*point, name) for name in ("Kaldi", "HDecode") for point in curves[name] if point[1] >= bar]
-    seconds, reached, name = min(rivals)
+    seconds, name = min((_seconds_for(bar, curve), name) for name, curve in curves.items())
     yield Row(
         "decoding 180 sentences, bigram",
         f"{ours[1][0]:.2f} s, {ours[1][1]:.1f}%",
-        f"{name} {seconds:.1f} s, {reached:.1f}%",
+        f"{name} {seconds:.1f} s for {bar:.1f}%",
         f"{seconds / ours[1][0]:.1f}×",
         f"4× at {bar:.1f}%, aim 8×",
     )
@@ -96,22 +99,37 @@ def measure(work: Path) -> Iterator[Row]:
     _plot(curves, work / "accuracy-time.svg")
 
 
-def _middling(*command: object) -> Cost:
+def _middling(run: Callable[[], Cost]) -> Cost:
     """Of three runs: a few seconds' timing varies by a fifth."""
-    return sorted((timed(*command) for _ in range(3)), key=lambda cost: cost.cpu)[1]
+    return sorted((run() for _ in range(3)), key=lambda cost: cost.cpu)[1]
+
+
+def _seconds_for(wanted: float, curve: Curve) -> float:
+    """Between a peer's beams, its time is read off the plot: the next wider beam would flatter ours."""
+    if curve[0][1] >= wanted:
+        return curve[0][0]
+    for (fast, low), (slow, high) in pairwise(curve):
+        if high >= wanted:
+            return fast * (slow / fast) ** ((wanted - low) / (high - low))
+    return math.inf
 
 
 def _against_htk_model(task: Path, model: Path, htk: Path) -> Row:
     """Both through one decoder and bigram, at the weights that ours was tuned to."""
     tuned = json.loads((model / "model.json").read_bytes())["weights"]["bigram"]
     weights = f"htk_weights=[{tuned['lm_factor']},{tuned['insertion_penalty']}]"
-    foreign = ["--lexicon", task / "lexicon.txt", "--lm-text", task / "lm.txt", "--set", weights]
-    common = [task, "--split", "test", "--set", f"search.beam={BEAMS[-1]}"]
+    foreign = ["--lexicon", task / "lexicon.txt", "--set", weights]
+    common = [task, "--split", "test", "--lm-text", task / "lm.txt", "--set", f"search.beam={BEAMS[-2]}"]
     ours, theirs = (
-        accuracy(task / "test.tsv", timed(*SSI, "decode", path, *common, *options).output)
+        timed(*SSI, "decode", path, *common, *options).output
         for path, options in ((model, []), (htk / "m" / "mmf", foreign))
     )
-    return Row("the model's accuracy, wide beam", f"{ours:.1f}%", f"HTK's {theirs:.1f}%", target="no less")
+    return Row(
+        f"the model's accuracy at a wide beam, {len(ours.splitlines()):,} sentences",
+        f"{accuracy(task / 'test.tsv', ours):.1f}%",
+        f"HTK's {accuracy(task / 'test.tsv', theirs):.1f}%",
+        target="no less",
+    )
 
 
 def _peers(task: Path, work: Path) -> tuple[dict[str, float], dict[str, Curve]]:

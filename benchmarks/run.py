@@ -9,7 +9,19 @@ from pathlib import Path
 
 from common import Missing
 
-NAMES = ("grid", "paper_scale", "growth", "bitmaps", "regions", "start_up", "prompts", "dtw", "live")
+NAMES = (
+    "grid",
+    "paper_scale",
+    "jobs",
+    "growth",
+    "bitmaps",
+    "regions",
+    "start_up",
+    "prompts",
+    "dtw",
+    "live",
+    "commands",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
