@@ -69,3 +69,10 @@ def test_calibration_by_hand():
     found = calibration([("abcd", heard)])
     assert found.expected_error == pytest.approx((abs(2.7 - 2) + abs(0.25 - 1)) / 4)
     assert calibration([("a", Hypothesis())]) is None
+
+
+def test_the_interval_of_six_sentences_seldom_misses_the_truth():
+    """Plain percentiles miss it about one time in nine."""
+    errors = np.random.default_rng(0).binomial(12, 0.3, (300, 6))
+    intervals = [pooled_score([Counts(12, int(wrong)) for wrong in row]).ci95 for row in errors]
+    assert np.mean([low <= 70 <= high for low, high in intervals]) > 0.92

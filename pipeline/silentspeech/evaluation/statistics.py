@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from silentspeech.arrays import Doubles
 from silentspeech.evaluation.errors import Counts
 
 DRAWS = 2000
+_STUDENT = (2.556, 2.822, 2.372, 1.960)
+"""Fisher's series for t at 97.5%, in 1 / degrees of freedom. Importing scipy would double a score's time."""
 
 
 @dataclass(frozen=True)
@@ -68,5 +71,9 @@ def _interval(rows: Sequence[tuple[int, int]], seed: int) -> tuple[float, float]
     # Equal rows are drawn together, so the cost hardly grows with the number of sentences.
     kinds, counts = np.unique(np.array(rows, float), axis=0, return_counts=True)
     sums: Doubles = np.random.default_rng(seed).multinomial(len(rows), counts / len(rows), DRAWS) @ kinds
-    low, high = np.percentile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [2.5, 97.5])
+    # Plain percentiles are too narrow for few rows. Hesterberg (2015) widens them as Student's t would.
+    freedom = max(len(rows) - 1, 1)
+    t = np.polyval(_STUDENT, 1 / freedom)
+    tail = NormalDist().cdf(-t * (len(rows) / freedom) ** 0.5)
+    low, high = np.quantile(100 * sums[:, 0] / np.maximum(sums[:, 1], 1), [tail, 1 - tail])
     return float(low), float(high)
