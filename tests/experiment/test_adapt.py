@@ -49,6 +49,30 @@ def test_adaptation_wins_back_most_of_the_loss_without_the_test_recordings(corpu
     assert tree(tmp_path / "again") == tree(tmp_path / "new")
 
 
+def tracked(corpus, name, rate):
+    """Ann's features as tracked points, played at `rate`."""
+    lines = ["id\tsplit\ttext\ttongue"]
+    for row in silentspeech.read_corpus(corpus.with_name("ann.tsv")):
+        values = read_parameters(row.features).values.repeat(2, axis=0)
+        path, times = corpus.with_name(f"{name}-{row.id}.csv"), np.arange(len(values)) / rate
+        np.savetxt(
+            path, np.column_stack([times, values]), "%.5f", ",", header="time,a,b,c,d,e,f", comments=""
+        )
+        lines.append(f"{row.id}\t{row.split}\t{row.text}\t{path.name}")
+    corpus.with_name(f"{name}.tsv").write_text("\n".join(lines))
+    return corpus.with_name(f"{name}.tsv")
+
+
+def test_the_frame_rate_follows_a_slower_tempo_and_stays_for_the_same(corpus, ssi, tmp_path):
+    usual, slow = tracked(corpus, "usual", 60), tracked(corpus, "slow", 45)
+    assert ssi("train", usual, tmp_path / "model", "--lexicon", tmp_path / "lexicon.txt").status == 0
+    for table in (usual, slow):
+        assert ssi("adapt", tmp_path / "model", table, tmp_path / table.stem).status == 0
+    assert silentspeech.Model.load(tmp_path / "usual").frontend.rate == 60
+    assert silentspeech.Model.load(tmp_path / "slow").frontend.rate == pytest.approx(45, abs=2)
+    assert accuracy(ssi, tmp_path / "slow", slow) >= accuracy(ssi, tmp_path / "model", usual) - 3
+
+
 def test_a_pooled_run_gives_each_person_and_the_matrix_across_them(corpus, ssi, tmp_path):
     options = "--lexicon", tmp_path / "lexicon.txt", "--set", "pool_speakers=true", "--set", "across=person"
     assert "across conditions" in ssi("run", corpus, tmp_path / "out", *options).out

@@ -87,8 +87,9 @@ def test_test_recordings_do_not_place_training_ones(tmp_path, frontend, home):
     assert near(placements["t0"]["lips"], POSE)
 
 
-def test_lips_that_wander_within_a_session_are_located_one_by_one(tmp_path, frontend, home):
-    rows = [take(tmp_path, f"b{dx}", face(), (dx,), session="2") for dx in (-5, 0, 5)]
+@pytest.mark.parametrize("shifts", [(-5, 0, 5), (-5, 0, 0, 0, 5)])
+def test_lips_that_wander_within_a_session_are_located_one_by_one(tmp_path, frontend, home, shifts):
+    rows = [take(tmp_path, f"b{n}", face(), (dx,), session="2") for n, dx in enumerate(shifts)]
     values = frontend.statics(rows[0], frontend.place(rows)[rows[0].id]).values
     assert mismatch(values, frontend.statics(home, {}).values) < 0.1
 

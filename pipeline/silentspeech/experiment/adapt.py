@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import log
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,24 @@ from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.applying import models_for
 from silentspeech.experiment.execution import open_workers
-from silentspeech.experiment.extraction import FeatureStore, measure_movement
+from silentspeech.experiment.extraction import FeatureStore, Take, measure_movement
 from silentspeech.experiment.model import DESCRIPTION, Model, speaker_folders
 from silentspeech.experiment.script import Script
 from silentspeech.experiment.stages import Stages
 from silentspeech.experiment.vocabulary import script_for
 from silentspeech.experiment.workspace import claim
+from silentspeech.features.frontend import Frontend
 from silentspeech.features.projection import Projection
+from silentspeech.features.settings import MAX_CLOCK
 from silentspeech.files import StrPath
-from silentspeech.hmm.adaptation import adapt_acoustic
+from silentspeech.hmm.adaptation import Adapted, adapt_acoustic
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
+
+_SAME_TEMPO, _TEMPOS = 1.07, (0.6, 1.6)
+"""Beyond the first ratio, the frame rate follows the tempo within these, so that a phone keeps its frames."""
+_MENDED = 0.7
 
 
 def adapt(
@@ -70,23 +77,31 @@ def adapt_model(
     model: Model, recordings: Sequence[Recording], script: Script, features: FeatureStore
 ) -> Model:
     """The lexicon, language models and tuned weights stay as they are."""
-    takes = features.takes(model.frontend, recordings)
-    utterances = features.utterances(model.frontend, takes, script.words)
-    lexicon = {word: script.lexicon[word] for one in utterances for word in one.words}
-    found = adapt_acoustic(model.acoustic, utterances, lexicon, features.workers)
-    if len(found.skipped) == len(utterances):
+    lexicon = {word: script.lexicon[word] for row in recordings for word in script.words[row.id]}
+
+    def fit(frontend: Frontend) -> tuple[Frontend, list[Take], Adapted]:
+        takes = features.takes(frontend, recordings)
+        utterances = features.utterances(frontend, takes, script.words)
+        return frontend, takes, adapt_acoustic(model.acoustic, utterances, lexicon, features.workers)
+
+    frontend, takes, found = fit(model.frontend)
+    # A network's steps, and ready-made features, keep their rate.
+    if not (model.network or frontend.ready) and abs(log(found.tempo)) > log(_SAME_TEMPO):
+        rate = min(round(frontend.rate * np.clip(found.tempo, *_TEMPOS)), MAX_CLOCK)
+        again = fit(replace(frontend, settings=frontend.settings.model_copy(update={"rate": float(rate)})))
+        # Where the alignments were only poor, another rate does not bring the tempo near one.
+        if abs(log(again[2].tempo)) < _MENDED * abs(log(found.tempo)):
+            _log.info("Speech is %.2f times as fast as in training: %d frames a second", found.tempo, rate)
+            frontend, takes, found = again
+    if len(found.skipped) == len(takes):
         raise InputError(
             f"{recordings[0].place} and the others are too short for their texts. Check the table."
         )
     if found.skipped:
         _log.warning("Not adapted from, being too short for their texts: %s", some(found.skipped))
-    size = model.frontend.dimensions
-    before = model.frontend.projection or Projection(
-        np.eye(size, dtype=np.float32), np.zeros(size, np.float32)
-    )
-    frontend = replace(
-        model.frontend, projection=before.then(found.transform[:, :-1], found.transform[:, -1])
-    )
+    size = frontend.dimensions
+    before = frontend.projection or Projection(np.eye(size, dtype=np.float32), np.zeros(size, np.float32))
+    frontend = replace(frontend, projection=before.then(found.transform[:, :-1], found.transform[:, -1]))
     model = replace(
         model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, takes)
     )

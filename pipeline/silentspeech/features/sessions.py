@@ -2,10 +2,11 @@
 
 import hashlib
 import logging
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
+
+import numpy as np
 
 from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
@@ -20,8 +21,8 @@ from silentspeech.workers import Workers
 
 _MEASURED = 9
 """Recordings of a session whose median pose is the session's."""
-_LOOSE = 0.025
-"""A spread, as a share of the region's size, past which the head is taken to move between recordings."""
+_LOOSE = 0.02
+"""A `reach`, as a share of the region's size, past which the head is taken to move between recordings."""
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ class SessionPose:
     pose: Pose
     spread: float
     """Pixels by which a recording's region typically lies from the session's: the median."""
+    reach: float
+    """The upper quartile of the same. Among a few recordings, it shows a moving head more surely."""
 
 
 def by_session(recordings: Iterable[Recording]) -> list[list[Recording]]:
@@ -84,7 +87,7 @@ def place(
             if pose.measured and not pose.located:
                 warn_unlike(f"Session {pose.session}", pose.stream)
         # Not so for the tongue: in one recording, its shape is too easily taken for the probe's pose.
-        loose = [p for p in poses if p.stream == "lips" and p.spread > _LOOSE * views[p.stream].side]
+        loose = [p for p in poses if p.stream == "lips" and p.reach > _LOOSE * views[p.stream].side]
         placement = {pose.stream: pose.pose for pose in poses if pose not in loose}
         placements |= {recording.id: placement for recording in group}
     return placements
@@ -121,10 +124,11 @@ def _measure(
 def _summarise(group: Sequence[Recording], name: str, view: View, placements: list[Placement]) -> SessionPose:
     poses = [placement[name] for placement in placements if name in placement]
     pose = median_pose(poses) if poses else UNMOVED
-    spread = statistics.median([pose.distance(other, view.region, view.shape) for other in poses] or [0.0])
+    distances = [pose.distance(other, view.region, view.shape) for other in poses] or [0.0]
+    spread, reach = (np.quantile(distances, [0.5, 0.75]) * view.side).tolist()
     first = group[0]
     return SessionPose(
-        first.session, first.system, name, len(group), len(placements), len(poses), pose, spread * view.side
+        first.session, first.system, name, len(group), len(placements), len(poses), pose, spread, reach
     )
 
 

@@ -4,6 +4,9 @@ from typing import Literal
 
 from silentspeech.settings import Settings, setting
 
+MAX_CLOCK = 1000
+"""Frames a second."""
+
 
 class StreamSettings(Settings):
     """How one stream's images become coefficients."""
@@ -30,7 +33,7 @@ class StreamSettings(Settings):
 class FeatureSettings(Settings):
     """How a recording becomes feature vectors."""
 
-    rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=1000)
+    rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=MAX_CLOCK)
     normalise: bool = setting(True, "Remove each recording's mean.", paper=False)
     correct_pose: bool = setting(True, "Undo each session's shift, rotation and scale.", paper=False)
     tongue: StreamSettings = StreamSettings()

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -13,9 +15,9 @@ from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.blocks import pad
 from silentspeech.hmm.frames import read_frames
-from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
 from silentspeech.hmm.trellis import Search
-from silentspeech.hmm.utterance import Utterance
+from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.progress import track
 from silentspeech.workers import Workers, batches
 
@@ -44,6 +46,18 @@ class Adapted:
     """(dimensions, dimensions + 1)"""
     skipped: list[str]
     """The ids without a path."""
+    tempo: float
+    """How many times faster the phones are said than the model expects."""
+
+
+class _Taken(NamedTuple):
+    """An aligned utterance."""
+
+    frames: Floats
+    """As stored."""
+    shares: csr_array
+    """Their `gaussian_shares` once they are mapped."""
+    phones: tuple[Segment, ...]
 
 
 def adapt_acoustic(
@@ -55,22 +69,34 @@ def adapt_acoustic(
     sample = batches(utterances[:: -(-sum(one.frames for one in utterances) // MAPPING_FRAMES)], _BATCH)
     for _ in track(range(ROUNDS), "Adapting", ROUNDS):
         found = list(workers.map(_take, (aligner, mixtures, transform), sample))
-        if pairs := [pair for batch in found for pair in batch if pair]:
+        if pairs := [(one.frames, one.shares) for batch in found for one in batch if one]:
             transform = estimate_transform(mixtures, pairs, transform)
 
     counts, sums, skipped = np.zeros(len(mixtures.weights)), np.zeros(mixtures.means.shape), []
     found_all = workers.map(_take, (aligner, mixtures, transform), batches(utterances, _BATCH))
-    for utterance, pair in zip(utterances, (pair for batch in found_all for pair in batch), strict=True):
-        if pair is None:
+    spoken: list[Segment] = []
+    for utterance, one in zip(utterances, chain.from_iterable(found_all), strict=True):
+        if one is None:
             skipped.append(utterance.id)
         else:
-            met = np.unique(pair[1].indices)
-            counts[met] += pair[1][:, met].sum(axis=0)
-            sums[met] += pair[1][:, met].T @ _mapped(pair[0], transform)
+            met = np.unique(one.shares.indices)
+            counts[met] += one.shares[:, met].sum(axis=0)
+            sums[met] += one.shares[:, met].T @ _mapped(one.frames, transform)
+            spoken += (phone for phone in one.phones if phone.label not in PAUSES)
     means = (MAP_FRAMES * mixtures.means + sums) / (MAP_FRAMES + counts[:, None])
-    return Adapted(
-        replace(model, mixtures=replace(mixtures, means=means.astype(np.float32))), transform, skipped
-    )
+    adapted = replace(model, mixtures=replace(mixtures, means=means.astype(np.float32)))
+    return Adapted(adapted, transform, skipped, tempo(model, spoken))
+
+
+def tempo(model: AcousticModel, spoken: Sequence[Segment]) -> float:
+    """The frames that the model's transitions expect of these phones, over those that they took."""
+    expected = {}
+    for phone, unit in zip(model.phones, model.units[SILENCE, :, SILENCE], strict=True):
+        matrix = model.transitions[model.unit_transitions[unit]]
+        inner = matrix[1:-1, 1:-1]
+        expected[phone] = float(matrix[0, 1:-1] @ np.linalg.inv(np.eye(len(inner)) - inner).sum(axis=1))
+    taken = sum(phone.end - phone.start for phone in spoken)
+    return sum(expected[phone.label] for phone in spoken) / taken if taken else 1.0
 
 
 def gaussian_shares(mixtures: Mixtures, frames: Floats, states: Ints) -> csr_array:
@@ -150,16 +176,15 @@ def _mapped(frames: Floats, transform: Doubles) -> Floats:
     return np.asarray(frames @ transform[:, :-1].T + transform[:, -1], np.float32)
 
 
-def _take(
-    shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]
-) -> list[tuple[Floats, csr_array] | None]:
-    """Each utterance's frames as stored, and their shares once they are mapped and aligned."""
+def _take(shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]) -> list[_Taken | None]:
     aligner, mixtures, transform = shared
     search = Search.start(aligner.gaussians, best_path=True)
-    taken: list[tuple[Floats, csr_array] | None] = []
+    taken: list[_Taken | None] = []
     for utterance in utterances:
         frames = read_frames(utterance, mixtures.dimensions)
         mapped = _mapped(frames, transform)
         path = aligner.align(search, utterance.words, pad(mapped), len(mapped))
-        taken.append((frames, gaussian_shares(mixtures, mapped, path.states)) if path else None)
+        taken.append(
+            _Taken(frames, gaussian_shares(mixtures, mapped, path.states), path.phones) if path else None
+        )
     return taken
