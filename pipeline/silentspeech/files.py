@@ -56,7 +56,9 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     # In our order, not by the library's score, which prefers `âˆ’` to a minus sign in a short file.
     match = next((one for name in encodings for one in found if name in one.could_be_from_charset), None)
     if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Unpack it, or save it as UTF-8."
+        )
     return unicodedata.normalize("NFC", str(match)).replace("\r\n", "\n").replace("\r", "\n")
 
 

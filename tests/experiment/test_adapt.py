@@ -49,6 +49,15 @@ def test_adaptation_wins_back_most_of_the_loss_without_the_test_recordings(corpu
     assert tree(tmp_path / "again") == tree(tmp_path / "new")
 
 
+def test_a_recording_that_is_too_short_is_not_counted(corpus, tmp_path):
+    ann, short = tmp_path / "ann.tsv", tmp_path / "features" / "s0_000.htk"
+    silentspeech.train(
+        ann, tmp_path / "model", silentspeech.load_recipe("paper", {"lexicon": tmp_path / "lexicon.txt"})
+    )
+    write_parameters(short, read_parameters(short).values[:5], 60)
+    assert silentspeech.adapt(tmp_path / "model", ann, tmp_path / "new") == {"ann": 45}
+
+
 def tracked(corpus, name, rate):
     """Ann's features as tracked points, played at `rate`."""
     lines = ["id\tsplit\ttext\ttongue"]
@@ -70,6 +79,11 @@ def test_the_frame_rate_follows_a_slower_tempo_and_stays_for_the_same(corpus, ss
         assert ssi("adapt", tmp_path / "model", table, tmp_path / table.stem).status == 0
     assert silentspeech.Model.load(tmp_path / "usual").frontend.rate == 60
     assert silentspeech.Model.load(tmp_path / "slow").frontend.rate == pytest.approx(45, abs=2)
+    assert (
+        ssi("adapt", tmp_path / "model", slow, tmp_path / "kept", "--set", "adaptation_tempo=false").status
+        == 0
+    )
+    assert silentspeech.Model.load(tmp_path / "kept").frontend.rate == 60
     assert accuracy(ssi, tmp_path / "slow", slow) >= accuracy(ssi, tmp_path / "model", usual) - 3
 
 
@@ -85,6 +99,7 @@ def test_a_pooled_run_gives_each_person_and_the_matrix_across_them(corpus, ssi, 
     assert cells["ann", "bob"]["after"]["accuracy"] > cells["ann", "bob"]["before"]["accuracy"]
     assert ssi("adapt", tmp_path / "out", corpus, tmp_path / "new").status == 0
     assert {path.parent.name for path in (tmp_path / "new").glob("*/model.json")} == {"ann", "bob"}
+    assert "Name another folder" in ssi("adapt", tmp_path / "out/pooled/model", corpus, tmp_path / "out").err
     for folder in (tmp_path / "out", tmp_path / "new"):
         before = tree(folder)
         assert "Name another folder" in ssi("adapt", folder, corpus, folder).err

@@ -124,8 +124,10 @@ def test_fine_tuning_follows_a_change_and_leaves_the_original(tmp_path, monkeypa
 
     old, new = examples(tmp_path), examples(tmp_path, order=(1, 0, 2, 3))
     network = training.train_network(old, STATES, 60, 0.25, NetworkSettings(width=16, epochs=20), 0)
-    monkeypatch.setattr(training, "_TUNING_RATE", 0.01)
-    assert accuracy(training.fine_tune(network, new, 0), new) > 0.8
+    monkeypatch.setattr(training, "_TUNING_RATE", 0.05)
+    tuned = training.fine_tune(network, new, 0)
+    assert accuracy(tuned, new) > 0.8
+    assert tuned.layers.output.weight.equal(network.layers.output.weight)
     assert accuracy(network, old) > 0.8 > 0.65 > accuracy(network, new)
 
 

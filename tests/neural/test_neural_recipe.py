@@ -14,6 +14,7 @@ import silentspeech
 import synthetic
 from silentspeech.corpus.table import read_corpus
 from silentspeech.experiment import sources
+from silentspeech.experiment.adapt import _following_rate
 from silentspeech.experiment.applying import observe
 from silentspeech.experiment.live import LiveRecogniser
 from silentspeech.experiment.model import Model
@@ -76,6 +77,11 @@ def test_the_network_alone_reads_the_pictures(done):
 def test_with_the_slowest_streams_resampling_it_looks_at_most_300_ms_ahead(done):
     model = Model.load(done[1])
     assert 0.2 < model.context(0)[1] / model.frontend.rate + 3 / 30 <= 0.3
+
+
+def test_its_rate_follows_a_tempo_as_far_as_its_look_ahead_allows(done):
+    model = Model.load(done[1])
+    assert [_following_rate(model, tempo) for tempo in (0.7, 0.97, 1.2)] == pytest.approx([55, 60, 72], abs=1)
 
 
 def test_a_rerun_reuses_the_network(done, caplog):

@@ -134,7 +134,8 @@ def _numbers(path: Path, rows: Sequence[Row], columns: Sequence[int], names: Seq
             if value is None or abs(value) > _LARGEST:
                 raise InputError(
                     f"{path}, row {line} (frame {frame + 1}): {name} is '{''.join(cells[at : at + 1])}', "
-                    "not a finite number. Fill it in, or delete the row: frames are placed by their times."
+                    "not a finite number. Fill it in, or delete the row: frames are placed by their times. "
+                    "Delete a column that holds no coordinate."
                 )
         values[frame] = row
     return values

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import log
+from math import ceil, log
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,8 @@ from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 
-_SAME_TEMPO, _TEMPOS = 1.07, (0.6, 1.6)
-"""Beyond the first ratio, the frame rate follows the tempo within these, so that a phone keeps its frames."""
-_MENDED = 0.7
+_SAME_TEMPO, _TEMPOS = 1.1, (0.6, 1.6)
+"""Beyond the first ratio, the frame rate follows the tempo, within these bounds."""
 
 
 def adapt(
@@ -48,7 +47,8 @@ def adapt(
 
     Test recordings, and those without a text, are not used. Returns how many were, by speaker.
     """
-    if Path(new_model).resolve() == Path(model).resolve():
+    source, target = Path(model).resolve(), Path(new_model).resolve()
+    if source == target or (target in source.parents and any(target.glob(f"*/model/{DESCRIPTION}"))):
         raise InputError(f"{new_model} holds the model to adapt from. Name another folder for the new one.")
     recordings, used = read_corpus(corpus), {}
     folders = speaker_folders(group_by(recordings, "speaker"))
@@ -65,18 +65,17 @@ def adapt(
                         "Give some rows a text that is not a test sentence's."
                     )
                 raise_all(script.missing_words(rows))
-                adapted = adapt_model(own, rows, script, features)
+                adapted, used[speaker] = adapt_model(own, rows, script, features)
                 name = own.speaker if speaker == DEFAULT_SPEAKER else speaker
                 replace(adapted, speaker=name).save(draft / folders[speaker])
-                used[speaker] = len(rows)
         shutil.rmtree(workspace.work)
     return used
 
 
 def adapt_model(
     model: Model, recordings: Sequence[Recording], script: Script, features: FeatureStore
-) -> Model:
-    """The lexicon, language models and tuned weights stay as they are."""
+) -> tuple[Model, int]:
+    """The new model, and how many recordings it learnt from. Its language models and tuned weights stay."""
     lexicon = {word: script.lexicon[word] for row in recordings for word in script.words[row.id]}
 
     def fit(frontend: Frontend) -> tuple[Frontend, list[Take], Adapted]:
@@ -85,13 +84,13 @@ def adapt_model(
         return frontend, takes, adapt_acoustic(model.acoustic, utterances, lexicon, features.workers)
 
     frontend, takes, found = fit(model.frontend)
-    # A network's steps, and ready-made features, keep their rate.
-    if not (model.network or frontend.ready) and abs(log(found.tempo)) > log(_SAME_TEMPO):
-        rate = min(round(frontend.rate * np.clip(found.tempo, *_TEMPOS)), MAX_CLOCK)
-        again = fit(replace(frontend, settings=frontend.settings.model_copy(update={"rate": float(rate)})))
-        # Where the alignments were only poor, another rate does not bring the tempo near one.
-        if abs(log(again[2].tempo)) < _MENDED * abs(log(found.tempo)):
-            _log.info("Speech is %.2f times as fast as in training: %d frames a second", found.tempo, rate)
+    if (rate := _following_rate(model, found.tempo)) != frontend.rate:
+        again = fit(replace(frontend, settings=frontend.settings.model_copy(update={"rate": rate})))
+        # Where the alignments were only poor, another rate does not bring the tempo nearer to one.
+        if abs(log(found.tempo)) - abs(log(again[2].tempo)) > abs(log(rate / frontend.rate)) / 2:
+            _log.info(
+                "Speech is %.2f times as fast as the model expects: now %d frames a second", found.tempo, rate
+            )
             frontend, takes, found = again
     if len(found.skipped) == len(takes):
         raise InputError(
@@ -108,5 +107,16 @@ def adapt_model(
     if model.network:
         from silentspeech.experiment.network import fine_tuned
 
-        return fine_tuned(model, takes, script.words, lexicon, features)
-    return model
+        model = fine_tuned(model, takes, script.words, lexicon, features)
+    return model, len(takes) - len(found.skipped)
+
+
+def _following_rate(model: Model, tempo: float) -> float:
+    """The frame rate at which a phone has as many frames as in training."""
+    rate = model.frontend.rate
+    if not model.recipe.adaptation_tempo or model.frontend.ready or abs(log(tempo)) < log(_SAME_TEMPO):
+        return rate
+    lowest = 1.0
+    if network := model.network:  # its frames of look-ahead must not last longer than they may
+        lowest = min(rate, ceil(network.context[1] / max(network.layout.look_ahead, 1e-3)))
+    return float(np.clip(round(rate * np.clip(tempo, *_TEMPOS)), lowest, MAX_CLOCK))

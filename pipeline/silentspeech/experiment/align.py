@@ -62,7 +62,7 @@ def align(
             raise InputError(
                 f"Nothing in {corpus} could be aligned. Check that each row's 'text' is filled in."
             )
-        with workspace.outputs(editable=SUFFIXES) as draft:
+        with workspace.outputs(editable=(*SUFFIXES, ".tsv")) as draft:
             for key, tiers in found.items():
                 write_alignment(draft, safe_name(key), tiers, tiers["phones"][-1][1])
             for tier in ("word", "phone"):

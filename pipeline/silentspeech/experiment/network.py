@@ -89,8 +89,8 @@ def stored_network(model: Model, folder: Path) -> Network:
     """The network in the folder that `model` came from."""
     network, frontend = Network.load(folder), model.frontend
     layout, values = network.layout, vector_columns(frontend).sum()
-    found = layout.rate, layout.streams, layout.centre.shape, len(network.log_priors)
-    if found != (frontend.rate, len(frontend.views), (values,), model.acoustic.mixtures.states):
+    found = layout.streams, layout.centre.shape, len(network.log_priors)
+    if found != (len(frontend.views), (values,), model.acoustic.mixtures.states):
         raise InputError(f"{folder / FILE} belongs to another model. Copy the whole model folder again.")
     return network
 

@@ -54,6 +54,7 @@ class Recipe(FeatureSettings):
     across: str | None = setting(
         None, "A column, such as `mode` or `session`: also train on each value alone, and test on every one."
     )
+    adaptation_tempo: bool = setting(True, "Let an adapted model's frame rate follow the new tempo.")
     adaptation_sentences: int = setting(
         30, "For `across`: the sentences of the tested value to adapt from.", ge=0
     )

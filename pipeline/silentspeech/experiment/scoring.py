@@ -77,6 +77,8 @@ def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Di
             f"{first} and {second} were not tested on the same speakers and sentences. "
             "Run both on one corpus, with the same split and seed."
         )
+    if alone := sorted(before.keys() ^ after.keys()):
+        _log.warning("Not compared, being in only one of the runs: %s", some(alone))
     return {
         speaker: paired_difference(
             list(before[speaker].values()), [after[speaker][k] for k in before[speaker]]
@@ -97,6 +99,8 @@ def _divided(run: _Errors, other: _Errors) -> _Errors:
 def _run_errors(run: Path, lm: str) -> _Errors:
     """Of the sentences that the run scored: those with a text."""
     path = run / "results.json" if run.is_dir() else run
+    if run.is_dir() and not path.exists():
+        raise InputError(f"{run} holds no results.json. Name the output folder of 'ssi run'.")
     try:
         return {
             speaker: {

@@ -37,7 +37,7 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
                 continue
             usable = [row for row in theirs if row.split != "test" and _can_say(model, job, row)]
             few = draw(usable, recipe.adaptation_sentences, recipe.seed) if target != source else []
-            after = _score(job, adapt_model(model, few, job.script, job.features), tests) if few else None
+            after = _score(job, adapt_model(model, few, job.script, job.features)[0], tests) if few else None
             cells.append(Transfer(source, target, _score(job, model, tests), after, len(few)))
     return cells
 

@@ -29,6 +29,8 @@ PRIOR_FRAMES = 5.0
 """For each dimension, frames of the model's own that hold the map near the identity."""
 MAPPING_FRAMES = 40_000
 """More would hardly change the map; the means learn from all."""
+_TEMPO_PHONES = 100
+"""Fewer tell nothing sure of the tempo."""
 _SWEEPS = 20
 _BATCH = 16
 _GAUSSIANS = 128
@@ -96,7 +98,7 @@ def tempo(model: AcousticModel, spoken: Sequence[Segment]) -> float:
         inner = matrix[1:-1, 1:-1]
         expected[phone] = float(matrix[0, 1:-1] @ np.linalg.inv(np.eye(len(inner)) - inner).sum(axis=1))
     taken = sum(phone.end - phone.start for phone in spoken)
-    return sum(expected[phone.label] for phone in spoken) / taken if taken else 1.0
+    return sum(expected[phone.label] for phone in spoken) / taken if len(spoken) >= _TEMPO_PHONES else 1.0
 
 
 def gaussian_shares(mixtures: Mixtures, frames: Floats, states: Ints) -> csr_array:

@@ -58,6 +58,7 @@ class Layout:
     """The inputs that a network takes."""
 
     rate: float
+    """Frames a second in training. Adapted to another tempo, a model feeds it as many for each phone."""
     streams: int
     centre: Floats
     """(values,) the mean of the training vectors."""

@@ -39,6 +39,10 @@ class Layers(nn.Module):
             drawn = random.normal(0, (gain / values[0].numel()) ** 0.5, values.shape)
             values.detach().copy_(torch.from_numpy(drawn))
 
+    def learning(self) -> dict[str, Tensor]:
+        """The parameters that are not frozen."""
+        return {name: values for name, values in self.named_parameters() if values.requires_grad}
+
     def forward(self, steps: Steps, random: np.random.Generator | None = None) -> Tensor:
         """(steps - behind - ahead, states) logits. With `random`, units drop out."""
         vectors, pictures = (torch.from_numpy(part).to(self.output.weight.device) for part in steps)

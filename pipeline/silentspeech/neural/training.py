@@ -72,8 +72,13 @@ def train_network(
 def fine_tune(
     network: Network, examples: Sequence[Example], seed: int, jobs: int = 1, checkpoint: Path | None = None
 ) -> Network:
-    """A copy of `network`, trained gently on a few examples of another session, mode or speaker."""
-    tuned = replace(network, layers=copy.deepcopy(network.layers))
+    """A copy of `network`, trained gently on a few examples of another session, mode or speaker.
+
+    Only the layers that read the input learn. Later ones would forget the sounds that the examples lack.
+    """
+    tuned = replace(network, layers=copy.deepcopy(network.layers).requires_grad_(False))
+    tuned.layers.eyes.requires_grad_(True)
+    tuned.layers.merge.requires_grad_(True)
     updates = _updates(network, examples, _TUNING_UPDATES, _TUNING_EPOCHS)
     _fit(tuned, examples, updates, _TUNING_RATE, seed, jobs, checkpoint)
     return tuned
@@ -106,7 +111,7 @@ def _fit(
 ) -> None:
     """The rate of learning rises to `peak`, then falls in a straight line to nothing."""
     torch.backends.cudnn.deterministic = True
-    parameters = dict(network.layers.to("cuda" if torch.cuda.is_available() else "cpu").named_parameters())
+    parameters = network.layers.to("cuda" if torch.cuda.is_available() else "cpu").learning()
     optimiser = Optimiser(parameters)
     start, saved = _resume(optimiser, checkpoint) if checkpoint else 0, time.monotonic()
     with ThreadPoolExecutor(jobs) as pool:
@@ -139,7 +144,9 @@ def _gradients(
     strip = draw_strip(examples, network.layout, _STRIP_STEPS, (layers.behind, layers.ahead), random)
     logits = layers(strip.inputs, random)
     slopes = _loss_slopes(network, logits.detach().log_softmax(1).cpu().numpy(), strip)
-    return torch.autograd.grad(logits, list(layers.parameters()), torch.from_numpy(slopes).to(logits.device))
+    return torch.autograd.grad(
+        logits, list(layers.learning().values()), torch.from_numpy(slopes).to(logits.device)
+    )
 
 
 def _loss_slopes(network: Network, log_posteriors: Floats, strip: Strip) -> Floats:

@@ -33,7 +33,7 @@ def training_and_tuning(passes: Sequence[Mapping[str, Any]], tuning: Mapping[str
         curve = figure.add_axes((0.08, 0.15, 0.39, 0.76), title="Training")
         curve.set(xlabel="Pass", ylabel="Log likelihood a frame")
         stages: dict[str, list[tuple[int, float]]] = {}
-        for number, one in enumerate(passes, 1):
+        for number, one in enumerate((one for one in passes if not one["stage"].endswith("before LDA")), 1):
             stages.setdefault(one["stage"], []).append((number, one["log_likelihood"]))
         for at, (stage, points) in enumerate(stages.items()):
             colour = plots.COLOURS[at % len(plots.COLOURS)]

@@ -159,7 +159,8 @@ def _curves(number: int, speaker: str, svg: str) -> Plot:
         f"training-{number}",
         f"{speaker}: training curve and tuning surface",
         svg,
-        "Likelihoods compare within a stage. The outlined setting was chosen.",
+        "The curve leaves out MMI, and the first training for LDA, whose likelihoods do not compare. "
+        "The outlined setting was chosen.",
     )
 
 
