@@ -188,14 +188,15 @@ def test_a_folder_with_the_models_of_two_jobs_is_not_guessed_at(finished, ssi, t
     assert "different jobs" in done.err
 
 
-def test_an_alignment_that_was_corrected_by_hand_is_not_lost(finished, ssi, tmp_path):
+@pytest.mark.parametrize("name", ["s0_040.TextGrid", "phones.tsv"])
+def test_an_alignment_that_was_corrected_by_hand_is_not_lost(finished, ssi, tmp_path, name):
     align = "align", finished / "out", finished, tmp_path, "--split"
     assert ssi(*align, "dev").status == ssi(*align, "dev").status == 0
-    edit(tmp_path / "s0_040.TextGrid", '"sil"', '"breath"')
+    edit(tmp_path / name, "sil", "breath")
     before, done = tree(tmp_path), ssi(*align, "test")
-    assert done.status == 1 and "your edits to s0_040.TextGrid" in done.err
+    assert done.status == 1 and f"your edits to {name}" in done.err
     assert tree(tmp_path) == before
-    (tmp_path / "s0_040.TextGrid").unlink()
+    (tmp_path / name).unlink()
     assert ssi(*align, "test").status == 0
 
 
