@@ -19,11 +19,14 @@ def measure(work: Path) -> Iterator[Row]:
     compile_kernels(work)
     options, model = [*paper_recipe(task), "--jobs", 1], folder / "model"
     small = timed(*SSI, "train", task, model, *options)
-    large = timed(*SSI, "train", _tenfold(task, folder), folder / "large-model", *options)
-    ratio = f"{large.cpu / small.cpu:.1f}× the time"
-    # More data supports more states, and their share of the time and memory.
-    more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
-    yield Row("training on 28,000 sentences", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
+    tenfold = _tenfold(task, folder)
+    # Copies pass for evidence, so the trees grow twentyfold unless a split must gain ten times as much.
+    for case, gain in (("default settings", 10), ("a model of the same size", 100)):
+        setting = "--set", f"training.split_gain={gain}"
+        large = timed(*SSI, "train", tenfold, fresh(folder / "large-model"), *options, *setting)
+        ratio = f"{large.cpu / small.cpu:.1f}× the time"
+        more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
+        yield Row(f"training on 28,000 sentences, {case}", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
 
     decode = [*SSI, "decode", model, "--jobs", 1]
     wide = timed(*decode, task, "--split", "test", "--lexicon", _large_lexicon(task, folder))
