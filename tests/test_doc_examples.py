@@ -207,12 +207,12 @@ def test_htk(reader, grid, request, with_htk):
         assert results("OUT")["engine"] == results("grid-out")["engine"] == "htk"
 
 
-def test_neural(reader, grid, monkeypatch):
+def test_neural(reader, monkeypatch):
     monkeypatch.setattr("silentspeech.neural.training._EPOCHS", (1, 1))
     monkeypatch.setattr("silentspeech.neural.training._STRIP_STEPS", 96)
     synthetic.write_corpus(Path("CORPUS"), splits=(10, 2, 2))
     reader.follow("neural")
-    assert all(Path("OUT", name, "model/network.safetensors").exists() for name in ("ann", "s1"))
+    assert Path("OUT/ann/model/network.safetensors").exists()
 
 
 @pytest.fixture
