@@ -3,21 +3,19 @@
 RECIPES names the recipes to try.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import SHARED, Row, need
+from common import GRID, RECIPES, Row, need
 
 import silentspeech
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import read_corpus, write_corpus
 from silentspeech.evaluation.results import LanguageModelResult
 
-GRID = SHARED / "data" / "grid-s1"
 GIVEN = {"lexicon": GRID / "lexicon.txt", "lips.region": [16, 8, 64, 48], "lm.order": 2}
 STEPS = {
     "the paper's recipe, tuned for fewest errors": {"tuning": "errors"},
@@ -33,7 +31,6 @@ STEPS = {
     "+ the network, which makes `neural`": {"network.enabled": True},
 }
 """Each on top of those before it."""
-RECIPES = os.environ.get("RECIPES", "paper standard neural").split()
 FOLDS, HELD_OUT, DEVELOPMENT = 2, 160, 50
 SIZES = (50, 100, 200, 400, 750)
 

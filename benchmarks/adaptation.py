@@ -1,13 +1,12 @@
 """On GRID: what 30 sentences win back of what a new session costs. RECIPES names the recipes to try."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
-from common import Row, fresh, need
-from regions import GRID, REGION, accuracy
+from common import GRID, RECIPES, Row, fresh, need
+from regions import REGION, accuracy
 
 import silentspeech
 from silentspeech.corpus.streams import recording_stream
@@ -41,7 +40,7 @@ def measure(work: Path) -> Iterator[Row]:
     need()
     folder = fresh(work / "adaptation")
     first, new = write_session(folder)
-    for name in os.environ.get("RECIPES", "paper standard neural").split():
+    for name in RECIPES:
         recipe = silentspeech.load_recipe(name, {"lexicon": GRID / "lexicon.txt", "lips.region": REGION})
         silentspeech.train(first, folder / name, recipe)
         silentspeech.adapt(folder / name, new, folder / f"{name}-adapted")

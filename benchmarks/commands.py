@@ -17,13 +17,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import SHARED, SSI, Row, fresh, need, timed
+from common import GRID, SHARED, SSI, Row, fresh, need, timed
 
 import silentspeech as ssi
 from silentspeech.corpus.streams import open_stream
 from silentspeech.corpus.table import write_corpus
 
-GRID = SHARED / "data/grid-s1"
 SIZES = {
     "small": {"clips": 30, "takes": 10, "sentences": 300, "speakers": 1, "live": 1},
     "large": {"clips": 300, "takes": 2000, "sentences": 50_000, "speakers": 12, "live": 40},

@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+GRID = SHARED / "data" / "grid-s1"
+RECIPES = os.environ.get("RECIPES", "paper standard neural").split()
+"""Those whose accuracy is measured."""
 SSI = [sys.executable, "-m", "silentspeech"]
 SEED = int(os.environ.get("SEED", "2"))
 """Of the paper-scale task. Defaults were chosen on seeds 0 and 1."""

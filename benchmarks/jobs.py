@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from common import SHARED, SSI, Row, compile_kernels, fresh, paper_recipe, paper_task, timed
+from common import GRID, SSI, Row, compile_kernels, fresh, paper_recipe, paper_task, timed
 
-GRID = SHARED / "data" / "grid-s1"
 ROUNDS = 3
 
 

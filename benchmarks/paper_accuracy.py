@@ -1,6 +1,5 @@
 """The recipes on 1,000 more sentences of the paper-scale task. Its own 180 cannot rank gains of a point."""
 
-import os
 import random
 import runpy
 import shutil
@@ -9,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import SEED, SHARED, SSI, Row, fresh, need, paper_recipe, run_accuracy, timed
+from common import RECIPES, SEED, SHARED, SSI, Row, fresh, need, paper_recipe, run_accuracy, timed
 
 SOURCE = SHARED / "bench" / "paper-scale"
 SENTENCES, WORDS = 1000, range(7, 15)
@@ -17,7 +16,7 @@ SENTENCES, WORDS = 1000, range(7, 15)
 
 def measure(work: Path) -> Iterator[Row]:
     task = larger_task(work)
-    for name in os.environ.get("RECIPES", "paper standard neural").split():
+    for name in RECIPES:
         out = fresh(work / "paper-accuracy")
         timed(*SSI, "run", task, out, *paper_recipe(task), "--recipe", name, "--set", "lm.order=2")
         yield Row(f"{SENTENCES:,} more paper-scale sentences, `{name}`", f"{run_accuracy(out):.1f}%")

@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
-from common import SHARED, Row, need
+from common import GRID, Row, need
 
 import silentspeech
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import read_corpus, write_corpus
 from silentspeech.evaluation.errors import count_errors
 
-GRID = SHARED / "data" / "grid-s1"
 REGION = [16, 8, 64, 48]
 SHIFT, DEGREES = (4.8, 3.6), 4
 """Six pixels, to the right and down."""
