@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -112,7 +113,8 @@ def _within(module: str, package: str) -> bool:
 class _Notices(event.Listener):  # type: ignore[misc]
     """Says once in a process why there is a wait."""
 
-    told = told_not_kept = False
+    def __init__(self) -> None:
+        self._told = mmap.mmap(-1, 2)  # shared with forked workers
 
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
@@ -120,8 +122,8 @@ class _Notices(event.Listener):  # type: ignore[misc]
             return
         if not isinstance(dispatcher._cache, _Cache):
             self.not_kept()
-        elif not self.told:
-            self.told = True
+        elif not self._told[0]:
+            self._told[0] = 1
             _log.info("Compiling numerical kernels; this happens once.")
 
     def on_end(self, _: object) -> None:
@@ -129,8 +131,8 @@ class _Notices(event.Listener):  # type: ignore[misc]
 
     def not_kept(self) -> None:
         # Not a warning: those go into the report, and this says nothing about the results.
-        if not self.told_not_kept:
-            self.told_not_kept = True
+        if not self._told[1]:
+            self._told[1] = 1
             _log.info(
                 "Numerical kernels cannot be saved, so every run compiles them. "
                 "Set NUMBA_CACHE_DIR to a folder that you can write."

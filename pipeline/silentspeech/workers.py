@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeVar
 
 Shared = TypeVar("Shared")
@@ -28,31 +29,52 @@ class Workers(Protocol):
         For a cluster, `function` stands at a module's top level, and its arguments can be pickled.
         """
 
+    def map_apart(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """As `map`, in processes where there can be any.
+
+        For work of many short calls, such as reading images, between which threads would queue for the
+        interpreter lock. Items and results are pickled, so they should be small.
+        """
+
 
 @dataclass(frozen=True)
 class Threads:
-    """Local workers. Kernels, BLAS and video decoding release the interpreter lock."""
+    """Workers in this process. Kernels and BLAS release the interpreter lock."""
 
     jobs: int = 1
 
     def map(
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
-        """See `Workers.map`. Only a few results wait at a time, so memory does not grow with the items."""
+        """See `Workers.map`."""
         if self.jobs == 1:
-            yield from (function(shared, item) for item in items)
-            return
-        pool = ThreadPoolExecutor(self.jobs)
-        waiting: deque[Future[Result]] = deque()
-        try:
-            for item in items:
-                waiting.append(pool.submit(function, shared, item))
-                if len(waiting) > 2 * self.jobs:
-                    yield waiting.popleft().result()
-            while waiting:
+            return (function(shared, item) for item in items)
+        return in_order(ThreadPoolExecutor(self.jobs), partial(function, shared), items, self.jobs)
+
+    def map_apart(
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """See `Workers.map_apart`."""
+        return self.map(function, shared, items)
+
+
+def in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+    """Use `pool` up. Only a few results wait at a time, so memory does not grow with the items."""
+    waiting: deque[Future[Result]] = deque()
+    finished = False
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * jobs:
                 yield waiting.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        while waiting:
+            result = waiting.popleft().result()
+            finished = not waiting
+            yield result
+    finally:
+        pool.shutdown(wait=finished, cancel_futures=True)
 
 
 SERIAL = Threads(1)

@@ -23,7 +23,8 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.files import StrPath
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.workers import Threads, Workers
+from silentspeech.experiment.processes import Local
+from silentspeech.workers import Workers
 
 _log = logging.getLogger(__name__)
 
@@ -161,7 +162,7 @@ def written_utterances(
     """For HTK, which reads files: each recording's start time, and its frames in `folder`."""
     placements = model.frontend.place(recordings, workers)
     items = [(row, placements[row.id], folder / f"{number}.htk") for number, row in enumerate(recordings)]
-    written = list(for_each(_write, (model, kind), items, Threads(workers.jobs), "Making features"))
+    written = list(for_each(_write, (model, kind), items, Local(workers.jobs), "Making features"))
     return [
         (start, Utterance(row.id, words.get(row.id, ()), path, frames))
         for (row, _, path), (start, frames) in zip(items, written, strict=True)

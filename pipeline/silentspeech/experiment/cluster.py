@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
 from silentspeech.errors import InputError
+from silentspeech.experiment.notes import noting_warnings, repeat_warnings
 from silentspeech.workers import Item, Result, Shared
 
 CONNECT_SECONDS = 5
@@ -28,9 +30,9 @@ def _hold(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _apply(function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel) -> Result:
+def _apply(function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel) -> tuple[Result, list[str]]:
     threadpool_limits(1, user_api="blas")
-    return function(shared.content, item.content)
+    return noting_warnings(partial(function, shared.content), item.content)
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,11 @@ class Cluster:
         for item in items:
             waiting.append(self.client.submit(_apply, function, held, _Parcel(item), pure=False))
             if len(waiting) > ahead:
-                yield waiting.popleft().result()
+                yield repeat_warnings(waiting.popleft().result())
         while waiting:
-            yield waiting.popleft().result()
+            yield repeat_warnings(waiting.popleft().result())
+
+    map_apart = map
 
 
 @contextmanager

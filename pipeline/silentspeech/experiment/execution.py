@@ -1,4 +1,4 @@
-"""Where work runs: on this machine's threads or on a Dask cluster, and on which engine."""
+"""Where work runs: on this machine or on a Dask cluster, and on which engine."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,8 @@ import numpy  # noqa: F401  (BLAS must be loaded before its threads can be limit
 from threadpoolctl import threadpool_limits
 
 from silentspeech.errors import UsageError
-from silentspeech.workers import Threads, Workers, available_cores
+from silentspeech.experiment.processes import Local
+from silentspeech.workers import Workers, available_cores
 
 if TYPE_CHECKING:
     from silentspeech.engines.interface import Engine
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[Workers]:
-    """`jobs` threads (by default one for each core), or the Dask scheduler at `cluster`.
+    """`jobs` local workers (by default one for each core), or the Dask scheduler at `cluster`.
 
     Each job gets one BLAS thread, so that results do not depend on how many there are.
     """
@@ -27,7 +28,7 @@ def open_workers(jobs: int | None = None, cluster: str | None = None) -> Iterato
     jobs = jobs or available_cores()
     with threadpool_limits(1, user_api="blas"):
         if cluster is None:
-            yield Threads(jobs)
+            yield Local(jobs)
         else:
             from silentspeech.experiment.cluster import connect
 

@@ -30,7 +30,7 @@ def for_each(
 ) -> Iterator[Result]:
     """`work` on each recording, in order. Those that are bad are passed over, and then named all at once."""
     size = max(1, min(BATCH, len(items) // (8 * workers.jobs)))
-    done = (one for batch in workers.map(_attempt, (work, shared), batches(items, size)) for one in batch)
+    done = (one for batch in workers.map_apart(_attempt, (work, shared), batches(items, size)) for one in batch)
     problems = []
     for outcome in track(done, task, len(items)):
         if isinstance(outcome, InputError):

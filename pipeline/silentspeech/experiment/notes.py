@@ -2,11 +2,12 @@
 
 import logging
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 
 from silentspeech import __version__
+from silentspeech.workers import Item, Result
 
 _LIBRARIES = ("numpy", "scipy", "numba", "av", "opencv-python-headless")
 
@@ -30,6 +31,19 @@ def collecting_warnings() -> Iterator[list[str]]:
         yield collector.messages
     finally:
         logger.removeHandler(collector)
+
+
+def noting_warnings(work: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
+    """In another process: the result of `work`, with its warnings, for `repeat_warnings`."""
+    with collecting_warnings() as warnings:
+        return work(item), warnings
+
+
+def repeat_warnings(noted: tuple[Result, list[str]]) -> Result:
+    """Give the warnings of work that was done elsewhere, and return its result."""
+    for warning in noted[1]:
+        logging.getLogger(__name__).warning("%s", warning)
+    return noted[0]
 
 
 def versions() -> dict[str, str]:
