@@ -60,7 +60,9 @@ class Threads:
         return self.map(function, shared, items)
 
 
-def in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+def in_order(
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> Iterator[Result]:
     """Use `pool` up. Only a few results wait at a time, so memory does not grow with the items."""
     waiting: deque[Future[Result]] = deque()
     finished = False

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import Counts, count_errors, edit_path
-from silentspeech.evaluation.levels import phone_confusions, score_levels
+from silentspeech.evaluation.levels import score_levels
 from silentspeech.evaluation.statistics import paired_difference, pooled_score
 from silentspeech.hmm.utterance import Segment
 from silentspeech.search.hypothesis import Hypothesis
@@ -41,9 +41,9 @@ def test_plain_cases_equal_jiwer():
 def test_homophones_and_phones_are_scored_by_pronunciation():
     lexicon = {"ver": [("v", "E", "R")], "vert": [("v", "E", "R")], "mer": [("m", "E", "R")]}
     pairs = [(["ver", "mer"], ["vert", "vert"])]
-    found = {level: score.accuracy for level, score in score_levels(pairs, lexicon).items()}
+    found = {level: score.accuracy for level, score in score_levels(pairs, lexicon)[0].items()}
     assert found == pytest.approx({"word": 0, "homophones_merged": 50, "phone": 500 / 6})
-    assert ("m", "v", 1) in phone_confusions(pairs, lexicon)
+    assert ("m", "v", 1) in score_levels(pairs, lexicon)[1]
 
 
 def test_the_interval_is_a_bootstrap_over_sentences():

@@ -20,7 +20,7 @@ from silentspeech.engines.interface import TrainingSet
 from silentspeech.errors import InputError
 from silentspeech.formats.parameters import encode_parameters
 from silentspeech.hmm.building import flat_start
-from silentspeech.hmm.frames import FrameReader, summing_batches
+from silentspeech.hmm.frames import padded_frames, summing_batches
 from silentspeech.hmm.segments import global_moments, path_statistics
 from silentspeech.hmm.utterance import Utterance
 
@@ -130,7 +130,7 @@ def test_batches_hold_each_utterance_once(lengths):
 
 
 def read(utterance, width=3):
-    return FrameReader([utterance], width).read(utterance)[: utterance.frames, :width]
+    return next(padded_frames([utterance], width))[1][: utterance.frames, :width]
 
 
 def test_files_of_either_byte_order_are_read(tmp_path):

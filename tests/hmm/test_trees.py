@@ -6,6 +6,7 @@ import pytest
 
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.building import clone_triphones, flat_start, single_gaussians, split_mixtures
+from silentspeech.hmm.model import TreeLimits
 from silentspeech.hmm.statistics import Statistics
 from silentspeech.hmm.trees import find_classes, tie_states
 
@@ -14,7 +15,7 @@ A, P, B, M, T, D = range(2, 8)
 CLASSES = [["p", "b", "m"], ["t", "d"], ["p"], ["b"], ["t"], ["d"]]
 
 
-def tied(min_gain, min_frames):
+def tied(min_gain, min_frames, max_states=1000):
     """`a` between p, b, t and d, 10 frames each. It starts at 4 after a labial, and ends so before `t`."""
     contexts = np.array([(left, A, right) for left, right in product([P, B, T, D], repeat=2)])
     model = clone_triphones(flat_start(PHONES, np.full(1, 9.0), np.ones(1), 0.01), [contexts])
@@ -24,7 +25,10 @@ def tied(min_gain, min_frames):
     means[units, 0], means[units, 2] = 4 * (contexts[:, 0] <= B), 4 * (contexts[:, 2] == T)
     means = means.reshape(-1, 1).astype(np.float32)
     return tie_states(
-        model, Statistics(occupancy.ravel(), means, np.ones_like(means)), CLASSES, min_gain, min_frames
+        model,
+        Statistics(occupancy.ravel(), means, np.ones_like(means)),
+        CLASSES,
+        TreeLimits(min_gain, min_frames, max_states),
     )
 
 
@@ -50,6 +54,12 @@ def test_thresholds_are_log_likelihood_and_frames():
     assert means_of(tied(gain + 0.01, 20), P, A, P)[0] == pytest.approx(2)
     assert means_of(tied(10, 40), P, A, T)[2] == pytest.approx(4)
     assert means_of(tied(10, 41), P, A, T)[2] == pytest.approx(2)
+
+
+def test_a_limit_on_the_states_keeps_the_splits_that_gain_most():
+    # Silence and the six phones have 21 states. The first state of `a` gains 80 log 5, and its last 80 log 4.
+    assert [tied(10, 20, most).mixtures.states for most in (1, 21, 22, 23, 24)] == [21, 21, 22, 23, 23]
+    assert means_of(tied(10, 20, 22), P, A, T) == pytest.approx([4, 0, 1])
 
 
 def test_classes_are_found_among_like_phones():

@@ -17,6 +17,7 @@ from silentspeech.engines.interface import TrainingSet
 from silentspeech.errors import InputError
 from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.exchange import load_acoustic
+from silentspeech.hmm.model import TreeLimits
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import SERIAL, Threads
@@ -96,7 +97,7 @@ def test_trees_supply_every_triphone_and_mixtures_grow_state_by_state(engine, tm
     data = TrainingSet(said, LEXICON, labels)
     expanded = engine.expand(engine.seed(engine.initialise([*PHONES, "zz"], data, 0.01), data), data)
     assert (expanded.units < 0).any()
-    tied = engine.tie(expanded, data, [PHONES[:3], ["unknown"]], 20, 10)
+    tied = engine.tie(expanded, data, [PHONES[:3], ["unknown"]], TreeLimits(20, 10, 1000))
     assert (tied.units >= 0).all()
     assert 3 * len(PHONES) + 6 < tied.mixtures.states < expanded.mixtures.states / 4
     sizes = [1 + state % 3 for state in range(tied.mixtures.states)]

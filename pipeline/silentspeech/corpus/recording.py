@@ -11,7 +11,7 @@ POOLED = "pooled"
 """The speaker of a model of all speakers."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Recording:
     """One row of a corpus table. Paths are absolute; what the row leaves out is empty."""
 

@@ -11,9 +11,9 @@ from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm import baum_welch, building
 from silentspeech.hmm.alignment import Aligner, align_batch, spoken_variants
-from silentspeech.hmm.baum_welch import Sentence, Tally
+from silentspeech.hmm.baum_welch import Sentence, Tally, narrowed
 from silentspeech.hmm.graph import Speller, phone_graph
-from silentspeech.hmm.model import SILENCE, AcousticModel
+from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.segments import even_states, global_moments, path_statistics
 from silentspeech.hmm.statistics import Statistics
 from silentspeech.hmm.trees import tie_states
@@ -88,16 +88,15 @@ class BuiltinEngine:
         model: AcousticModel,
         data: TrainingSet,
         classes: Sequence[Sequence[str]],
-        min_gain: float,
-        min_frames: float,
+        limits: TreeLimits,
         passes: int = 1,
     ) -> AcousticModel:
         """See `Engine.tie`. A later pass runs on the earlier one's tied states, as triphones are rare."""
         if passes > 1:
-            tied = self.reestimate(self.tie(model, data, classes, min_gain, min_frames, passes - 1), data)
+            tied = self.reestimate(self.tie(model, data, classes, limits, passes - 1), data)
             model = self._clone(tied.model, data)
         statistics, _ = self._gather(model, data, untied=True)
-        return tie_states(model, statistics, classes, min_gain, min_frames, self._workers)
+        return tie_states(model, statistics, classes, limits, self._workers)
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
         """See `Engine.split_mixtures`."""
@@ -149,7 +148,6 @@ class BuiltinEngine:
         for utterance in data.utterances:
             words, found = speller.spell(utterance.words), alignments.get(utterance)
             chosen = spoken_variants(model, found) if found else [word[0] for word in words]
-            sentences.append(
-                Sentence(utterance, phone_graph([[each] for each in chosen], model.cross_word), NO_BAND)
-            )
+            graph = phone_graph([[each] for each in chosen], model.cross_word)
+            sentences.append(Sentence(utterance, narrowed(graph), NO_BAND))
         self._memories[data] = _Memory(model.phones, sentences)

@@ -7,7 +7,7 @@ from typing import Protocol
 from silentspeech.arrays import Doubles
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.model import AcousticModel, TreeLimits
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.settings import SearchSettings
@@ -71,14 +71,12 @@ class Engine(Protocol):
         model: AcousticModel,
         data: TrainingSet,
         classes: Sequence[Sequence[str]],
-        min_gain: float,
-        min_frames: float,
+        limits: TreeLimits,
         passes: int = 1,
     ) -> AcousticModel:
         """Tie expanded triphones' states with decision trees, which then supply every unseen triphone.
 
         It gathers their statistics in `passes` of its own; from the second on, triphones place the frames.
-        `min_gain` and `min_frames` are the thresholds of HHEd's `TB` and `RO`.
         """
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:

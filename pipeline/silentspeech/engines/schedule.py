@@ -14,7 +14,7 @@ from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.building import STATES, raise_floor
-from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.trees import find_classes
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
@@ -69,7 +69,7 @@ def train_model(
     training = Training(engine, data)
     _warn_of_rare_phones(phones, training.examples)
     model = training.monophones(phones)
-    model = training.tied_triphones(model, classes, settings.split_gain, settings.tree_passes)
+    model = training.tied_triphones(model, classes, settings)
     return training.result(training.mixtures(model, settings))
 
 
@@ -111,8 +111,7 @@ class Training:
         self,
         monophones: AcousticModel,
         classes: Sequence[Sequence[str]] | None,
-        split_gain: float | None,
-        tree_passes: int = 1,
+        settings: TrainingSettings,
     ) -> AcousticModel:
         """Cross-word triphones of one Gaussian, with as many states as the data supports."""
         contexts = [phone for phone in monophones.phones if phone != PAUSES[SHORT_PAUSE]]
@@ -123,10 +122,10 @@ class Training:
         questions = dict.fromkeys(tuple(phone for phone in contexts if phone in group) for group in groups)
         model = self._engine.expand(monophones, self.data)
         frames = sum(each.frames for each in self.data.utterances)
-        split_gain = split_gain or (frames / FRAMES_AT_UNIT_GAIN) ** 0.5
-        min_gain = split_gain * model.mixtures.dimensions
+        split_gain = settings.split_gain or (frames / FRAMES_AT_UNIT_GAIN) ** 0.5
+        limits = TreeLimits(split_gain * model.mixtures.dimensions, FRAMES_PER_STATE, settings.max_states)
         model = self._engine.tie(
-            model, self.data, list(filter(None, questions)), min_gain, FRAMES_PER_STATE, tree_passes
+            model, self.data, list(filter(None, questions)), limits, settings.tree_passes
         )
         return self.reestimate(model, "tied triphones", TIED_PASSES)
 

@@ -53,20 +53,24 @@ def edit_path(
         raise InputError(f"A sentence is longer than the limit of {MAX_SYMBOLS} words or phones. Split it.")
     numbers = {symbol: number for number, symbol in enumerate(hypothesis)}
     heard = np.array([numbers[symbol] for symbol in hypothesis], np.int32)
+    said = np.array([numbers.get(symbol, -1) for symbol in reference], np.int32)
     # Costs are kept less GAP × (i + j): gaps are then free, and a row is a running minimum.
     cost = np.zeros((len(reference) + 1, len(hypothesis) + 1), np.int32)
-    for i, symbol in enumerate(reference):
-        paired = cost[i, :-1] + np.where(heard == numbers.get(symbol, -1), -2 * GAP, SUBSTITUTION - 2 * GAP)
-        np.minimum.accumulate(np.minimum(paired, cost[i, 1:]), out=cost[i + 1, 1:])
+    steps = np.not_equal(said[:, None], heard, out=cost[1:, 1:])
+    steps *= SUBSTITUTION
+    steps -= 2 * GAP
+    for row, diagonal, above in zip(steps, cost[:-1, :-1], cost[:-1, 1:], strict=True):
+        row += diagonal
+        np.minimum.accumulate(np.minimum(row, above), out=row)
 
     path: list[tuple[Symbol | None, Symbol | None]] = []
     i, j = len(reference), len(hypothesis)
     while i or j:
         step = SUBSTITUTION * (i > 0 and j > 0 and reference[i - 1] != hypothesis[j - 1]) - 2 * GAP
-        if i and j and cost[i, j] == cost[i - 1, j - 1] + step:
+        if i and j and cost.item(i, j) == cost.item(i - 1, j - 1) + step:
             i, j = i - 1, j - 1
             path.append((reference[i], hypothesis[j]))
-        elif i and cost[i, j] == cost[i - 1, j]:
+        elif i and cost.item(i, j) == cost.item(i - 1, j):
             i -= 1
             path.append((reference[i], None))
         else:
@@ -77,7 +81,12 @@ def edit_path(
 
 def count_errors(reference: Sequence[Symbol], hypothesis: Sequence[Symbol]) -> Counts:
     """The errors of one sentence."""
-    wrong = [(said, heard) for said, heard in edit_path(reference, hypothesis) if said != heard]
+    return path_errors(edit_path(reference, hypothesis))
+
+
+def path_errors(path: Sequence[tuple[Symbol | None, Symbol | None]]) -> Counts:
+    """The errors in an `edit_path`."""
+    wrong = [(said, heard) for said, heard in path if said != heard]
     deletions = sum(heard is None for _, heard in wrong)
     insertions = sum(said is None for said, _ in wrong)
-    return Counts(len(reference), len(wrong) - deletions - insertions, deletions, insertions)
+    return Counts(len(path) - insertions, len(wrong) - deletions - insertions, deletions, insertions)

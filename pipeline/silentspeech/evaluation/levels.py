@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from silentspeech.evaluation.errors import count_errors, edit_path
+from silentspeech.evaluation.errors import count_errors, edit_path, path_errors
 from silentspeech.evaluation.statistics import Score, pooled_score
 from silentspeech.formats.dictionary import Lexicon
 
 Pair = tuple[Sequence[str], Sequence[str]]
 """The words of a reference and of its hypothesis."""
+
+Confusion = tuple[str | None, str | None, int]
+"""(said, recognised, how often), most frequent first; None marks an insertion or a deletion."""
 
 UNKNOWN_PHONE = "?"
 
@@ -18,20 +22,18 @@ def spell(words: Iterable[str], lexicon: Lexicon) -> list[tuple[str, ...]]:
     return [lexicon[word][0] if word in lexicon else (UNKNOWN_PHONE,) * len(word) for word in words]
 
 
-def score_levels(pairs: Sequence[Pair], lexicon: Lexicon, seed: int = 0) -> dict[str, Score]:
-    """The scores at the levels `word`, `homophones_merged` and `phone`."""
+def score_levels(
+    pairs: Sequence[Pair], lexicon: Lexicon, seed: int = 0
+) -> tuple[dict[str, Score], list[Confusion]]:
+    """The scores at the levels `word`, `homophones_merged` and `phone`; and the phones' confusions."""
+    phones = [edit_path(_phones(a, lexicon), _phones(b, lexicon)) for a, b in pairs]
     counts = {
         "word": [count_errors(said, heard) for said, heard in pairs],
         "homophones_merged": [count_errors(spell(a, lexicon), spell(b, lexicon)) for a, b in pairs],
-        "phone": [count_errors(_phones(a, lexicon), _phones(b, lexicon)) for a, b in pairs],
+        "phone": list(map(path_errors, phones)),
     }
-    return {level: pooled_score(sentences, seed) for level, sentences in counts.items()}
-
-
-def phone_confusions(pairs: Sequence[Pair], lexicon: Lexicon) -> list[tuple[str | None, str | None, int]]:
-    """(said, recognised, how often), most frequent first; None marks an insertion or a deletion."""
-    found = Counter(step for a, b in pairs for step in edit_path(_phones(a, lexicon), _phones(b, lexicon)))
-    return [(said, heard, count) for (said, heard), count in found.most_common()]
+    confusions = [(*step, count) for step, count in Counter(chain.from_iterable(phones)).most_common()]
+    return {level: pooled_score(sentences, seed) for level, sentences in counts.items()}, confusions
 
 
 def _phones(words: Iterable[str], lexicon: Lexicon) -> list[str]:

@@ -17,13 +17,13 @@ from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.extraction import for_each
 from silentspeech.experiment.htk_model import is_htk_model, load_htk_model
 from silentspeech.experiment.model import Model, find_models, pick_model, sentence_digest, source_digests
+from silentspeech.experiment.processes import Local
 from silentspeech.experiment.recipe import change_recipe, flatten
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.files import StrPath
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.experiment.processes import Local
 from silentspeech.workers import Workers
 
 _log = logging.getLogger(__name__)

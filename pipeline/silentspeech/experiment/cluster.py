@@ -30,7 +30,9 @@ def _hold(parcel: _Parcel) -> _Parcel:
     return parcel
 
 
-def _apply(function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel) -> tuple[Result, list[str]]:
+def _apply(
+    function: Callable[[Any, Any], Result], shared: _Parcel, item: _Parcel
+) -> tuple[Result, list[str]]:
     threadpool_limits(1, user_api="blas")
     return noting_warnings(partial(function, shared.content), item.content)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def for_each(
 ) -> Iterator[Result]:
     """`work` on each recording, in order. Those that are bad are passed over, and then named all at once."""
     size = max(1, min(BATCH, len(items) // (8 * workers.jobs)))
-    done = (one for batch in workers.map_apart(_attempt, (work, shared), batches(items, size)) for one in batch)
+    done = chain.from_iterable(workers.map_apart(_attempt, (work, shared), batches(items, size)))
     problems = []
     for outcome in track(done, task, len(items)):
         if isinstance(outcome, InputError):
@@ -46,7 +47,7 @@ def _attempt(
     return [attempt(job, item) for item in batch]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Take:
     """A recording, where its images lie, and the file that holds or will hold its statics."""
 
@@ -80,6 +81,8 @@ class FeatureStore:
 
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
         """Fitted on training recordings."""
+        if not any(recording.streams for recording in recordings):  # one file tells all
+            return Frontend.fit(recordings, settings)
 
         def make(folder: Path) -> None:
             Frontend.fit(recordings, settings, seed, self.workers).save(folder)
@@ -103,6 +106,8 @@ class FeatureStore:
 
     def sessions(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
         """`Frontend.survey`, as JSON."""
+        if not frontend.views:
+            return []
 
         def compute() -> list[dict[str, Any]]:
             found = frontend.survey(recordings, self.workers)

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,7 @@ class Local(Threads):
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
         """See `Workers.map_apart`."""
-        if self.jobs == 1 or not _may_fork():
+        if self.jobs == 1 or (isinstance(items, Sized) and len(items) < 2) or not _may_fork():
             yield from self.map(function, shared, items)
             return
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor

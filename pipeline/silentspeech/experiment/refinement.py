@@ -56,7 +56,8 @@ def project(
 ) -> Projected:
     """Train triphones of one Gaussian on `data`, and learn to tell their states apart."""
     training = Training(engine, data)
-    model = training.tied_triphones(training.monophones(phones), classes, FIRST_SPLIT_GAIN)
+    first = settings.model_copy(update={"split_gain": FIRST_SPLIT_GAIN, "tree_passes": 1})
+    model = training.tied_triphones(training.monophones(phones), classes, first)
     aligned = _align(engine, model, training.data.utterances, data.lexicon)
     paths = [path.states for path in aligned.values()]
     return Projected(

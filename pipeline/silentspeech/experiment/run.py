@@ -89,7 +89,7 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
     takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
     job.features.utterances(frontend, takes, job.script.words)  # a bad recording is found before long work
-    model, record = train_speaker(job, speaker, recordings)
+    model, record, _ = trained = train_speaker(job, speaker, recordings)
 
     def save_and_plot() -> str:
         from silentspeech.report.run_plots import training_and_tuning  # matplotlib is slow to import
@@ -97,9 +97,7 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
         model.save(folder / "model")
         return training_and_tuning(record.passes, record.tuning["bigram"])
 
-    result, curves = side_by_side(
-        lambda: evaluate(job, model, record, tests), save_and_plot, job.workers.jobs
-    )
+    result, curves = side_by_side(lambda: evaluate(job, trained, tests), save_and_plot, job.workers.jobs)
     if job.recipe.across:
         from silentspeech.experiment.transfer import transfers
 

@@ -8,15 +8,16 @@ from typing import Any
 from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import count_errors
-from silentspeech.evaluation.levels import phone_confusions, score_levels
-from silentspeech.evaluation.results import LanguageModelResult, Sentence, SpeakerResult, TrainingRecord
+from silentspeech.evaluation.levels import score_levels
+from silentspeech.evaluation.results import LanguageModelResult, Sentence, SpeakerResult
 from silentspeech.evaluation.statistics import Score, pooled_score
 from silentspeech.experiment.job import Job
 from silentspeech.experiment.model import Model
-from silentspeech.experiment.network_search import recogniser_for, searched_utterances
+from silentspeech.experiment.searching import Searcher, searched_utterances
+from silentspeech.experiment.train import Speaker
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.language.ngram import perplexity
-from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
@@ -25,9 +26,9 @@ MAX_GROUPS = 50
 """A column with more values than this is not one to group by."""
 
 
-def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Recording]) -> SpeakerResult:
+def evaluate(job: Job, trained: Speaker, tests: Sequence[Recording]) -> SpeakerResult:
     """Every test recording is decoded under each language model, and every one with a text is scored."""
-    words = job.script.words
+    (model, record, searchers), words = trained, job.script.words
     scored = [row for row in tests if words[row.id]]
     if len(scored) < len(tests):
         unscored = [row.id for row in tests if not words[row.id]]
@@ -39,7 +40,7 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
         _log.warning("%s has no test sentence, so there is no accuracy to give.", model.speaker)
         return SpeakerResult(record, 0.0, {}, [], sessions)
 
-    decoded = decode_tests(job, model, tests, list(model.weights))
+    decoded = decode_tests(job, model, tests, searchers)
     sentences = [
         Sentence(row.id, " ".join(words[row.id]), {lm: " ".join(decoded[lm][row.id].words) for lm in decoded})
         for row in tests
@@ -58,25 +59,25 @@ def evaluate(job: Job, model: Model, record: TrainingRecord, tests: Sequence[Rec
 
 
 def decode_tests(
-    job: Job, model: Model, tests: Sequence[Recording], language_models: Sequence[str]
+    job: Job, model: Model, tests: Sequence[Recording], searchers: Sequence[Searcher]
 ) -> dict[str, dict[str, Hypothesis]]:
     """By language model, then by id."""
     takes = job.features.takes(model.frontend, tests)
     utterances = searched_utterances(job, model, takes)
-    return {lm: _decode(job, model, lm, utterances) for lm in language_models}
+    return {one.lm: _decode(job, one, model.weights[one.lm], utterances) for one in searchers}
 
 
-def _decode(job: Job, model: Model, lm: str, utterances: Sequence[Utterance]) -> dict[str, Hypothesis]:
+def _decode(
+    job: Job, searcher: Searcher, weights: Weights, utterances: Sequence[Utterance]
+) -> dict[str, Hypothesis]:
     """By id; decoded now, or found again."""
-    recipe, language_model = job.recipe, model.language_models[lm]
+    recipe, lm = job.recipe, searcher.lm
     alternatives = int(recipe.engine == "builtin" and recipe.base != "paper" and lm != "loop")
 
     def compute() -> list[dict[str, Any]]:
-        recogniser = recogniser_for(job, job.engine(model.speaker), model, lm)
-        return [asdict(one) for one in recogniser.decode(utterances, model.weights[lm], alternatives)]
+        return [asdict(one) for one in searcher.recogniser.decode(utterances, weights, alternatives)]
 
-    search = [recipe.engine, recipe.search, alternatives, model.weights[lm]]
-    inputs = [search, model.acoustic, model.lexicon, language_model, [one.features for one in utterances]]
+    inputs = [searcher.key, alternatives, weights, [one.features for one in utterances]]
     stored = job.stages.value(
         "decoding", inputs, compute, f"Decoding {counted(len(utterances), 'sentence')} with the {lm}"
     )
@@ -107,8 +108,9 @@ def _score(
         _log.warning("The %s found no path with a word for %s: all deletions.", lm, some(undecoded))
     columns = dict.fromkeys(["session", "mode", "system", *(name for row in rows for name in row.extra)])
     grouped = {column: group_by(rows, column) for column in columns}
+    scores, confusions = score_levels(pairs, job.script.lexicon, job.recipe.seed)
     return LanguageModelResult(
-        scores=score_levels(pairs, job.script.lexicon, job.recipe.seed),
+        scores=scores,
         perplexity=perplexity(model.language_models[lm], [said for said, _ in pairs]),
         undecoded=undecoded,
         groups={
@@ -116,6 +118,6 @@ def _score(
             for column, groups in grouped.items()
             if 1 < len(groups) <= MAX_GROUPS and (len(groups) < len(rows) or column == "session")
         },
-        phone_confusions=phone_confusions(pairs, job.script.lexicon),
+        phone_confusions=confusions,
         calibration=calibration((words[row.id], decoded[row.id]) for row in rows),
     )

@@ -4,10 +4,9 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from silentspeech.corpus.recording import SPLITS, Recording
-from silentspeech.engines.interface import Engine
 from silentspeech.evaluation.results import TrainingRecord
 from silentspeech.evaluation.tuning import tune
 from silentspeech.experiment.acoustic import train_acoustic
@@ -20,14 +19,23 @@ from silentspeech.experiment.model import (
     source_digests,
     speaker_folders,
 )
-from silentspeech.experiment.network_search import recogniser_for, searched_utterances
 from silentspeech.experiment.recipe import Recipe, load_recipe
+from silentspeech.experiment.searching import Searcher, searched_utterances
 from silentspeech.files import StrPath
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.search.hypothesis import Weights
 from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
+
+
+class Speaker(NamedTuple):
+    """What training hands to testing."""
+
+    model: Model
+    record: TrainingRecord
+    searchers: list[Searcher]
+    """One for each language model."""
 
 
 def train(
@@ -50,7 +58,7 @@ def train(
         job.workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
         with job.workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
-                trained, records[speaker] = train_speaker(job, speaker, job.speakers[speaker])
+                trained, records[speaker] = train_speaker(job, speaker, job.speakers[speaker])[:2]
                 trained.save(draft / name)
         if keep_work or job.recipe.engine == "htk":
             job.stages.prune()
@@ -61,7 +69,7 @@ def train(
 
 def train_speaker(
     job: Job, speaker: str, recordings: Sequence[Recording], *, only_bigram: bool = False
-) -> tuple[Model, TrainingRecord]:
+) -> Speaker:
     """Of the test recordings, only the text is read: to keep it out of the language models."""
     recipe, words = job.recipe, job.script.words
     if len(job.speakers) > 1:
@@ -99,10 +107,11 @@ def train_speaker(
     if not development:
         _log.warning("%s has too few sentences to tune on; the weights keep their defaults.", speaker)
     heard = searched_utterances(job, model, dev_takes)
-    tuning = {name: _tune(job, engine, model, name, heard) for name in models}
+    searchers = [Searcher(job, engine, model, name) for name in models]
+    tuning = {one.lm: _tune(job, one, heard, bool(frontend.projection)) for one in searchers}
     model = replace(model, weights={name: Weights(**found["best"]) for name, found in tuning.items()})
     mixtures = trained.model.mixtures
-    return model, TrainingRecord(
+    record = TrainingRecord(
         sentences={split: len(part(recordings, split)) for split in SPLITS},
         states=mixtures.states,
         gaussians=len(mixtures.weights),
@@ -113,27 +122,14 @@ def train_speaker(
         skipped=trained.skipped,
         tuning=tuning,
     )
+    return Speaker(model, record, searchers)
 
 
-def _tune(
-    job: Job, engine: Engine, model: Model, name: str, utterances: Sequence[Utterance]
-) -> dict[str, Any]:
-    recipe, acoustic, lexicon, language_model = (
-        job.recipe,
-        model.acoustic,
-        model.lexicon,
-        model.language_models[name],
-    )
+def _tune(job: Job, searcher: Searcher, utterances: Sequence[Utterance], projected: bool) -> dict[str, Any]:
+    goal = job.recipe.tuning
 
     def compute() -> dict[str, Any]:
-        recogniser = recogniser_for(job, engine, model, name)
-        return asdict(
-            tune(recogniser, utterances, recipe.tuning, name == "loop", bool(model.frontend.projection))
-        )
+        return asdict(tune(searcher.recogniser, utterances, goal, searcher.lm == "loop", projected))
 
-    inputs = [recipe.engine, acoustic, lexicon, language_model, recipe.search, recipe.tuning, utterances]
-    return dict(
-        job.stages.value(
-            "tuning", inputs, compute, f"Tuning the {name} on {counted(len(utterances), 'sentence')}"
-        )
-    )
+    doing = f"Tuning the {searcher.lm} on {counted(len(utterances), 'sentence')}"
+    return dict(job.stages.value("tuning", [searcher.key, goal, utterances], compute, doing))

@@ -9,6 +9,7 @@ from silentspeech.evaluation.statistics import Score
 from silentspeech.experiment.adapt import adapt_model
 from silentspeech.experiment.job import Job, part
 from silentspeech.experiment.model import Model
+from silentspeech.experiment.searching import Searcher
 from silentspeech.experiment.splits import assign_splits
 from silentspeech.experiment.testing import decode_tests, word_score
 from silentspeech.experiment.train import train_speaker
@@ -31,14 +32,18 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
             continue
         _log.info("Training on %s %s alone", column, source)
         rows = [row for row in own if row.split != "test"] + part(recordings, "test")
-        model, _ = train_speaker(job, speaker, assign_splits(rows, job.script.keys, recipe), only_bigram=True)
+        rows = assign_splits(rows, job.script.keys, recipe)
+        model, _, [searcher] = train_speaker(job, speaker, rows, only_bigram=True)
         for target, theirs in conditions.items():
             if not (tests := [row for row in part(theirs, "test") if job.script.words[row.id]]):
                 continue
             usable = [row for row in theirs if row.split != "test" and _can_say(model, job, row)]
             few = draw(usable, recipe.adaptation_sentences, recipe.seed) if target != source else []
-            after = _score(job, adapt_model(model, few, job.script, job.features)[0], tests) if few else None
-            cells.append(Transfer(source, target, _score(job, model, tests), after, len(few)))
+            after, used = None, 0
+            if few:
+                adapted, used = adapt_model(model, few, job.script, job.features)
+                after = _score(job, adapted, Searcher(job, job.engine(speaker), adapted, "bigram"), tests)
+            cells.append(Transfer(source, target, _score(job, model, searcher, tests), after, used))
     return cells
 
 
@@ -48,5 +53,5 @@ def _can_say(model: Model, job: Job, row: Recording) -> bool:
     return len(known) == len({*words}) and phones_of(known) <= {*model.acoustic.phones}
 
 
-def _score(job: Job, model: Model, tests: Sequence[Recording]) -> Score:
-    return word_score(job, tests, decode_tests(job, model, tests, ["bigram"])["bigram"])
+def _score(job: Job, model: Model, searcher: Searcher, tests: Sequence[Recording]) -> Score:
+    return word_score(job, tests, decode_tests(job, model, tests, [searcher])["bigram"])

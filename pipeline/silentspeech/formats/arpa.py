@@ -88,7 +88,8 @@ def format_arpa(model: NgramModel) -> str:
 
 
 def _decimals(values: Floats) -> list[str]:
-    return list(map(str, np.maximum(values, NEVER).astype(np.float32)))
+    distinct, which = np.unique(np.maximum(values, NEVER).astype(np.float32), return_inverse=True)
+    return list(np.array(list(map(str, distinct)), object)[which])
 
 
 class _Section:

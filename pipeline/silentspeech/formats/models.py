@@ -87,7 +87,8 @@ def read_model_list(path: StrPath) -> dict[str, str]:
 
 def format_model_list(models: Mapping[str, str]) -> str:
     """The text that `read_model_list` reads."""
+    physicals = {name: escape(name) for name in set(models.values())}
     return "".join(
-        f"{escape(logical)}\n" if logical == physical else f"{escape(logical)} {escape(physical)}\n"
+        f"{physicals[physical]}\n" if logical == physical else f"{escape(logical)} {physicals[physical]}\n"
         for logical, physical in models.items()
     )

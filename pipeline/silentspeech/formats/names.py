@@ -45,15 +45,16 @@ def unquote(field: str) -> str:
 
 def escape(name: str) -> str:
     """`name` as one field that HTK reads back unchanged."""
-    return _NEEDS_ESCAPE.sub(lambda found: _escaped(found[0]), name)
+    return _NEEDS_ESCAPE.sub(_escaped, name)
 
 
 def quote(name: str) -> str:
     """`name` in double quotes, for places where a bare one could pass for a number or a full stop."""
-    return '"' + re.sub(r'["\\\x00-\x1f]', lambda found: _escaped(found[0]), name) + '"'
+    return '"' + re.sub(r'["\\\x00-\x1f]', _escaped, name) + '"'
 
 
-def _escaped(character: str) -> str:
+def _escaped(found: re.Match[str]) -> str:
+    character = found[0]
     if character in "'\"\\":
         return "\\" + character
     return "".join(f"\\{byte:03o}" for byte in character.encode())

@@ -10,7 +10,7 @@ from silentspeech.arrays import Floats, Ints
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.blocks import Gaussians, pack, pad
-from silentspeech.hmm.frames import FrameReader
+from silentspeech.hmm.frames import padded_frames
 from silentspeech.hmm.graph import (
     CENTRE,
     ROW,
@@ -90,9 +90,9 @@ def align(
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
     """Align utterances from their files: a function for `Workers.map`."""
-    reader = FrameReader(utterances, aligner.dimensions)
     search = Search.start(aligner.gaussians, best_path=True)
-    return [aligner.align(search, each.words, reader.read(each), each.frames) for each in utterances]
+    read = padded_frames(utterances, aligner.dimensions)
+    return [aligner.align(search, each.words, frames, each.frames) for each, frames in read]
 
 
 def spoken_variants(model: AcousticModel, alignment: Alignment) -> list[tuple[int, ...]]:

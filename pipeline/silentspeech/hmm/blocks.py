@@ -15,7 +15,7 @@ from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.lanes import (
     LANES,
     add,
-    aligned_zeros,
+    aligned,
     largest,
     load,
     maximum,
@@ -49,7 +49,7 @@ class Gaussians(NamedTuple):
 def pack(mixtures: Mixtures) -> Gaussians:
     """Lay `mixtures` out for the kernels."""
     width, count = mixtures.dimensions, len(mixtures.weights)
-    terms = aligned_zeros(count, whole_lanes(width) // LANES, 2, LANES)
+    terms = aligned(np.zeros, count, whole_lanes(width) // LANES, 2, LANES)
     scales = np.sqrt(np.divide(0.5, mixtures.variances, dtype=np.float32, order="C"))
     _interleave(scales, np.require(mixtures.means, np.float32, ["C", "W"]), terms)
     constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
@@ -76,7 +76,7 @@ def clone_states(gaussians: Gaussians, states: Ints) -> Gaussians:
 
 def room_for(frames: int, dimensions: int) -> Floats:
     """Zeros that hold `frames` for the kernels: rows of whole lanes, and a last block that can run over."""
-    return aligned_zeros(frames + BLOCK - 1, whole_lanes(dimensions))
+    return aligned(np.zeros, frames + BLOCK - 1, whole_lanes(dimensions))
 
 
 def pad(frames: Floats) -> Floats:

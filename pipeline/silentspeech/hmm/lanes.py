@@ -36,10 +36,10 @@ def whole_lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned_zeros(*shape: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+def aligned(make: Callable[..., Floats], *shape: int) -> Floats:
+    """`np.zeros` or `np.empty` that start on a cache line, so that no vector straddles two."""
     size = math.prod(map(int, shape))
-    room = np.zeros(size + LANES, np.float32)
+    room = make(size + LANES, np.float32)
     start = -room.ctypes.data % _LINE_BYTES // 4
     return room[start : start + size].reshape(shape)
 

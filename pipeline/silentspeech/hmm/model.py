@@ -39,3 +39,15 @@ class AcousticModel:
         """Whether each phone of a word has a unit, when the word is said alone."""
         padded = [SILENCE, *phones, SILENCE]
         return all(self.units[context] >= 0 for context in zip(padded, phones, padded[2:], strict=False))
+
+
+@dataclass(frozen=True)
+class TreeLimits:
+    """Where the trees that tie states stop growing."""
+
+    min_gain: float
+    """The log likelihood that a split must gain, as in HHEd's `TB`."""
+    min_frames: float
+    """On each side of a split, as in HHEd's `RO`."""
+    max_states: int
+    """Of the model. If `min_gain` gives more, it is raised."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from silentspeech.arrays import Doubles, Ints
 from silentspeech.hmm.blocks import Gaussians, pack
-from silentspeech.hmm.frames import FrameReader, read_frames, summing_batches
+from silentspeech.hmm.frames import padded_frames, read_frames, summing_batches
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_path, no_sums
 from silentspeech.hmm.utterance import Segment, Utterance
@@ -23,9 +23,9 @@ def global_moments(utterances: Sequence[Utterance], workers: Workers = SERIAL) -
 
 
 def _sum_frames(origin: Doubles, utterances: Sequence[Utterance]) -> Doubles:
-    sums, reader = np.zeros((2, len(origin))), FrameReader(utterances, len(origin))
-    for utterance in utterances:
-        offsets = reader.read(utterance)[: utterance.frames, : len(origin)] - origin
+    sums = np.zeros((2, len(origin)))
+    for utterance, frames in padded_frames(utterances, len(origin)):
+        offsets = frames[: utterance.frames, : len(origin)] - origin
         sums += offsets.sum(axis=0), np.einsum("td,td->d", offsets, offsets)
     return sums
 
@@ -56,7 +56,7 @@ def path_statistics(
 
 
 def _sum_paths(model: tuple[Gaussians, int], batch: tuple[Sequence[Utterance], Sequence[Ints]]) -> Sums:
-    sums, reader = no_sums(model[0]), FrameReader(batch[0], model[1])
-    for utterance, path in zip(*batch, strict=True):
-        add_path(model[0], reader.read(utterance), path, sums)
+    sums = no_sums(model[0])
+    for (_, frames), path in zip(padded_frames(batch[0], model[1]), batch[1], strict=True):
+        add_path(model[0], frames, path, sums)
     return sums.trimmed()

@@ -10,7 +10,7 @@ from silentspeech.hmm.blocks import BLOCK, Gaussians, score_block
 from silentspeech.hmm.lanes import (
     LANES,
     add,
-    aligned_zeros,
+    aligned,
     divide,
     load,
     multiply,
@@ -46,10 +46,11 @@ class Statistics:
 
 
 def no_sums(gaussians: Gaussians) -> Sums:
-    """Room for a batch's sums."""
+    """Room for a batch's sums. A state's rows are cleared when it is first met."""
     rows = np.full(len(gaussians.offsets), -1, np.int32)
     rows[-1] = 0
-    return Sums(rows, *_zeros(gaussians))
+    shape = _moments_shape(gaussians)
+    return Sums(rows, np.zeros(shape[0]), aligned(np.empty, *shape))
 
 
 def add_path(gaussians: Gaussians, frames: Floats, states: Ints, sums: Sums) -> None:
@@ -69,7 +70,8 @@ class Totals:
 
     def __init__(self, gaussians: Gaussians) -> None:
         self._gaussians = gaussians
-        self._counts, self._moments = _zeros(gaussians)
+        self._counts = np.zeros(gaussians.offsets[-1])
+        self._moments = aligned(np.zeros, *_moments_shape(gaussians))
 
     def add(self, sums: Sums) -> None:
         """Add a batch. The order of the batches decides the rounding."""
@@ -83,9 +85,8 @@ class Totals:
         return Statistics(self._counts, self._moments[:, 0, :dimensions], self._moments[:, 1, :dimensions])
 
 
-def _zeros(gaussians: Gaussians) -> tuple[Doubles, Floats]:
-    rows = gaussians.offsets[-1]
-    return np.zeros(rows), aligned_zeros(rows, 2, gaussians.terms.shape[1] * LANES)
+def _moments_shape(gaussians: Gaussians) -> tuple[int, int, int]:
+    return gaussians.offsets[-1], 2, gaussians.terms.shape[1] * LANES
 
 
 @kernel()
@@ -106,6 +107,8 @@ def add_blocks(
         if rows[state] < 0:
             rows[state] = rows[-1]
             rows[-1] += count
+            for place in range(2 * width * rows[state], 2 * width * rows[-1], LANES):
+                store(moments, place, spread(0))
         if count > 1 and slot == spare:
             score_block(gaussians, state, state, frames, start, shares[slot], scores)
         found = 0

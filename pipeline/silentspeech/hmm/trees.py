@@ -1,7 +1,9 @@
 """Tying the states of triphones with decision trees on their contexts, and finding classes to ask about."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +11,12 @@ from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats, Ints, Longs
 from silentspeech.hmm.building import single_gaussians
-from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.statistics import Statistics
 from silentspeech.kernels import kernel
 from silentspeech.workers import SERIAL, Workers
+
+_log = logging.getLogger(__name__)
 
 Flags = NDArray[np.bool_]
 
@@ -34,18 +38,24 @@ class _Root:
     statistics: Statistics  # a row a member
 
 
+class _Tree(NamedTuple):
+    leaves: Ints | int  # of each (left, right) context
+    means: Floats  # a row a leaf
+    variances: Floats
+    gains: list[float]  # for each split, the least gain on the way to it: a lower `min_gain` keeps it
+
+
 def tie_states(
     model: AcousticModel,
     statistics: Statistics,
     classes: Sequence[Sequence[str]],
-    min_gain: float,
-    min_frames: float,
+    limits: TreeLimits,
     workers: Workers = SERIAL,
 ) -> AcousticModel:
     """Tie a `clone_triphones` model of single Gaussians, whose `statistics` have a row a unit and position.
 
-    A node is split by the question that gains most log likelihood, if that is over `min_gain` and leaves
-    each side `min_frames`. Every context reaches a leaf. A phone with under `min_frames` keeps its monophone.
+    A node is split by the question that gains most log likelihood, within the `limits`. Every context
+    reaches a leaf. A phone with too few frames for one keeps its monophone.
     """
     count, old = len(model.phones), model.mixtures
     questions = np.array([np.isin(model.phones, list(members)) for members in classes], bool).reshape(
@@ -54,8 +64,8 @@ def tie_states(
     rules = _Rules(
         np.unique(questions, axis=0),
         np.array(model.variance_floor, np.float32),
-        float(min_gain),
-        float(min_frames),
+        float(limits.min_gain),
+        float(limits.min_frames),
     )
     # No sentence has a short pause for a context, so that entry is no clone.
     monophones = model.units[SHORT_PAUSE, :, SHORT_PAUSE]
@@ -70,11 +80,19 @@ def tie_states(
             np.ascontiguousarray(contexts[met]), Statistics(*(array[states[met]] for array in arrays))
         )
 
+    def grow(rules: _Rules) -> dict[tuple[int, int], _Tree | None]:
+        return dict(zip(roots, workers.map(_grow, rules, starmap(root, roots)), strict=True))
+
     spoken = range(len(PAUSES), count)
-    trees = workers.map(_grow, rules, (root(phone, position) for phone in spoken for position in positions))
+    roots = list(product(spoken, positions))
     pause_states = model.unit_states[monophones[: len(PAUSES)]]
     kept, renumbered = np.unique(pause_states[pause_states >= 0], return_inverse=True)
     pause_states[pause_states >= 0] = renumbered
+    trees, room = grow(rules), max(limits.max_states - len(kept) - len(roots), 0)
+    gains = sorted((gain for tree in trees.values() if tree for gain in tree.gains), reverse=True)
+    if len(gains) > room:
+        _log.info("The trees are cut back to training.max_states, %d.", limits.max_states)
+        trees = grow(rules._replace(min_gain=gains[room]))
     means, variances = list(old.means[kept]), list(old.variances[kept])
     units, unit_states, owners = np.empty_like(model.units), [pause_states], [SILENCE, SHORT_PAUSE]
     units[:, SILENCE], units[:, SHORT_PAUSE] = SILENCE, SHORT_PAUSE
@@ -82,10 +100,10 @@ def tie_states(
         states = np.zeros((count, count, len(positions)), np.int32)
         for position in positions:
             own = model.unit_states[monophones[phone], position, None]
-            leaves, leaf_means, leaf_variances = next(trees) or (0, old.means[own], old.variances[own])
-            states[..., position] = len(means) + leaves
-            means.extend(leaf_means)
-            variances.extend(leaf_variances)
+            tree = trees[phone, position] or _Tree(0, old.means[own], old.variances[own], [])
+            states[..., position] = len(means) + tree.leaves
+            means.extend(tree.means)
+            variances.extend(tree.variances)
         rows = states.reshape(count * count, -1)
         keys = np.ravel_multi_index(tuple(rows.T), (len(means),) * len(positions))
         _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
@@ -101,8 +119,7 @@ def tie_states(
     )
 
 
-def _grow(rules: _Rules, root: _Root) -> tuple[Ints, Floats, Floats] | None:
-    """The leaf of each (left, right) context, and the leaves' means and variances."""
+def _grow(rules: _Rules, root: _Root) -> _Tree | None:
     frames, count = root.statistics.occupancy, rules.questions.shape[1]
     if frames.sum() < max(rules.min_frames, 1):
         return None
@@ -112,25 +129,26 @@ def _grow(rules: _Rules, root: _Root) -> tuple[Ints, Floats, Floats] | None:
     sums = np.hstack([weights, weights * offsets, weights * (root.statistics.variances + offsets**2)])
     leaves = np.zeros((count, count), np.int32)
     totals: list[Floats] = []
-    waiting = [(np.arange(len(sums)), np.ones((count, count), bool))]
+    gains, waiting = [], [(np.arange(len(sums)), np.ones((count, count), bool), np.inf)]
     while waiting:
-        members, covered = waiting.pop()
-        side, row = _best_question(rules, root.contexts, sums, members)
+        members, covered, least = waiting.pop()
+        side, row, gain = _best_question(rules, root.contexts, sums, members)
         if row < 0:
             leaves[covered] = len(totals)
             totals.append(sums[members].sum(axis=0))
             continue
         yes = rules.questions[row][None, :] if side else rules.questions[row][:, None]
         chosen = rules.questions[row][root.contexts[members, side]]
-        waiting += [(members[~chosen], covered & ~yes), (members[chosen], covered & yes)]
+        gains.append(least := min(least, gain))
+        waiting += [(members[~chosen], covered & ~yes, least), (members[chosen], covered & yes, least)]
     each = np.array(totals)
     means, squares = np.hsplit(each[:, 1:] / each[:, :1], 2)
-    return leaves, means + centre, np.maximum(squares - means**2, rules.floor)
+    return _Tree(leaves, means + centre, np.maximum(squares - means**2, rules.floor), gains)
 
 
 @kernel(fastmath=True)
-def _best_question(rules: _Rules, contexts: Ints, sums: Floats, members: Longs) -> tuple[int, int]:
-    """The side (1 for the right) and the question that gain most, or the question -1 if none may split.
+def _best_question(rules: _Rules, contexts: Ints, sums: Floats, members: Longs) -> tuple[int, int, float]:
+    """The side (1 for the right) and the question that gain most, and that gain. The question -1 is none.
 
     A row of `sums` holds frames, sums and sums of squares.
     """
@@ -142,7 +160,7 @@ def _best_question(rules: _Rules, contexts: Ints, sums: Floats, members: Longs) 
         _add(sums[member], whole)
         for side in range(2):
             _add(sums[member], by_phone[side, contexts[member, side]])
-    best, most = (0, -1), _log_likelihood(whole, rules.floor) + rules.min_gain
+    best, undivided = (0, -1, rules.min_gain), _log_likelihood(whole, rules.floor)
     for side in range(2):
         for question in range(questions):
             for column in range(width):
@@ -153,9 +171,9 @@ def _best_question(rules: _Rules, contexts: Ints, sums: Floats, members: Longs) 
             if min(yes[0], whole[0] - yes[0]) >= least:
                 for column in range(width):
                     no[column] = whole[column] - yes[column]
-                found = _log_likelihood(yes, rules.floor) + _log_likelihood(no, rules.floor)
-                if found > most:
-                    best, most = (side, question), found
+                gain = _log_likelihood(yes, rules.floor) + _log_likelihood(no, rules.floor) - undivided
+                if gain > best[2]:
+                    best = side, question, gain
     return best
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from silentspeech.arrays import Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Utterance:
     """Words, and an HTK parameter file of the frames exactly as the model is to see them."""
 
@@ -16,7 +16,7 @@ class Utterance:
     frames: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Segment:
     """A word or phone over the frames `start:end`."""
 

@@ -1,5 +1,6 @@
 """The training schedule's verbs, carried out by HTK's programs."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +19,12 @@ from silentspeech.hmm.alignment import spoken_variants
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.exchange import depends_on_context
 from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Speller, graph_units, phone_graph
-from silentspeech.hmm.model import SILENCE, AcousticModel
+from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import Workers
+
+_log = logging.getLogger(__name__)
 
 
 class HtkEngine(Engine):
@@ -67,8 +70,7 @@ class HtkEngine(Engine):
         model: AcousticModel,
         data: TrainingSet,
         classes: Sequence[Sequence[str]],
-        min_gain: float,
-        min_frames: float,
+        limits: TreeLimits,
         passes: int = 1,
     ) -> AcousticModel:
         """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`."""
@@ -78,9 +80,16 @@ class HtkEngine(Engine):
         # The trees take a triphone's Gaussians for its statistics, so even the rarest must be updated.
         counted = self._reestimate(counting, model, data, min_examples=1).model
         statistics = f"../{counting.folder.name}/{baum_welch.STATISTICS}"
-        return editing.tie(
-            self._step("tie"), _only_triphones(model, counted), statistics, classes, min_gain, min_frames
+        triphones = _only_triphones(model, counted)
+        tied = editing.tie(
+            self._step("tie"), triphones, statistics, classes, limits.min_gain, limits.min_frames
         )
+        if (states := tied.mixtures.states) > limits.max_states:
+            _log.warning(
+                "HHEd cannot keep to training.max_states, and made %d. For fewer, raise training.split_gain.",
+                states,
+            )
+        return tied
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
         """HHEd's `MU`."""
