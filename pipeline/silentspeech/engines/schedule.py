@@ -94,10 +94,12 @@ class Training:
         """The sentences that are long enough."""
         self.examples = Counter(phone for each in usable for phone in _phones(each, data))
         """How often each phone occurs in them."""
+        self.sample = _early_sample(self.data, self.examples)
+        """Enough of them for monophones."""
 
     def monophones(self, phones: Sequence[str]) -> AcousticModel:
-        """Monophones of one Gaussian, from a sample of the sentences."""
-        sample = _early_sample(self.data, self.examples)
+        """Monophones of one Gaussian, from the `sample`."""
+        sample = self.sample
         model = self._engine.initialise(phones, sample, VARIANCE_FLOOR)
         labelled = [each.id in sample.phone_labels for each in sample.utterances]
         if any(labelled):

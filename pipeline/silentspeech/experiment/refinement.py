@@ -4,7 +4,7 @@ Both work from an engine's alignments, and so serve either engine.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from silentspeech.hmm.discrimination import discriminate, smooth_variances
 from silentspeech.hmm.model import PAUSES, AcousticModel
 from silentspeech.hmm.transforms import Window, learn_projection
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
-from silentspeech.workers import Workers
+from silentspeech.workers import Workers, batches
 
 FIRST_SPLIT_GAIN = 10.0
 """Of the trees of the first model, whose states are LDA's classes."""
@@ -33,6 +33,7 @@ FRAMES_PER_SPLICED = 20
 """With fewer training frames for each spliced value, LDA would learn their noise."""
 LEAST_FRAMES_PER_STATIC = 150
 """With fewer training frames for each static value, LDA and MMI lose more than they gain."""
+_ALIGNED_AT_ONCE = 3_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class Projected:
 
     projection: Projection
     phone_labels: dict[str, Sequence[Segment]]
-    """By id, for the sentences that could be aligned."""
+    """By id, for the sentences that monophones are trained on."""
     passes: list[PassRecord]
 
 
@@ -58,11 +59,14 @@ def project(
     training = Training(engine, data)
     first = settings.model_copy(update={"split_gain": FIRST_SPLIT_GAIN, "tree_passes": 1})
     model = training.tied_triphones(training.monophones(phones), classes, first)
-    aligned = _align(engine, model, training.data.utterances, data.lexicon)
-    paths = [path.states for path in aligned.values()]
+    seeds, paths, phones_said = set(training.sample.utterances), {}, dict[str, Sequence[Segment]]()
+    for one, path in _align(engine, model, training.data.utterances, data.lexicon):
+        paths[one] = path.states
+        if one in seeds:
+            phones_said[one.id] = path.phones
     return Projected(
-        learn_projection(list(aligned), paths, window, settings.projection, workers),
-        {one.id: path.phones for one, path in aligned.items()},
+        learn_projection(list(paths), list(paths.values()), window, settings.projection, workers),
+        phones_said,
         [replace(one, stage=f"{one.stage}, before LDA") for one in training.passes],
     )
 
@@ -79,15 +83,16 @@ def sharpen(
     model = trained.model
     if not (settings.smoothing or settings.mmi_passes):
         return model
-    aligned = _align(
-        engine, model, [one for one in data.utterances if one.id not in trained.skipped], data.lexicon
-    )
-    paths = [path.states for path in aligned.values()]
+    usable = [one for one in data.utterances if one.id not in trained.skipped]
+    aligned, paths, examples = [], [], Counter[str]()
+    for one, path in _align(engine, model, usable, data.lexicon):
+        aligned.append(one)
+        paths.append(path.states)
+        examples.update(phone.label for phone in path.phones)
     if settings.smoothing:
         model = smooth_variances(model, paths, settings.smoothing)
-    model = discriminate(model, list(aligned), paths, settings.mmi_passes, seed, workers)
+    model = discriminate(model, aligned, paths, settings.mmi_passes, seed, workers)
     # Rare phones keep their flat start: MMI meets them mostly as rivals, and drives them away from speech.
-    examples = Counter(phone.label for path in aligned.values() for phone in path.phones)
     rare = [examples[phone] < MIN_EXAMPLES and phone not in PAUSES for phone in model.phones]
     states = model.unit_states[np.unique(model.units[:, rare])]
     return replace(model, mixtures=model.mixtures.with_gaussians(trained.model.mixtures, states))
@@ -107,11 +112,16 @@ def choose_window(width: int, rate: float, frames: int) -> Window | None:
 
 def _align(
     engine: Engine, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
-) -> dict[Utterance, Alignment]:
-    found = zip(utterances, engine.align(model, utterances, lexicon), strict=True)
-    if not (aligned := {one: path for one, path in found if path}):
+) -> Iterator[tuple[Utterance, Alignment]]:
+    """Those that have a path. All alignments at once would take more memory than the model."""
+    none = True
+    for part in batches(utterances, _ALIGNED_AT_ONCE):
+        for one, path in zip(part, engine.align(model, part, lexicon), strict=True):
+            if path:
+                none = False
+                yield one, path
+    if none:
         raise InputError(
             f"No training sentence, such as {utterances[0].id}, could be aligned with its text. "
             "Check that the texts are what was said."
         )
-    return aligned

@@ -15,7 +15,7 @@ from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.building import single_gaussians
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import SHORT_PAUSE, AcousticModel
-from silentspeech.hmm.transforms import Aligned, by_state
+from silentspeech.hmm.transforms import Aligned, by_state, state_frames
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
 from silentspeech.workers import SERIAL, Workers, batches
@@ -56,7 +56,7 @@ class _Contest:
 def smooth_variances(model: AcousticModel, paths: Sequence[Ints], frames: float) -> AcousticModel:
     """Widen narrow variances, as if each Gaussian had seen `frames` more frames of the average spread."""
     old = model.mixtures
-    seen = (np.repeat(_counts(old, paths), np.diff(old.offsets)) * old.weights)[:, None]
+    seen = (np.repeat(state_frames(paths, old.states), np.diff(old.offsets)) * old.weights)[:, None]
     pooled = (seen * old.variances).sum(axis=0) / seen.sum()
     variances = np.maximum(old.variances, (seen * old.variances + frames * pooled) / (seen + frames))
     return replace(model, mixtures=replace(old, variances=variances.astype(np.float32)))
@@ -71,7 +71,7 @@ def discriminate(
     workers: Workers = SERIAL,
 ) -> AcousticModel:
     """Passes of MMI over the means and variances. `paths` give each frame's state, as `Alignment.states`."""
-    counts = _counts(model.mixtures, paths).astype(np.float64) + 1
+    counts = state_frames(paths, model.mixtures.states).astype(np.float64) + 1
     merged = _merged(model.mixtures)
     entrants, priors = _entrants(merged, _phones(model), counts)
     noise = (NOISE * np.sqrt(counts @ merged.variances / counts.sum())).astype(np.float32)
@@ -83,10 +83,6 @@ def discriminate(
         sums = sum(workers.map(_accumulate, contest, parts), np.zeros(1))
         model = replace(model, mixtures=_updated(old, sums, model.variance_floor))
     return model
-
-
-def _counts(mixtures: Mixtures, paths: Sequence[Ints]) -> Longs:
-    return np.bincount(np.concatenate(paths), minlength=mixtures.states)
 
 
 def _merged(mixtures: Mixtures) -> Mixtures:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.features.projection import Projection, splice
 from silentspeech.hmm.frames import read_frames, summing_batches
 from silentspeech.hmm.utterance import Utterance
@@ -51,7 +51,7 @@ def learn_projection(
     The projection takes `window.width` statics, and its output has no mean over these frames.
     """
     states = 1 + max(int(path.max()) for path in paths)
-    counts = np.bincount(np.concatenate(paths), minlength=states).astype(float)
+    counts = state_frames(paths, states).astype(float)
     batches = [(utterances[part], paths[part]) for part in summing_batches(utterances)]
     # Measured from a real frame, features with a large mean keep their precision.
     origin = np.tile(read_frames(utterances[0])[0, : window.width], 2 * window.context + 1)
@@ -116,6 +116,14 @@ def _blocks(window: Window, origin: Floats, batch: Aligned) -> Iterator[tuple[Fl
         if sum(map(len, states)) >= _BLOCK_FRAMES or place == len(batch[0]):
             yield np.concatenate(frames), np.concatenate(states)
             frames, states = [], []
+
+
+def state_frames(paths: Sequence[Ints], states: int) -> Longs:
+    """(states,) how many frames each has."""
+    counts = np.zeros(states, np.int64)
+    for path in paths:
+        np.add.at(counts, path, 1)
+    return counts
 
 
 def by_state(frames: Floats, states: Ints) -> Iterator[tuple[int, Floats]]:
