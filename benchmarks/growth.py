@@ -17,16 +17,18 @@ LONG_FRAMES = 10 * 60 * 60
 def measure(work: Path) -> Iterator[Row]:
     task, folder = paper_task(work), fresh(work / "growth")
     compile_kernels(work)
-    options, model = [*paper_recipe(task), "--jobs", 1], folder / "model"
-    small = timed(*SSI, "train", task, model, *options)
+    model = folder / "model"
+    small = timed(*SSI, "train", task, model, *paper_recipe(task), "--jobs", 1)
     tenfold = _tenfold(task, folder)
-    # Copies pass for evidence, so the trees grow twentyfold unless a split must gain ten times as much.
-    for case, gain in (("default settings", 10), ("a model of the same size", 100)):
-        setting = "--set", f"training.split_gain={gain}"
-        large = timed(*SSI, "train", tenfold, fresh(folder / "large-model"), *options, *setting)
-        ratio = f"{large.cpu / small.cpu:.1f}× the time"
-        more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
-        yield Row(f"training on 28,000 sentences, {case}", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
+    large, shared = (
+        timed(*SSI, "train", tenfold, fresh(folder / "large-model"), *paper_recipe(task), "--jobs", jobs)
+        for jobs in (1, 2)
+    )
+    more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
+    ratio = f"{large.cpu / small.cpu:.1f}× the time"
+    yield Row("training on 28,000 sentences", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
+    walls = f"{shared.wall:.1f} s", f"`--jobs 1` {large.wall:.1f} s", f"{large.wall / shared.wall:.2f}×"
+    yield Row("`--jobs 2`, wall: training on 28,000 sentences", *walls, "1.7×")
 
     decode = [*SSI, "decode", model, "--jobs", 1]
     wide = timed(*decode, task, "--split", "test", "--lexicon", _large_lexicon(task, folder))
