@@ -6,7 +6,7 @@ Each command of `ssi` is a function here. Names are imported when first used, so
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from silentspeech.corpus.table import read_corpus as read_corpus

@@ -1,10 +1,13 @@
 """Reading users' files, and writing ours so that they appear whole or not at all."""
 
+import gzip
+import io
 import os
 import re
 import secrets
 import stat
 import unicodedata
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,12 +50,26 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8, UTF-16 or Windows-1252 file as NFC text with `\\n` line ends."""
+    return _text(read_bytes(path, limit), path)
+
+
+def read_gzipped_text(path: Path) -> str:
+    """As `read_text`. The limit is on the unpacked text."""
+    try:
+        with gzip.open(io.BytesIO(read_bytes(path))) as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is cut short, damaged or no gzip file. Copy it again.") from error
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} unpacks to more than the limit of {MAX_TEXT_BYTES >> 20} MB. Shorten it.")
+    return _text(content, path)
+
+
+def _text(content: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "cp1252"]
-    found = from_bytes(
-        read_bytes(path, limit), cp_isolation=encodings, threshold=100, preemptive_behaviour=False
-    )
+    found = from_bytes(content, cp_isolation=encodings, threshold=100, preemptive_behaviour=False)
     # In our order, not by the library's score, which prefers `âˆ’` to a minus sign in a short file.
     match = next((one for name in encodings for one in found if name in one.could_be_from_charset), None)
     if match is None:

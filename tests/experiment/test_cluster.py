@@ -1,6 +1,7 @@
-"""Threads and a real Dask cluster on loopback give the same result."""
+"""Local workers and a real Dask cluster on loopback give the same result."""
 
 import json
+import logging
 import socket
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from distributed import Client
 
 import silentspeech
 import synthetic
+from silentspeech.experiment.execution import open_workers
+from silentspeech.experiment.notes import collecting_warnings
 from synthetic import tree
 
 
@@ -58,6 +61,13 @@ def test_results_do_not_depend_on_where_the_work_runs_even_if_a_worker_dies(clus
     assert tree(tmp_path / "cluster") == tree(tmp_path / "1")
     decoded = [silentspeech.decode(tmp_path / "1", table, split="test", cluster=at) for at in (None, address)]
     assert decoded[0] == decoded[1]
+
+    def warn(_, name):
+        logging.getLogger("silentspeech").warning("%s is odd.", name)
+
+    with open_workers(cluster=address) as remote, collecting_warnings() as notes:
+        list(remote.map(warn, None, "ab"))
+    assert notes == ["a is odd.", "b is odd."]
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(ssi, tmp_path):

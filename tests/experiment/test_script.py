@@ -1,5 +1,8 @@
+import gzip
+
 import pytest
 
+import silentspeech
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.recipe import load_recipe
@@ -75,6 +78,25 @@ def test_an_arpa_model_stands_for_the_text(script, caplog):
     assert vocabulary(language) == {"le", "loup", "chat"}
     assert perplexity(language.models["bigram"], [["le", "loup"]]) < 1.5
     assert "cannot be removed" in caplog.text
+
+
+def test_a_gzipped_arpa_model_is_the_plain_one(tmp_path, monkeypatch):
+    arpa, path = format_arpa(estimate([["le", "été"]] * 5, ["le", "été"], 2)), tmp_path / "model.arpa.GZ"
+    packed, recipe = (
+        gzip.compress(arpa.encode()),
+        load_recipe("standard", {"language": "fr", "lm_text": path}),
+    )
+    path.write_bytes(packed)
+    assert format_arpa(read_script([], recipe).source) == arpa
+    assert silentspeech.inspect(path)["order"] == 2
+    for damaged in (packed[:-9], arpa.encode(), packed[:20] + bytes(40) + packed[60:]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="cut short, damaged or no gzip"):
+            read_script([], recipe)
+    path.write_bytes(gzip.compress(bytes(5000)))
+    monkeypatch.setattr("silentspeech.files.MAX_TEXT_BYTES", 4999)
+    with pytest.raises(InputError, match="unpacks to more"):
+        read_script([], recipe)
 
 
 def test_missing_words_are_all_listed_with_their_rows(script):

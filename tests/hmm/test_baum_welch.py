@@ -19,6 +19,7 @@ from silentspeech.engines.builtin import BuiltinEngine
 from silentspeech.engines.interface import TrainingSet
 from silentspeech.errors import InputError
 from silentspeech.formats.parameters import encode_parameters
+from silentspeech.hmm.baum_welch import narrowed
 from silentspeech.hmm.building import flat_start
 from silentspeech.hmm.frames import padded_frames, summing_batches
 from silentspeech.hmm.segments import global_moments, path_statistics
@@ -133,13 +134,36 @@ def read(utterance, width=3):
     return next(padded_frames([utterance], width))[1][: utterance.frames, :width]
 
 
-def test_files_of_either_byte_order_are_read(tmp_path):
-    frames = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
-    utterance = save(tmp_path, "u", [], frames)
-    assert np.array_equal(read(utterance), frames)
+def make_little_endian(utterance, frames):
     header = np.frombuffer(encode_parameters(frames, 60)[:12], ">i4,>i4,>i2,>i2").astype("<i4,<i4,<i2,<i2")
     utterance.features.write_bytes(header.tobytes() + frames.astype("<f4").tobytes())
+
+
+def test_files_of_either_byte_order_are_read(tmp_path):
+    frames = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
+    utterance = save(tmp_path, "été", [], frames)
     assert np.array_equal(read(utterance), frames)
+    make_little_endian(utterance, frames)
+    assert np.array_equal(read(utterance), frames)
+
+
+@pytest.mark.parametrize("others", [[0], [2], [4], [1, 2], range(5)])
+def test_a_pass_goes_on_past_files_that_its_kernel_cannot_read(tmp_path, others):
+    rng = np.random.default_rng(0)
+    model, takes = random_triphones(rng), [rng.normal(size=(n, 2)).astype("f4") for n in (9, 12, 1, 10, 11)]
+    utterances = [save(tmp_path, str(len(frames)), ["one", "two"], frames) for frames in takes]
+    plain = BuiltinEngine().reestimate(model, TrainingSet(utterances, LEXICON))
+    for place in others:
+        make_little_endian(utterances[place], takes[place])
+    mixed = BuiltinEngine().reestimate(model, TrainingSet(utterances, LEXICON))
+    assert mixed.skipped == plain.skipped == ("1",)
+    assert mixed.log_likelihood == plain.log_likelihood
+    assert np.array_equal(mixed.model.mixtures.means, plain.model.mixtures.means)
+
+
+@pytest.mark.parametrize("last", [32_767, 32_768, 1_000_000])
+def test_the_band_of_a_long_recording_is_kept_whole(last):
+    assert narrowed(np.array([[-1, last]], np.int32)).tolist() == [[-1, last]]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])

@@ -11,7 +11,7 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.recipe import Recipe
 from silentspeech.files import read_text
-from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
+from silentspeech.formats.arpa import DATA_MARK, NgramModel, is_gzipped, parse_arpa, read_arpa
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.held_out import without_held_out
 from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, without_stress
@@ -182,6 +182,8 @@ def users_lexicon(recipe: Recipe, texts: Iterable[str]) -> Lexicon:
 
 
 def _read_source(path: Path, normaliser: Normaliser) -> list[Words] | NgramModel:
+    if is_gzipped(path):
+        return read_arpa(path)
     text = read_text(path)
     if "\\data\\" in text and DATA_MARK.search(text):
         return parse_arpa(text, str(path))

@@ -9,7 +9,7 @@ import numpy as np
 
 from silentspeech.errors import InputError
 from silentspeech.files import accessing, read_text
-from silentspeech.formats.arpa import DATA_MARK, parse_arpa
+from silentspeech.formats.arpa import DATA_MARK, NgramModel, is_gzipped, parse_arpa, read_arpa
 from silentspeech.formats.dictionary import parse_entries, to_lexicon
 from silentspeech.formats.labels import LABEL_SUFFIXES, Label, is_mlf, parse_labels, parse_mlf
 from silentspeech.formats.mmf import read_mmf
@@ -49,6 +49,8 @@ def describe_file(path: Path) -> dict[str, Any] | None:
     """
     if is_mmf(path):
         return _models(path)
+    if is_gzipped(path):
+        return _language_model(read_arpa(path))
     try:
         header = read_header(path)
     except InputError:
@@ -90,14 +92,17 @@ def _models(path: Path) -> dict[str, Any]:
     }
 
 
+def _language_model(model: NgramModel) -> dict[str, Any]:
+    counts = [len(ngrams.ids) for ngrams in model.orders]
+    return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
+
+
 def _text(text: str, path: Path) -> dict[str, Any] | None:
     place = str(path)
     if is_mlf(text):
         return _labels("HTK master label file", parse_mlf(text, place))
     if DATA_MARK.search(text):
-        model = parse_arpa(text, place)
-        counts = [len(ngrams.ids) for ngrams in model.orders]
-        return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
+        return _language_model(parse_arpa(text, place))
     if _SLF.search(text[:_HEAD]):
         network = parse_slf(text, place)
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "words": len(network.words)}

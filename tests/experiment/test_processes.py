@@ -1,0 +1,98 @@
+"""Work of many short calls runs in forked processes, and behaves as it does in one."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from filelock import FileLock
+
+from silentspeech.errors import InputError
+from silentspeech.experiment import processes
+from silentspeech.experiment.notes import collecting_warnings
+from silentspeech.experiment.processes import Local
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+PRELUDE = """
+import os, sys, time
+from silentspeech.experiment.execution import open_workers
+"""
+
+
+def script(body):
+    return [sys.executable, "-c", PRELUDE + body]
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    """Earlier tests leave threads behind, beside which nothing would be forked."""
+    monkeypatch.setattr(processes, "_may_fork", lambda: True)
+
+
+def test_a_plain_script_forks_again_after_threads_and_after_processes():
+    body = """
+with open_workers(2) as workers:
+    for _ in range(2):
+        list(workers.map(max, 0, range(9)))
+        print(os.getpid() not in workers.map_apart(lambda *_: os.getpid(), None, range(9)))
+"""
+    assert subprocess.run(script(body), capture_output=True, text=True, check=True).stdout == "True\nTrue\n"
+
+
+def test_beside_another_thread_the_work_stays_in_this_process():
+    stop = threading.Event()
+    threading.Thread(target=stop.wait).start()
+    try:
+        assert set(Local(2).map_apart(lambda *_: os.getpid(), None, range(9))) == {os.getpid()}
+    finally:
+        stop.set()
+
+
+def test_results_and_warnings_come_once_and_in_order(forking, tmp_path):
+    def work(factor, number):
+        if number % 10 == 3:
+            logging.getLogger("silentspeech.test").warning("100%% odd: %d", number)
+        return factor * number
+
+    log = logging.FileHandler(tmp_path / "log")
+    logging.root.addHandler(log)
+    try:
+        with collecting_warnings() as notes:
+            assert list(Local(3).map_apart(work, 2, range(30))) == list(range(0, 60, 2))
+    finally:
+        logging.root.removeHandler(log)
+        log.close()
+    assert notes == ["100% odd: 3", "100% odd: 13", "100% odd: 23"]
+    assert (tmp_path / "log").read_text().splitlines() == notes
+
+
+def test_an_error_keeps_its_kind_and_its_words(forking, tmp_path):
+    with pytest.raises(FileNotFoundError) as caught:
+        list(Local(2).map_apart(lambda folder, name: (folder / name).read_text(), tmp_path, ["a", "b"]))
+    assert caught.value.filename == str(tmp_path / "a")
+
+
+def test_a_killed_worker_is_a_clear_error(forking):
+    with pytest.raises(InputError, match="worker process was killed"):
+        list(Local(2).map_apart(lambda *_: os.kill(os.getpid(), signal.SIGKILL), None, range(9)))
+
+
+def test_workers_end_with_a_killed_job_and_free_its_folder(tmp_path):
+    body = """
+from silentspeech.experiment.workspace import claim
+def work(*_):
+    os.write(1, b"working\\n")
+    time.sleep(600)
+with open_workers(2) as workers, claim(sys.argv[1], "run"):
+    list(workers.map_apart(work, None, range(9)))
+"""
+    with subprocess.Popen([*script(body), tmp_path], stdout=subprocess.PIPE) as job:
+        assert job.stdout.readline() == b"working\n"
+        job.kill()
+        job.communicate(timeout=60)  # the pipe closes when the last worker has gone
+    with FileLock(tmp_path / ".ssi" / "lock", timeout=0) as lock:
+        assert lock.is_locked
