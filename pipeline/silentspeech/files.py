@@ -53,8 +53,10 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return _text(read_bytes(path, limit), path)
 
 
-def read_gzipped_text(path: Path) -> str:
-    """As `read_text`. The limit is on the unpacked text."""
+def read_packed_text(path: Path) -> str:
+    """As `read_text`, also of a `.gz`, as language models mostly are. The limit is on the unpacked text."""
+    if path.suffix.lower() != ".gz":
+        return read_text(path)
     try:
         with gzip.open(io.BytesIO(read_bytes(path))) as file:
             content = file.read(MAX_TEXT_BYTES + 1)

@@ -30,12 +30,13 @@ class Workers(Protocol):
         """
 
     def map_apart(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
         """As `map`, in processes where there can be any.
 
         For work of many short calls, such as reading images, between which threads would queue for the
-        interpreter lock. Items and results are pickled, so they should be small.
+        interpreter lock. Items and results are pickled, so they should be small. So should the first
+        item's work, which may be done before the rest starts.
         """
 
 
@@ -54,7 +55,7 @@ class Threads:
         return in_order(ThreadPoolExecutor(self.jobs), partial(function, shared), items, self.jobs)
 
     def map_apart(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
         """See `Workers.map_apart`."""
         return self.map(function, shared, items)

@@ -83,6 +83,12 @@ def test_the_model_does_not_depend_on_the_workers(world, workers):
     np.testing.assert_equal(astuple(other.model), astuple(world[2].model))
 
 
+def test_a_limit_on_the_states_is_kept_and_told(world, caplog):
+    most = world[2].model.mixtures.states - 3
+    assert train(world[0], max_states=most).model.mixtures.states == most
+    assert caplog.text.count(f"has {most} tied states") == 1
+
+
 @pytest.mark.parametrize("dimensions", [30, 180])
 def test_a_small_corpus_gets_a_small_model(tmp_path, dimensions):
     data, truth = corpus(tmp_path, 100, dimensions=dimensions)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from silentspeech.errors import InputError
 from silentspeech.experiment import processes
-from silentspeech.experiment.notes import collecting_warnings
+from silentspeech.experiment.notes import collecting_warnings, noting_warnings
 from silentspeech.experiment.processes import Local
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -38,9 +38,42 @@ def test_a_plain_script_forks_again_after_threads_and_after_processes():
 with open_workers(2) as workers:
     for _ in range(2):
         list(workers.map(max, 0, range(9)))
-        print(os.getpid() not in workers.map_apart(lambda *_: os.getpid(), None, range(9)))
+        first, *others = workers.map_apart(lambda *_: os.getpid(), None, range(9))
+        print(first == os.getpid() and first not in others)
 """
     assert subprocess.run(script(body), capture_output=True, text=True, check=True).stdout == "True\nTrue\n"
+
+
+def test_workers_do_not_wait_for_threads_that_torch_had_in_the_parent():
+    pytest.importorskip("torch")
+    body = """
+import torch
+torch.set_num_threads(2)
+with open_workers(2) as workers:
+    print(set(workers.map_apart(lambda ones, _: (ones @ ones).mean().item(), torch.ones(512, 512), range(9))))
+"""
+    assert subprocess.run(script(body), capture_output=True, text=True, timeout=120).stdout == "{512.0}\n"
+
+
+def test_without_logging_set_up_a_warning_is_shown_once():
+    body = """
+import logging
+from silentspeech.experiment.notes import collecting_warnings
+with open_workers(2) as workers, collecting_warnings(), collecting_warnings():
+    list(workers.map_apart(lambda _, n: logging.getLogger("silentspeech.a").warning(n), None, "abcdef"))
+"""
+    assert subprocess.run(script(body), capture_output=True, text=True).stderr.split() == list("abcdef")
+
+
+def test_a_thread_notes_only_its_own_warnings():
+    both = threading.Barrier(2, timeout=60)
+
+    def warn(name):
+        both.wait()
+        logging.getLogger("silentspeech").warning(name)
+        both.wait()
+
+    assert [noted for _, noted in Local(2).map(noting_warnings, warn, "ab")] == [["a"], ["b"]]
 
 
 def test_beside_another_thread_the_work_stays_in_this_process():
@@ -71,22 +104,26 @@ def test_results_and_warnings_come_once_and_in_order(forking, tmp_path):
 
 
 def test_an_error_keeps_its_kind_and_its_words(forking, tmp_path):
+    (tmp_path / "z").touch()
     with pytest.raises(FileNotFoundError) as caught:
-        list(Local(2).map_apart(lambda folder, name: (folder / name).read_text(), tmp_path, ["a", "b"]))
+        list(Local(2).map_apart(lambda folder, name: (folder / name).read_text(), tmp_path, ["z", *"abcd"]))
     assert caught.value.filename == str(tmp_path / "a")
 
 
 def test_a_killed_worker_is_a_clear_error(forking):
     with pytest.raises(InputError, match="worker process was killed"):
-        list(Local(2).map_apart(lambda *_: os.kill(os.getpid(), signal.SIGKILL), None, range(9)))
+        list(
+            Local(2).map_apart(lambda _, late: late and os.kill(os.getpid(), signal.SIGKILL), None, range(9))
+        )
 
 
 def test_workers_end_with_a_killed_job_and_free_its_folder(tmp_path):
     body = """
 from silentspeech.experiment.workspace import claim
-def work(*_):
-    os.write(1, b"working\\n")
-    time.sleep(600)
+def work(_, late):
+    if late:
+        os.write(1, b"working\\n")
+        time.sleep(600)
 with open_workers(2) as workers, claim(sys.argv[1], "run"):
     list(workers.map_apart(work, None, range(9)))
 """

@@ -89,6 +89,8 @@ def test_a_gzipped_arpa_model_is_the_plain_one(tmp_path, monkeypatch):
     path.write_bytes(packed)
     assert format_arpa(read_script([], recipe).source) == arpa
     assert silentspeech.inspect(path)["order"] == 2
+    path.write_bytes(gzip.compress("le été\n".encode()))
+    assert read_script([], recipe).source == [("le", "été")]
     for damaged in (packed[:-9], arpa.encode(), packed[:20] + bytes(40) + packed[60:]):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="cut short, damaged or no gzip"):

@@ -7,10 +7,14 @@ from hypothesis import strategies as st
 from faces import REGION, face, mismatch, moved, settings, take
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
+from silentspeech.experiment.extraction import FeatureStore
+from silentspeech.experiment.stages import Stages
+from silentspeech.experiment.workspace import claim
 from silentspeech.features.cutter import glimpse
 from silentspeech.features.frontend import Frontend, Pose
 from silentspeech.features.registration import Template
 from silentspeech.report.region import region_picture
+from silentspeech.workers import SERIAL
 
 POSE = Pose(6, -4, 4, 1.05)
 CLOSE = (0.3, 0.3, 0.5, 0.015)
@@ -102,6 +106,17 @@ def test_another_view_is_left_unmoved_with_a_warning(tmp_path, frontend, caplog,
     values = frontend.statics(other, frontend.place([other])["b"]).values
     np.testing.assert_array_equal(values, frontend.statics(other, {"lips": Pose()}).values)
     assert caplog.text.count("do not resemble") == 1
+
+
+def test_a_job_that_reuses_features_still_warns_of_them(tmp_path, frontend, caplog):
+    other = take(tmp_path, "b", np.random.default_rng(0).integers(0, 256, (9, 96, 128), np.uint8))
+    for job in (1, 2, 3):
+        with claim(tmp_path / "out", "run") as workspace:
+            store = FeatureStore(Stages(workspace), SERIAL)
+            for _ in range(2):
+                store.utterances(frontend, store.takes(frontend, [other]), {"b": ()})
+            store.stages.prune()
+        assert caplog.text.count("do not resemble") == job
 
 
 def test_a_glimpse_reads_eight_images_a_second_and_no_others(tmp_path):

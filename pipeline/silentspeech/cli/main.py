@@ -47,7 +47,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and leave through `SystemExit`."""
-    # Jobs are threads of our own; BLAS's would only spin beside them.
+    # BLAS's threads would only spin beside our own jobs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:
         # Libraries and lexicons are many objects that live to the end: looking for cycles there finds none.

@@ -21,7 +21,7 @@ Command = Callable[..., None]
 Corpus = Annotated[Path, Argument(metavar="CORPUS", help="A corpus table, or the folder that holds it.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Out = Annotated[Path, Argument(metavar="OUT", help="The folder to write to.")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Threads to use.  [default: all cores]")]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all cores]")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -70,6 +70,12 @@ def train_model(
     _warn_of_rare_phones(phones, training.examples)
     model = training.monophones(phones)
     model = training.tied_triphones(model, classes, settings)
+    if model.mixtures.states >= settings.max_states:
+        log.warning(
+            "The model has %d tied states, and training.max_states is %d. "
+            "Raise that to allow more, or raise training.split_gain for fewer.",
+            *(model.mixtures.states, settings.max_states),
+        )
     return training.result(training.mixtures(model, settings))
 
 

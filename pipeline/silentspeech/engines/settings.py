@@ -17,7 +17,10 @@ class TrainingSettings(Settings):
         gt=0,
     )
     max_states: int = setting(
-        5_000, "The most tied states. It bounds the memory that a large corpus takes.", paper=2_000, ge=1
+        5_000,
+        "The most tied states, which bounds the memory. Each phone keeps at least three.",
+        paper=2_000,
+        ge=1,
     )
     tree_passes: int = setting(1, "Passes that gather the statistics for the trees.", paper=2, ge=1, le=10)
     growing_passes: int = setting(1, "Passes between two doublings of the Gaussians.", paper=2, ge=1, le=20)

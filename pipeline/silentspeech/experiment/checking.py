@@ -84,10 +84,10 @@ def check(
     with open_workers(jobs) as workers:
 
         def look(task: str, chosen: Sequence[Recording], decode: bool) -> None:
-            items = (
+            items = [
                 (row, decode, [c for c in (*STREAMS, "features") if (row.id, c) in missing]) for row in chosen
-            )
-            results = track(workers.map(_examine, regions, items), task, len(chosen))
+            ]
+            results = track(workers.map_apart(_examine, regions, items), task, len(chosen))
             for found, row in zip(results, chosen, strict=True):
                 examined[row.id] = found
                 tell([*found.problems, *(_too_short(row, found, script, recipe) if script else ())])

@@ -11,7 +11,7 @@ from uuid import uuid4
 from threadpoolctl import threadpool_limits
 
 from silentspeech.errors import InputError
-from silentspeech.experiment.notes import noting_warnings, repeat_warnings
+from silentspeech.experiment.notes import noting_warnings, unpacked
 from silentspeech.workers import Item, Result, Shared
 
 CONNECT_SECONDS = 5
@@ -55,9 +55,9 @@ class Cluster:
         for item in items:
             waiting.append(self.client.submit(_apply, function, held, _Parcel(item), pure=False))
             if len(waiting) > ahead:
-                yield repeat_warnings(waiting.popleft().result())
+                yield unpacked(waiting.popleft().result())
         while waiting:
-            yield repeat_warnings(waiting.popleft().result())
+            yield unpacked(waiting.popleft().result())
 
     map_apart = map
 

@@ -1,7 +1,9 @@
 """Features on disk, each recording's redone only when what went into it has changed."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,17 +13,20 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import reading_options, source_files
 from silentspeech.errors import InputError, raise_all
 from silentspeech.experiment.movement import Movement
+from silentspeech.experiment.notes import noting_warnings, repeat_warnings
 from silentspeech.experiment.stages import Stages, digest, stamp
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.pose import Pose
 from silentspeech.features.readable import attempt
 from silentspeech.features.settings import FeatureSettings
+from silentspeech.files import write_text
 from silentspeech.formats.parameters import read_header, read_parameters, write_parameters
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
 from silentspeech.workers import Item, Result, Shared, Workers, batches
 
 BATCH = 16
+_NOTES = ".warnings"
 MOVEMENT_SAMPLE = 100
 """Recordings from which the levels of rest and movement are measured."""
 
@@ -31,7 +36,8 @@ def for_each(
 ) -> Iterator[Result]:
     """`work` on each recording, in order. Those that are bad are passed over, and then named all at once."""
     size = max(1, min(BATCH, len(items) // (8 * workers.jobs)))
-    done = chain.from_iterable(workers.map_apart(_attempt, (work, shared), batches(items, size)))
+    parts = batches(items[:1], 1) + batches(items[1:], size)
+    done = chain.from_iterable(workers.map_apart(_attempt, (work, shared), parts))
     problems = []
     for outcome in track(done, task, len(items)):
         if isinstance(outcome, InputError):
@@ -65,8 +71,10 @@ class Take:
         """See `Frontend.statics`."""
         if self.cache and is_whole_file(self.cache):
             return read_parameters(self.cache).values
-        values = frontend.statics(self.recording, self.placement).values
+        (_, values), warnings = noting_warnings(partial(frontend.statics, self.recording), self.placement)
         if self.cache:
+            if warnings:
+                write_text(self.cache.with_suffix(_NOTES), json.dumps(warnings))
             write_parameters(self.cache, values, frontend.rate)
         return values
 
@@ -101,7 +109,7 @@ class FeatureStore:
         for recording in recordings:
             placement = {stream: Pose(*pose) for stream, pose in poses[recording.id].items()}
             name = digest(frontend.key, self._stamps[recording.id], placement)
-            takes.append(Take(recording, placement, self.stages.keep(folder / f"{name}.htk")))
+            takes.append(Take(recording, placement, self._statics_file(folder / f"{name}.htk")))
         return takes
 
     def sessions(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
@@ -130,6 +138,14 @@ class FeatureStore:
         for take, (path, frames) in zip(new, written, strict=True):
             known[take.source] = self.stages.keep(path), frames
         return [Utterance(take.recording.id, words[take.recording.id], *known[take.source]) for take in takes]
+
+    def _statics_file(self, path: Path) -> Path:
+        """Where an earlier job made it, that job's warnings are this one's too."""
+        if not self.stages.is_kept(path):
+            notes = self.stages.keep(path.with_suffix(_NOTES))
+            if notes.exists() and is_whole_file(path):
+                repeat_warnings(json.loads(notes.read_bytes()))
+        return self.stages.keep(path)
 
     def _sources(self, recordings: Sequence[Recording]) -> list[tuple[str, ...]]:
         new = [recording for recording in recordings if recording.id not in self._stamps]

@@ -68,7 +68,7 @@ def load_htk_model(path: StrPath, recordings: Sequence[Recording], changes: Mapp
     frontend = HtkFrontend.between(files, models.kind, models.mixtures.dimensions, str(first.features))
 
     loop = bigram = word_loop(lexicon)
-    if len(arpa := sorted(folder.glob("*.arpa"))) == 1:
+    if len(arpa := sorted(folder.glob("*.arpa")) or sorted(folder.glob("*.arpa.gz"))) == 1:
         read = read_arpa(arpa[0])
         bigram = NgramModel(read.words, read.orders[:2])
     elif not recipe.lm_text:

@@ -6,12 +6,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from silentspeech.errors import InputError
-from silentspeech.experiment.notes import noting_warnings, repeat_warnings
+from silentspeech.experiment.notes import noting_warnings, unpacked
 from silentspeech.workers import Item, Result, Shared, Threads, in_order
 
 _inherited: list[Callable[[Any], Any]] = []
@@ -22,21 +22,23 @@ class Local(Threads):
     """`Workers` on this machine."""
 
     def map_apart(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
         """See `Workers.map_apart`."""
-        if self.jobs == 1 or (isinstance(items, Sized) and len(items) < 2) or not _may_fork():
+        if self.jobs == 1 or len(items) <= 2 * self.jobs or not _may_fork():
             yield from self.map(function, shared, items)
             return
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
         from multiprocessing import get_context
 
+        # The workers then inherit its kernels and libraries, where each would compile and load its own.
+        yield function(shared, items[0])
         pool = ProcessPoolExecutor(self.jobs, get_context("fork"), _start, (partial(function, shared),))
         try:
-            yield from map(repeat_warnings, in_order(pool, _work, items, self.jobs))
+            yield from map(unpacked, in_order(pool, _work, items[1:], self.jobs))
         except BrokenProcessPool as error:
             raise InputError(
-                "A worker process was killed, most likely for lack of memory. Rerun with fewer --jobs."
+                "A worker process was killed, for lack of memory or by a damaged file. Rerun with --jobs 1."
             ) from error
 
 
@@ -52,8 +54,11 @@ def _start(work: Callable[[Any], Any]) -> None:
     _inherited[:] = [work]
     gc.freeze()  # a search for cycles would copy every page of the parent's objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # it would wait for threads that were not forked
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    for handler in (*logging.getLogger("silentspeech").handlers, *logging.root.handlers):
+    handlers = logging.lastResort, *logging.getLogger("silentspeech").handlers, *logging.root.handlers
+    for handler in filter(None, handlers):
         handler.addFilter(_is_not_passed_on)
 
 

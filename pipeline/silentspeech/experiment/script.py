@@ -10,8 +10,8 @@ from pathlib import Path
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError, UsageError
 from silentspeech.experiment.recipe import Recipe
-from silentspeech.files import read_text
-from silentspeech.formats.arpa import DATA_MARK, NgramModel, is_gzipped, parse_arpa, read_arpa
+from silentspeech.files import read_packed_text
+from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.held_out import without_held_out
 from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, without_stress
@@ -182,9 +182,7 @@ def users_lexicon(recipe: Recipe, texts: Iterable[str]) -> Lexicon:
 
 
 def _read_source(path: Path, normaliser: Normaliser) -> list[Words] | NgramModel:
-    if is_gzipped(path):
-        return read_arpa(path)
-    text = read_text(path)
+    text = read_packed_text(path)
     if "\\data\\" in text and DATA_MARK.search(text):
         return parse_arpa(text, str(path))
     return normaliser.sentences(parse_sentences(text, path, normaliser.language))

@@ -10,6 +10,7 @@ from silentspeech.experiment.job import Job
 from silentspeech.experiment.model import Model
 from silentspeech.experiment.stages import digest
 from silentspeech.hmm.utterance import Utterance
+from silentspeech.search.decoder import Decoder
 
 
 def searched_utterances(job: Job, model: Model, takes: Sequence[Take]) -> list[Utterance]:
@@ -34,5 +35,5 @@ class Searcher:
     def recogniser(self) -> Recogniser:
         """Made only if some work is not found done."""
         if self._model.network:
-            return BuiltinRecogniser(self._model.decoder(self.lm), self._model.scorer(), self._workers)
+            return BuiltinRecogniser(Decoder(*self._parts), self._model.scorer(), self._workers)
         return self._engine.recogniser(*self._parts)

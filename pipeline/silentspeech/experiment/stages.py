@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from silentspeech import __version__
-from silentspeech.experiment.notes import collecting_warnings
+from silentspeech.experiment.notes import collecting_warnings, repeat_warnings
 from silentspeech.experiment.workspace import Workspace
 from silentspeech.files import StrPath
 from silentspeech.settings import Settings
@@ -69,8 +69,7 @@ class Stages:
         if doing:
             _log.info("%s%s", doing, ": unchanged, reused" if reused else "")
         if reused:
-            for warning in json.loads((folder / _WARNINGS).read_bytes()):
-                _log.warning("%s", warning)
+            repeat_warnings(json.loads((folder / _WARNINGS).read_bytes()))
         else:
             with self._workspace.draft() as draft, collecting_warnings() as warnings:
                 make(draft)
@@ -98,6 +97,10 @@ class Stages:
         """Mark an entry of a store as used by this job."""
         self._used.add(entry)
         return entry
+
+    def is_kept(self, entry: Path) -> bool:
+        """Whether this job has marked it."""
+        return entry in self._used
 
     def prune(self) -> None:
         """Delete what this job did not use, so that the folder does not grow with every change."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats, Ints
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath, read_gzipped_text, read_text
+from silentspeech.files import StrPath, read_packed_text
 from silentspeech.formats.names import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, escape, unescape
 
 MAX_ORDER = 9
@@ -41,13 +41,7 @@ class NgramModel:
 
 def read_arpa(path: StrPath) -> NgramModel:
     """A model as SRILM, KenLM, the CMU toolkit or HLStats writes it. Empty top orders are dropped."""
-    path = Path(path)
-    return parse_arpa(read_gzipped_text(path) if is_gzipped(path) else read_text(path), str(path))
-
-
-def is_gzipped(path: Path) -> bool:
-    """Published models mostly are."""
-    return path.suffix.lower() == ".gz"
+    return parse_arpa(read_packed_text(Path(path)), str(path))
 
 
 def parse_arpa(text: str, place: str) -> NgramModel:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from silentspeech.errors import InputError
-from silentspeech.files import accessing, read_text
-from silentspeech.formats.arpa import DATA_MARK, NgramModel, is_gzipped, parse_arpa, read_arpa
+from silentspeech.files import accessing, read_packed_text
+from silentspeech.formats.arpa import DATA_MARK, parse_arpa
 from silentspeech.formats.dictionary import parse_entries, to_lexicon
 from silentspeech.formats.labels import LABEL_SUFFIXES, Label, is_mlf, parse_labels, parse_mlf
 from silentspeech.formats.mmf import read_mmf
@@ -18,6 +18,7 @@ from silentspeech.formats.slf import parse_slf
 
 _HEAD = 1 << 16
 _PARAMETER_SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".plp", ".fea")
+_GZIP = b"\x1f\x8b"
 _MMF = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:~o\s*[<:]|~[a-z]\s*["']|<BEGINHMM>)""", re.I)
 _SLF = re.compile(r"^[ \t]*(?:N|NODES)=\d+\s+(?:L|LINKS)=\d", re.M)
 _TIMED = re.compile(r"\s*\d+[ \t]+\d+[ \t]+\S")
@@ -49,8 +50,6 @@ def describe_file(path: Path) -> dict[str, Any] | None:
     """
     if is_mmf(path):
         return _models(path)
-    if is_gzipped(path):
-        return _language_model(read_arpa(path))
     try:
         header = read_header(path)
     except InputError:
@@ -61,10 +60,10 @@ def describe_file(path: Path) -> dict[str, Any] | None:
         order = "big-endian" if header.byte_order == ">" else "little-endian"
         facts = {"frames": header.frames, "shape": [header.dimensions], "rate": header.rate}
         return {"type": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
-    if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff", _GZIP)):
         return None
     try:
-        text = read_text(path)
+        text = read_packed_text(path)
     except InputError:
         return None
     return _text(text, path)
@@ -92,17 +91,14 @@ def _models(path: Path) -> dict[str, Any]:
     }
 
 
-def _language_model(model: NgramModel) -> dict[str, Any]:
-    counts = [len(ngrams.ids) for ngrams in model.orders]
-    return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
-
-
 def _text(text: str, path: Path) -> dict[str, Any] | None:
     place = str(path)
     if is_mlf(text):
         return _labels("HTK master label file", parse_mlf(text, place))
     if DATA_MARK.search(text):
-        return _language_model(parse_arpa(text, place))
+        model = parse_arpa(text, place)
+        counts = [len(ngrams.ids) for ngrams in model.orders]
+        return {"type": "ARPA language model", "order": len(counts), "ngrams": counts}
     if _SLF.search(text[:_HEAD]):
         network = parse_slf(text, place)
         sizes = {"nodes": len(network.nodes), "links": len(network.links), "words": len(network.words)}

@@ -1,6 +1,5 @@
 """Tying the states of triphones with decision trees on their contexts, and finding classes to ask about."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product, starmap
@@ -15,8 +14,6 @@ from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel, 
 from silentspeech.hmm.statistics import Statistics
 from silentspeech.kernels import kernel
 from silentspeech.workers import SERIAL, Workers
-
-_log = logging.getLogger(__name__)
 
 Flags = NDArray[np.bool_]
 
@@ -91,7 +88,6 @@ def tie_states(
     trees, room = grow(rules), max(limits.max_states - len(kept) - len(roots), 0)
     gains = sorted((gain for tree in trees.values() if tree for gain in tree.gains), reverse=True)
     if len(gains) > room:
-        _log.info("The trees are cut back to training.max_states, %d.", limits.max_states)
         trees = grow(rules._replace(min_gain=gains[room]))
     means, variances = list(old.means[kept]), list(old.variances[kept])
     units, unit_states, owners = np.empty_like(model.units), [pause_states], [SILENCE, SHORT_PAUSE]

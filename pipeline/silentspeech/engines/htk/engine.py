@@ -1,6 +1,5 @@
 """The training schedule's verbs, carried out by HTK's programs."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +22,6 @@ from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.search.settings import SearchSettings
 from silentspeech.workers import Workers
-
-_log = logging.getLogger(__name__)
 
 
 class HtkEngine(Engine):
@@ -73,7 +70,7 @@ class HtkEngine(Engine):
         limits: TreeLimits,
         passes: int = 1,
     ) -> AcousticModel:
-        """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`."""
+        """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`, which know no limit on the states."""
         for _ in range(passes - 1):
             model = self.reestimate(model, data).model
         counting = self._step("reestimate")
@@ -81,15 +78,9 @@ class HtkEngine(Engine):
         counted = self._reestimate(counting, model, data, min_examples=1).model
         statistics = f"../{counting.folder.name}/{baum_welch.STATISTICS}"
         triphones = _only_triphones(model, counted)
-        tied = editing.tie(
+        return editing.tie(
             self._step("tie"), triphones, statistics, classes, limits.min_gain, limits.min_frames
         )
-        if (states := tied.mixtures.states) > limits.max_states:
-            _log.warning(
-                "HHEd cannot keep to training.max_states, and made %d. For fewer, raise training.split_gain.",
-                states,
-            )
-        return tied
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:
         """HHEd's `MU`."""
