@@ -1,5 +1,6 @@
 """Ten times the sentences, a vocabulary of 100,000 words, and a recording of ten minutes."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ def measure(work: Path) -> Iterator[Row]:
     model = folder / "model"
     small = timed(*SSI, "train", task, model, *paper_recipe(task), "--jobs", 1)
     tenfold = _tenfold(task, folder)
+    os.sync()  # or the first training would wait for these files to reach the disk
     large, shared = (
         timed(*SSI, "train", tenfold, fresh(folder / "large-model"), *paper_recipe(task), "--jobs", jobs)
         for jobs in (1, 2)

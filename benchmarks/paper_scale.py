@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from common import (
     SHARED,
@@ -37,6 +38,7 @@ Curve = list[tuple[float, float]]
 
 BEAMS = (0.6, 1, 1.5, 2.5, 4)
 HDECODE_BEAMS = 3
+TURNS = 5
 
 
 def measure(work: Path) -> Iterator[Row]:
@@ -82,15 +84,7 @@ def measure(work: Path) -> Iterator[Row]:
     )
     for sentences in (task, larger_task(work)):
         yield _against_htk_model(sentences, model, work / "paper-htk")
-    bar = curves["Kaldi"][-1][1] - 1
-    seconds, name = min((_seconds_for(bar, curve), name) for name, curve in curves.items())
-    yield Row(
-        "decoding 180 sentences, bigram",
-        f"{ours[1][0]:.2f} s, {ours[1][1]:.1f}%",
-        f"{name} {seconds:.1f} s for {bar:.1f}%",
-        f"{seconds / ours[1][0]:.1f}×",
-        f"4× at {bar:.1f}%, aim 8×",
-    )
+    yield _against_decoders([*decode, "--jobs", 1], ours[1][1], curves, work / "paper-kaldi")
     curves = {"silent-speech": list(ours.values()), **curves}
     for name, curve in curves.items():
         points = "; ".join(f"{found:.1f}% in {seconds:.1f} s" for seconds, found in curve)
@@ -102,6 +96,27 @@ def measure(work: Path) -> Iterator[Row]:
 def _middling(run: Callable[[], Cost]) -> Cost:
     """Of three runs: a few seconds' timing varies by a fifth."""
     return sorted((run() for _ in range(3)), key=lambda cost: cost.cpu)[1]
+
+
+def _against_decoders(decode: list[object], found: float, curves: dict[str, Curve], kaldi: Path) -> Row:
+    """Ours and Kaldi's are timed again, in turns: the machine's pace drifts by half within minutes."""
+    bar = curves["Kaldi"][-1][1] - 1
+    beams = 1 + next(place for place, (_, reached) in enumerate(curves["Kaldi"]) if reached >= bar)
+    logged = re.findall(r"^## decode test \S+ (.*)", (kaldi / "log").read_text("utf-8"), re.M)[:beams]
+    commands = [decode, *(["env", "-C", kaldi, *command.split()] for command in logged)]
+    rounds = [[timed(*command).cpu for command in commands] for _ in range(TURNS)]
+    ours, *theirs = map(median, zip(*rounds, strict=True))
+    again = [(seconds, reached) for seconds, (_, reached) in zip(theirs, curves["Kaldi"], strict=False)]
+    seconds, name = min(
+        (_seconds_for(bar, curve), name) for name, curve in (curves | {"Kaldi": again}).items()
+    )
+    return Row(
+        "decoding 180 sentences, bigram",
+        f"{ours:.2f} s, {found:.1f}%",
+        f"{name} {seconds:.1f} s for {bar:.1f}%",
+        f"{seconds / ours:.1f}×",
+        f"4× at {bar:.1f}%, aim 8×",
+    )
 
 
 def _seconds_for(wanted: float, curve: Curve) -> float:
