@@ -35,7 +35,7 @@ def for_each(
     work: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item], workers: Workers, task: str
 ) -> Iterator[Result]:
     """`work` on each recording, in order. Those that are bad are passed over, and then named all at once."""
-    size = max(1, min(BATCH, len(items) // (8 * workers.jobs)))
+    size = max(1, min(BATCH, len(items) // (32 * workers.jobs)))
     parts = batches(items[:1], 1) + batches(items[1:], size)
     done = chain.from_iterable(workers.map_apart(_attempt, (work, shared), parts))
     problems = []
