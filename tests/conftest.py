@@ -1,5 +1,6 @@
 import shutil
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from silentspeech.cli.main import main
+from silentspeech.experiment import processes
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -31,6 +33,18 @@ def htk():
     if found is None:
         pytest.skip("HTK is not on PATH")
     return Path(found).parent
+
+
+@pytest.fixture(autouse=True)
+def _no_forking(monkeypatch):
+    """Otherwise the threads that earlier tests left would decide whether work leaves this process."""
+    monkeypatch.setattr(processes, "_may_fork", lambda: False)
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    """Work of many short calls goes to forked processes, as it does from the command line."""
+    monkeypatch.setattr(processes, "_may_fork", lambda: sys.platform == "linux")
 
 
 @dataclass

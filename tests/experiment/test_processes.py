@@ -11,7 +11,6 @@ import pytest
 from filelock import FileLock
 
 from silentspeech.errors import InputError
-from silentspeech.experiment import processes
 from silentspeech.experiment.notes import collecting_warnings, noting_warnings
 from silentspeech.experiment.processes import Local
 
@@ -25,12 +24,6 @@ from silentspeech.experiment.execution import open_workers
 
 def script(body):
     return [sys.executable, "-c", PRELUDE + body]
-
-
-@pytest.fixture
-def forking(monkeypatch):
-    """Earlier tests leave threads behind, beside which nothing would be forked."""
-    monkeypatch.setattr(processes, "_may_fork", lambda: True)
 
 
 def test_a_plain_script_forks_again_after_threads_and_after_processes():
@@ -77,12 +70,13 @@ def test_a_thread_notes_only_its_own_warnings():
 
 
 def test_beside_another_thread_the_work_stays_in_this_process():
-    stop = threading.Event()
-    threading.Thread(target=stop.wait).start()
-    try:
-        assert set(Local(2).map_apart(lambda *_: os.getpid(), None, range(9))) == {os.getpid()}
-    finally:
-        stop.set()
+    body = """
+import threading
+threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+with open_workers(2) as workers:
+    print(set(workers.map_apart(lambda *_: os.getpid(), None, range(9))) == {os.getpid()})
+"""
+    assert subprocess.run(script(body), capture_output=True, text=True, check=True).stdout == "True\n"
 
 
 def test_results_and_warnings_come_once_and_in_order(forking, tmp_path):

@@ -93,7 +93,7 @@ def begin_take(page, status="#record-status"):
     expect(page.locator(status.replace("status", "toggle"))).to_be_enabled()
     page.keyboard.press("Space")
     expect(page.locator(status)).to_contain_text("●")
-    await_frames(page, 15)
+    await_frames(page, 20)  # two takes must give more frames than there are eigenimages
 
 
 def record_take(page):
