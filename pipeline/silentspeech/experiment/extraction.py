@@ -69,13 +69,14 @@ class Take:
 
     def statics(self, frontend: Frontend) -> Floats:
         """See `Frontend.statics`."""
-        if self.cache and is_whole_file(self.cache):
+        if not self.cache:
+            return frontend.statics(self.recording, self.placement).values
+        if is_whole_file(self.cache):
             return read_parameters(self.cache).values
         (_, values), warnings = noting_warnings(partial(frontend.statics, self.recording), self.placement)
-        if self.cache:
-            if warnings:
-                write_text(self.cache.with_suffix(_NOTES), json.dumps(warnings))
-            write_parameters(self.cache, values, frontend.rate)
+        if warnings:
+            write_text(self.cache.with_suffix(_NOTES), json.dumps(warnings))
+        write_parameters(self.cache, values, frontend.rate)
         return values
 
 

@@ -24,7 +24,7 @@ class _Collector(logging.Handler):
             self.messages.append(record.getMessage())
         # Where logging is not set up, Python shows warnings. Collecting them must not hide them.
         handlers = [*logging.getLogger("silentspeech").handlers, *logging.root.handlers]
-        if logging.lastResort and handlers[0] is self and all(isinstance(h, _Collector) for h in handlers):
+        if logging.lastResort and handlers[:1] == [self] and all(isinstance(h, _Collector) for h in handlers):
             logging.lastResort.handle(record)
 
 
