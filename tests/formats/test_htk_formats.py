@@ -19,7 +19,7 @@ from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import ModelSet, encode_mmf
 from silentspeech.formats.names import phone_alias, phone_from_alias
 from silentspeech.formats.parameters import encode_parameters, read_parameters, write_parameters
-from silentspeech.formats.slf import Link, Network, format_slf, parse_slf, read_slf
+from silentspeech.formats.slf import Link, WordNetwork, format_slf, parse_slf, read_slf
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.language.ngram import estimate
 from toy_corpus import LEXICON
@@ -251,7 +251,7 @@ def test_an_arpa_model_reads_back_exactly(sentences, order):
 
 @given(st.lists(names, min_size=2, max_size=4), names)
 def test_a_network_reads_back(words, word):
-    network = Network(tuple(words), (Link(0, 1, -2.5), Link(1, len(words) - 1, 0.0, word)))
+    network = WordNetwork(tuple(words), (Link(0, 1, -2.5), Link(1, len(words) - 1, 0.0, word)))
     assert parse_slf(format_slf(network), "") == network
 
 
@@ -264,7 +264,7 @@ def test_a_networks_base_and_long_field_names(saved):
 def test_htk_reads_our_labels_dictionaries_networks_and_parameters(htk, tmp_path):
     words = sorted(set(LEXICON) - {"!NULL"})
     labels = {"a": [Label(word, 10 * n, 10 * n + 10) for n, word in enumerate(words)]}
-    network = Network(("!NULL", *words, "!NULL"), tuple(Link(n, n + 1) for n in range(len(words) + 1)))
+    network = WordNetwork(("!NULL", *words, "!NULL"), tuple(Link(n, n + 1) for n in range(len(words) + 1)))
     texts = {
         "in.mlf": format_mlf(labels),
         "in.slf": format_slf(network),

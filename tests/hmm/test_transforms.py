@@ -6,7 +6,7 @@ from scipy.linalg import eigh, subspace_angles
 
 from hmm_cases import save
 from silentspeech.features.projection import splice
-from silentspeech.hmm.transforms import Window, diagonalising, learn_projection
+from silentspeech.hmm.transforms import Window, diagonalising, train_lda_mllt
 from silentspeech.workers import Threads
 
 STATES = 7
@@ -23,27 +23,27 @@ def aligned(folder, change=lambda frames: frames):
 
 def test_the_projection_spans_the_discriminants_of_the_spliced_frames(tmp_path):
     utterances, paths, frames = aligned(tmp_path)
-    projection = learn_projection(utterances, paths, Window(3, 1, 2), 2)
+    projection = train_lda_mllt(utterances, paths, Window(3, 1, 2), 2)
     spliced, states = np.vstack([splice(each[:, :3], 1, 2) for each in frames]), np.concatenate(paths)
     centres = np.array([spliced[states == state].mean(axis=0) for state in range(STATES)])[states]
     expected = eigh(np.cov(centres.T), np.cov((spliced - centres).T))[1][:, -2:]
     assert subspace_angles(projection.matrix.T, expected).max() < 0.01
     assert np.vstack([projection(each[:, :3]) for each in frames]).mean(axis=0) == pytest.approx(0, abs=1e-3)
 
-    threaded = learn_projection(utterances, paths, Window(3, 1, 2), 2, Threads(3))
+    threaded = train_lda_mllt(utterances, paths, Window(3, 1, 2), 2, Threads(3))
     assert np.array_equal(threaded.matrix, projection.matrix)
 
 
 def test_units_offsets_constants_and_copies_do_not_matter(tmp_path):
     utterances, paths, frames = aligned(tmp_path)
-    plain = learn_projection(utterances, paths, Window(3, 1, 1), 2)(frames[0][:, :3])
+    plain = train_lda_mllt(utterances, paths, Window(3, 1, 1), 2)(frames[0][:, :3])
 
     def awkward(values):
         scaled = values[:, :3] * [1e4, 1e-4, 1] + [0, 0, 1000]
         return np.column_stack([scaled, scaled[:, 0], np.full(len(values), 0.1)])
 
     utterances, paths, frames = aligned(tmp_path, awkward)
-    found = learn_projection(utterances, paths, Window(5, 1, 1), 2)(frames[0])
+    found = train_lda_mllt(utterances, paths, Window(5, 1, 1), 2)(frames[0])
     assert subspace_angles(found, plain).max() < 0.01
 
 
@@ -52,14 +52,14 @@ def test_few_frames_do_not_make_much_of_a_faint_difference_between_values(tmp_pa
     path = np.repeat([0, 1], 20).astype(np.int32)
     first = path + rng.normal(size=40)
     frames = np.column_stack([first, first + 0.05 * rng.normal(size=40) + 0.02 * path])
-    matrix = learn_projection([save(tmp_path, "u", ["a"], frames)], [path], Window(2, 0, 1), 1).matrix
+    matrix = train_lda_mllt([save(tmp_path, "u", ["a"], frames)], [path], Window(2, 0, 1), 1).matrix
     assert np.abs(matrix).max() < 2
 
 
 def test_there_are_no_more_values_than_the_states_can_differ_in(tmp_path):
     utterances, paths, _ = aligned(tmp_path)
-    assert learn_projection(utterances, paths, Window(3, 2, 1), 30).matrix.shape == (STATES - 1, 15)
-    assert learn_projection(utterances, paths, Window(1, 1, 1), 30).matrix.shape == (3, 3)
+    assert train_lda_mllt(utterances, paths, Window(3, 2, 1), 30).matrix.shape == (STATES - 1, 15)
+    assert train_lda_mllt(utterances, paths, Window(1, 1, 1), 30).matrix.shape == (3, 3)
 
 
 def test_mllt_undoes_a_mixing_of_diagonal_covariances():

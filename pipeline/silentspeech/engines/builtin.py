@@ -11,8 +11,8 @@ from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm import baum_welch, building
 from silentspeech.hmm.alignment import Aligner, align_batch, spoken_variants
-from silentspeech.hmm.baum_welch import Sentence, Tally, narrowed
-from silentspeech.hmm.graph import Speller, phone_graph
+from silentspeech.hmm.baum_welch import Tally, TrainingUtterance, narrowed
+from silentspeech.hmm.graph import Pronouncer, phone_graph
 from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.segments import even_states, global_moments, path_statistics
 from silentspeech.hmm.statistics import Statistics
@@ -30,7 +30,7 @@ class _Memory:
     """What the engine keeps of a training set between passes."""
 
     phones: tuple[str, ...]
-    sentences: list[Sentence]
+    sentences: list[TrainingUtterance]
 
 
 class BuiltinEngine:
@@ -76,9 +76,11 @@ class BuiltinEngine:
 
     def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
         """See `Engine.expand`. Pronunciations are chosen by alignment first."""
-        speller = Speller(model.phones, data.lexicon)
+        pronouncer = Pronouncer(model.phones, data.lexicon)
         doubtful = [
-            each for each in data.utterances if any(len(word) > 1 for word in speller.spell(each.words))
+            each
+            for each in data.utterances
+            if any(len(word) > 1 for word in pronouncer.pronounce(each.words))
         ]
         self._choose(model, data, dict(zip(doubtful, self.align(model, doubtful, data.lexicon), strict=True)))
         return self._clone(model, data)
@@ -144,10 +146,10 @@ class BuiltinEngine:
         self, model: AcousticModel, data: TrainingSet, alignments: dict[Utterance, Alignment | None]
     ) -> None:
         """Fix the pronunciations: those of a sentence's alignment, or else the first ones."""
-        speller, sentences = Speller(model.phones, data.lexicon), []
+        pronouncer, sentences = Pronouncer(model.phones, data.lexicon), []
         for utterance in data.utterances:
-            words, found = speller.spell(utterance.words), alignments.get(utterance)
+            words, found = pronouncer.pronounce(utterance.words), alignments.get(utterance)
             chosen = spoken_variants(model, found) if found else [word[0] for word in words]
             graph = phone_graph([[each] for each in chosen], model.cross_word)
-            sentences.append(Sentence(utterance, narrowed(graph), NO_BAND))
+            sentences.append(TrainingUtterance(utterance, narrowed(graph), NO_BAND))
         self._memories[data] = _Memory(model.phones, sentences)

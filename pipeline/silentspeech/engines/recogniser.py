@@ -53,7 +53,7 @@ class BuiltinRecogniser:
         return decode
 
     def _are_near(self, a: Weights, b: Weights) -> bool:
-        a, b = map(self._decoder.space.steering, (a, b))
+        a, b = map(self._decoder.space.effective_weights, (a, b))
         low, high = sorted((a.lm_factor, b.lm_factor))
         return high <= _NEAR * low and abs(a.insertion_penalty - b.insertion_penalty) <= _WORD * high
 

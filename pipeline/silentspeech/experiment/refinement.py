@@ -16,9 +16,9 @@ from silentspeech.errors import InputError
 from silentspeech.features.projection import Projection
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
-from silentspeech.hmm.discrimination import discriminate, smooth_variances
+from silentspeech.hmm.mmi import smooth_variances, train_mmi
 from silentspeech.hmm.model import PAUSES, AcousticModel
-from silentspeech.hmm.transforms import Window, learn_projection
+from silentspeech.hmm.transforms import Window, train_lda_mllt
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.workers import Workers, batches
 
@@ -65,7 +65,7 @@ def project(
         if one in seeds:
             phones_said[one.id] = path.phones
     return Projected(
-        learn_projection(list(paths), list(paths.values()), window, settings.projection, workers),
+        train_lda_mllt(list(paths), list(paths.values()), window, settings.projection, workers),
         phones_said,
         [replace(one, stage=f"{one.stage}, before LDA") for one in training.passes],
     )
@@ -91,7 +91,7 @@ def sharpen(
         examples.update(phone.label for phone in path.phones)
     if settings.smoothing:
         model = smooth_variances(model, paths, settings.smoothing)
-    model = discriminate(model, aligned, paths, settings.mmi_passes, seed, workers)
+    model = train_mmi(model, aligned, paths, settings.mmi_passes, seed, workers)
     # Rare phones keep their flat start: MMI meets them mostly as rivals, and drives them away from speech.
     rare = [examples[phone] < MIN_EXAMPLES and phone not in PAUSES for phone in model.phones]
     states = model.unit_states[np.unique(model.units[:, rare])]

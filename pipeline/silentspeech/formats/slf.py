@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Network:
+class WordNetwork:
     """A word or `NULL` for each node. Times and acoustic scores are not kept."""
 
     nodes: tuple[str, ...]
@@ -40,12 +40,12 @@ class Network:
         return {*self.nodes, *(link.word for link in self.links)} - {NULL}
 
 
-def read_slf(path: StrPath) -> Network:
+def read_slf(path: StrPath) -> WordNetwork:
     """A text file of one network, with short or long field names."""
     return parse_slf(read_text(Path(path)), str(path))
 
 
-def parse_slf(text: str, place: str) -> Network:
+def parse_slf(text: str, place: str) -> WordNetwork:
     """See `read_slf`. `place` names the text in errors."""
     sizes: dict[str, int] = {}
     nodes: dict[int, str] = {}
@@ -77,12 +77,12 @@ def parse_slf(text: str, place: str) -> Network:
             f"{place} announces {sizes['N']} nodes and {sizes['L']} links, and holds {node_count} and "
             f"{len(links)}. Mend the header, or copy the file again."
         )
-    return Network(
+    return WordNetwork(
         tuple(nodes.get(node, NULL) for node in range(node_count)), tuple(links[j] for j in range(len(links)))
     )
 
 
-def format_slf(network: Network) -> str:
+def format_slf(network: WordNetwork) -> str:
     """The text of a network, as HVite's `-w` takes it."""
     nodes = (f"I={node} W={escape(word)}\n" for node, word in enumerate(network.nodes))
     links = (

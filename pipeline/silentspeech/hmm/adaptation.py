@@ -16,7 +16,7 @@ from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.blocks import pad
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
-from silentspeech.hmm.trellis import Search
+from silentspeech.hmm.trellis import TrellisSearch
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.progress import track
 from silentspeech.workers import Workers, batches
@@ -180,7 +180,7 @@ def _mapped(frames: Floats, transform: Doubles) -> Floats:
 
 def _take(shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]) -> list[_Taken | None]:
     aligner, mixtures, transform = shared
-    search = Search.start(aligner.gaussians, best_path=True)
+    search = TrellisSearch.start(aligner.gaussians, best_path=True)
     taken: list[_Taken | None] = []
     for utterance in utterances:
         frames = read_frames(utterance, mixtures.dimensions)

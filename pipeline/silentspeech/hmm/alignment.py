@@ -16,14 +16,14 @@ from silentspeech.hmm.graph import (
     ROW,
     STATE,
     WORD,
-    Speller,
+    Pronouncer,
     Topology,
     phone_graph,
     state_graph,
     topology,
 )
 from silentspeech.hmm.model import PAUSES, AcousticModel
-from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, Search, find_paths
+from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, TrellisSearch, find_paths
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 
 
@@ -36,19 +36,24 @@ class Aligner:
     dimensions: int
     topology: Topology
     gaussians: Gaussians
-    speller: Speller
+    pronouncer: Pronouncer
 
     @classmethod
     def prepare(cls, model: AcousticModel, lexicon: Lexicon) -> "Aligner":
         """Lay `model` out for the kernels."""
-        width, speller = model.mixtures.dimensions, Speller(model.phones, lexicon)
-        return cls(model.phones, model.cross_word, width, topology(model), pack(model.mixtures), speller)
+        width, pronouncer = model.mixtures.dimensions, Pronouncer(model.phones, lexicon)
+        return cls(model.phones, model.cross_word, width, topology(model), pack(model.mixtures), pronouncer)
 
     def align(
-        self, search: Search, words: Sequence[str], frames: Floats, length: int, scores: Floats = NO_SCORES
+        self,
+        search: TrellisSearch,
+        words: Sequence[str],
+        frames: Floats,
+        length: int,
+        scores: Floats = NO_SCORES,
     ) -> Alignment | None:
         """Align the first `length` of the padded `frames`."""
-        phones = phone_graph(self.speller.spell(words), self.cross_word)
+        phones = phone_graph(self.pronouncer.pronounce(words), self.cross_word)
         graph = state_graph(self.topology, phones)
         found = find_paths(search, graph, frames, length, NO_BAND, scores)
         if found is None:
@@ -84,13 +89,13 @@ def align(
         )
     scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
     return aligner.align(
-        Search.start(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores
+        TrellisSearch.start(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores
     )
 
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
     """Align utterances from their files: a function for `Workers.map`."""
-    search = Search.start(aligner.gaussians, best_path=True)
+    search = TrellisSearch.start(aligner.gaussians, best_path=True)
     read = padded_frames(utterances, aligner.dimensions)
     return [aligner.align(search, each.words, frames, each.frames) for each, frames in read]
 

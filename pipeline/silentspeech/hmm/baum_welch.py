@@ -14,7 +14,7 @@ from silentspeech.hmm.frames import FrameFiles, joined, read_plain, summing_batc
 from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_blocks, no_sums
-from silentspeech.hmm.trellis import WIDTH, Search, diagonal_band, find_paths
+from silentspeech.hmm.trellis import WIDTH, TrellisSearch, diagonal_band, find_paths
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.kernels import kernel
 from silentspeech.workers import Workers
@@ -27,7 +27,7 @@ MIN_OCCUPANCY = 1e-3
 
 
 @dataclass(eq=False, slots=True)
-class Sentence:
+class TrainingUtterance:
     """An utterance with its pronunciations chosen."""
 
     utterance: Utterance
@@ -88,7 +88,7 @@ class _Batch(NamedTuple):
     log_likelihoods: Doubles
 
 
-def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> tuple[Sums, Tally]:
+def accumulate(model: PackedModel, sentences: Sequence[TrainingUtterance]) -> tuple[Sums, Tally]:
     """Forward-backward over a batch: a function for `Workers.map`."""
     count, files = len(sentences), FrameFiles.of([each.utterance for each in sentences], model.dimensions)
     phones, last_bands = (
@@ -98,7 +98,7 @@ def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> tuple[Sums,
     room = np.empty((len(phones[0]) * int(model.topology.sizes.max()) + 2 * count, 2), np.int32)
     batch = _Batch(files, *phones, *last_bands, room, np.zeros(count + 1, np.int64), np.zeros(count))
     search, sums, counted = (
-        Search.start(model.gaussians),
+        TrellisSearch.start(model.gaussians),
         no_sums(model.gaussians),
         Tally.empty(model.topology),
     )
@@ -117,7 +117,7 @@ def accumulate(model: PackedModel, sentences: Sequence[Sentence]) -> tuple[Sums,
 def _add_sentences(
     layout: Topology,
     flat: bool,
-    search: Search,
+    search: TrellisSearch,
     batch: _Batch,
     sums: Sums,
     transitions: Doubles,
@@ -157,7 +157,7 @@ def _add_sentences(
 def _add_sentence(
     layout: Topology,
     flat: bool,
-    search: Search,
+    search: TrellisSearch,
     phones: Ints,
     last_band: Ints,
     frames: Floats,
@@ -188,7 +188,7 @@ def _add_sentence(
 
 
 def gather(
-    model: AcousticModel, sentences: Sequence[Sentence], workers: Workers, untied: bool = False
+    model: AcousticModel, sentences: Sequence[TrainingUtterance], workers: Workers, untied: bool = False
 ) -> tuple[Statistics, Tally]:
     """Forward-backward over all sentences. If `untied`, each unit has statistics of its own."""
     mixtures, layout, gaussians = model.mixtures, topology(model), pack(model.mixtures)

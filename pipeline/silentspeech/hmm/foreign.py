@@ -64,8 +64,10 @@ def adopt(
         said = [places.get(name, -1) for name in names if name not in pauses]
         if min(said) < 0 or not model.can_say(said):
             unsayable.add(word)
-        elif (spelling := tuple(model.phones[phone] for phone in said)) not in lexicon.setdefault(word, []):
-            lexicon[word].append(spelling)
+        elif (pronunciation := tuple(model.phones[phone] for phone in said)) not in lexicon.setdefault(
+            word, []
+        ):
+            lexicon[word].append(pronunciation)
     return model, lexicon, sorted(unsayable - lexicon.keys())
 
 

@@ -16,23 +16,23 @@ LEFT, CENTRE, RIGHT, SOURCE, TARGET, WORD = range(6)
 """The columns of a phone graph. A row is a phone that leads from one junction to another. A pause has the
 `WORD` before it, the first silence -1, and the last the number of words."""
 
-Spelling = Sequence[tuple[int, ...]]
+Pronunciations = Sequence[tuple[int, ...]]
 """A word's pronunciations, as places among a model's phones."""
 
 
-class Speller:
+class Pronouncer:
     """Looks words up, once each."""
 
     def __init__(self, phones: Sequence[str], lexicon: Lexicon) -> None:
         self._places: Mapping[str, int] = {phone: place for place, phone in enumerate(phones)}
         self._lexicon = lexicon
-        self._known: dict[str, Spelling] = {}
+        self._known: dict[str, Pronunciations] = {}
 
-    def spell(self, words: Sequence[str]) -> list[Spelling]:
+    def pronounce(self, words: Sequence[str]) -> list[Pronunciations]:
         """Each word's pronunciations, without those that have a phone which the model lacks."""
         return [self._known.get(word) or self._look_up(word) for word in words]
 
-    def _look_up(self, word: str) -> Spelling:
+    def _look_up(self, word: str) -> Pronunciations:
         written = self._lexicon.get(word)
         if not written:
             raise InputError(f"{word!r} has no pronunciation. Add it to the lexicon.")
@@ -46,7 +46,7 @@ class Speller:
         return self._known[word]
 
 
-def phone_graph(words: Sequence[Spelling], cross_word: bool = True) -> Ints:
+def phone_graph(words: Sequence[Pronunciations], cross_word: bool = True) -> Ints:
     """(phones, 6) rows for `sil (word sp)* sil`, each after all that lead to it.
 
     A word's first and last phones stand once for each context that its neighbours' pronunciations give.

@@ -39,7 +39,7 @@ class Window:
         return self.width * (2 * self.context + 1)
 
 
-def learn_projection(
+def train_lda_mllt(
     utterances: Sequence[Utterance],
     paths: Sequence[Ints],
     window: Window,

@@ -64,7 +64,7 @@ def diagonal_band(nodes: int, frames: int) -> Ints:
     return band
 
 
-class Search(NamedTuple):
+class TrellisSearch(NamedTuple):
     """What finds the paths of one sentence after another.
 
     How far the right path falls behind differs tenfold between corpora, so the beam starts wide and then
@@ -76,14 +76,14 @@ class Search(NamedTuple):
     beam: Doubles  # (1,)
 
     @classmethod
-    def start(cls, gaussians: Gaussians, best_path: bool = False) -> "Search":
+    def start(cls, gaussians: Gaussians, best_path: bool = False) -> "TrellisSearch":
         """With `best_path`, the posteriors are those of that path alone."""
         return cls(gaussians, best_path, np.array([_FIRST_BEAM]))
 
 
 @kernel()
 def find_paths(
-    search: Search, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats
+    search: TrellisSearch, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats
 ) -> Posteriors | None:
     """The posteriors of the first `length` padded frames, or None if no path fits.
 

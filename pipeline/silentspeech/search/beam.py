@@ -10,9 +10,9 @@ import numpy as np
 
 from silentspeech.hmm.scoring import FrameScores, score_frame
 from silentspeech.kernels import kernel
+from silentspeech.search.buffers import BINS, Records, Room
 from silentspeech.search.fans import WORD_END, Fans
-from silentspeech.search.network import Network, find_instance, link_branch
-from silentspeech.search.room import BINS, Records, Room
+from silentspeech.search.graph import DecodingGraph, find_instance, link_branch
 from silentspeech.search.tree import NEVER
 
 DONE, ROOM_FULL, TRAIL_FULL = 0, 1, 2
@@ -23,13 +23,13 @@ _GROWTH = np.float32(1.15)
 
 @kernel(_nrt=False)
 def advance(
-    network: Network, scores: FrameScores, first: int, room: Room, trail: Records, state: Records
+    graph: DecodingGraph, scores: FrameScores, first: int, room: Room, trail: Records, state: Records
 ) -> int:
     """Take the frames of `scores`, the first of which is number `first` of the sentence.
 
     Stops before a frame for which `room` or `trail` is too small, and says which.
     """
-    status, fans = state[0], network.fans
+    status, fans = state[0], graph.fans
     while status.frame - first < len(scores.given):
         if status.full or 3 * status.slots > 2 * len(room.slots) or 2 * status.links > len(room.links):
             for bucket in room.buckets:
@@ -37,11 +37,11 @@ def advance(
             status.slots, status.links, status.full = 1, 1, False
             for token in room.tokens[: status.tokens]:
                 node = fans.nodes[token.node]
-                token.instance = find_instance(network, room, status, node.fan, token.place)
+                token.instance = find_instance(graph, room, status, node.fan, token.place)
                 token.slot = token.instance + node.slot
             # Without space to spare, the instances would be made anew at every frame.
             status.full = 3 * status.slots > len(room.slots)
-        tokens, ended = _leave_fans(network, room, trail, status)
+        tokens, ended = _leave_fans(graph, room, trail, status)
         moves = _list_moves(fans, room, status, tokens)
         if status.full:
             return ROOM_FULL
@@ -62,9 +62,9 @@ def advance(
 
 
 @kernel(_nrt=False)
-def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tuple[int, int]:
+def _leave_fans(graph: DecodingGraph, room: Room, trail: Records, status: Any) -> tuple[int, int]:
     """Add a token at the entry of each fan that a path goes on to. Gives the tokens and trail in use."""
-    fans, tokens, count, ended = network.fans, room.tokens, status.tokens, status.trail
+    fans, tokens, count, ended = graph.fans, room.tokens, status.tokens, status.trail
     if status.full:
         return count, ended
     floor, leaving = -status.width, 0
@@ -84,13 +84,13 @@ def _leave_fans(network: Network, room: Room, trail: Records, status: Any) -> tu
             if score + branch.ahead <= floor:
                 continue
             if not branch.link:
-                branch.link = link_branch(network, room, status, fan, token.place, phone)
+                branch.link = link_branch(graph, room, status, fan, token.place, phone)
             taken = False
             for link in room.links[branch.link :]:
                 if status.full or score + link.promise <= floor:
                     break
                 if not link.instance:
-                    link.instance = find_instance(network, room, status, link.fan, link.place)
+                    link.instance = find_instance(graph, room, status, link.fan, link.place)
                 # An entry's token may be left from any earlier frame: it counts only if it points back.
                 entry, taken = room.slots[link.instance], True
                 if entry.link < count and tokens[entry.link].slot == link.instance:

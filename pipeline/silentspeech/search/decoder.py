@@ -11,12 +11,12 @@ from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.scoring import Scorer
 from silentspeech.search.fans import build_fans
+from silentspeech.search.graph import build_graph
 from silentspeech.search.histories import END_WORD, build_histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
-from silentspeech.search.network import build_network
-from silentspeech.search.sentence import Search, Space
+from silentspeech.search.sentence import Search, SearchSpace
 from silentspeech.search.settings import SearchSettings
-from silentspeech.search.tree import build_tree
+from silentspeech.search.tree import build_prefix_tree
 
 _log = logging.getLogger(__name__)
 
@@ -34,11 +34,11 @@ class Decoder:
         self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
     ) -> None:
         words, histories = language_model.words, build_histories(language_model)
-        network = build_network(build_tree(histories, words, lexicon, model.phones), build_fans(model))
+        graph = build_graph(build_prefix_tree(histories, words, lexicon, model.phones), build_fans(model))
         unigrams = language_model.orders[0].log_probabilities[END_WORD + 1 :]
         is_loop = len(language_model.orders) == 1 and np.ptp(unigrams) < 1e-4
         word_cost = -float(histories.log_probability[-1]) if is_loop else 0.0
-        self.space = Space(network, histories, words, model.mixtures.states, word_cost)
+        self.space = SearchSpace(graph, histories, words, model.mixtures.states, word_cost)
         self._effort = settings.beam
         if lost := _unmodelled(model, lexicon, words):
             _log.warning(
@@ -71,8 +71,8 @@ class Decoder:
 
 def _unmodelled(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> list[str]:
     """The words that the model cannot say between two silences. Only a model from elsewhere has any."""
-    heard = [SILENCE, *range(2, len(model.phones))]
-    if (model.units[np.ix_(heard, heard[1:], heard)] >= 0).all():
+    contexts = [SILENCE, *range(2, len(model.phones))]
+    if (model.units[np.ix_(contexts, contexts[1:], contexts)] >= 0).all():
         return []
     numbers = {phone: number for number, phone in enumerate(model.phones)}
     return [

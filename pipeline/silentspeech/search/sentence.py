@@ -8,14 +8,14 @@ from silentspeech.arrays import Floats
 from silentspeech.hmm.model import SILENCE
 from silentspeech.hmm.scoring import Scorer
 from silentspeech.hmm.utterance import Segment
+from silentspeech.search.backpointers import read_back, tidy
 from silentspeech.search.beam import DONE, TRAIL_FULL, WIDEST, advance
+from silentspeech.search.buffers import ENDED, STATUS, Records, make_room
 from silentspeech.search.fans import WORD_END
+from silentspeech.search.graph import DecodingGraph
 from silentspeech.search.histories import START, Histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
-from silentspeech.search.network import Network
-from silentspeech.search.room import ENDED, STATUS, Records, make_room
-from silentspeech.search.trail import read_back, tidy
 from silentspeech.search.tree import NEVER
 
 _VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
@@ -36,17 +36,17 @@ _FRAMES_AT_ONCE, _FIRST_ROOM, _FIRST_TRAIL = 512, 1 << 13, 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class SearchSpace:
     """All that a search needs to know of a decoder."""
 
-    network: Network
+    graph: DecodingGraph
     histories: Histories
     words: tuple[str, ...]
     states: int
     word_cost: float
     """In a word loop, minus the log probability of any word; else 0."""
 
-    def steering(self, weights: Weights) -> Weights:
+    def effective_weights(self, weights: Weights) -> Weights:
         """Weights that rank sentences as `weights` do, and whose factor tells the scale of the scores.
 
         In a word loop the factor and the penalty do the same work. As a factor, a word's cost is spread
@@ -62,10 +62,10 @@ class Space:
 class Search:
     """One sentence's search. How its frames are cut into pushes makes no difference to the result."""
 
-    def __init__(self, space: Space, scorer: Scorer, weights: Weights, effort: float) -> None:
-        self._space, self._scorer, self._weights = space, scorer, space.steering(weights)
+    def __init__(self, space: SearchSpace, scorer: Scorer, weights: Weights, effort: float) -> None:
+        self._space, self._scorer, self._weights = space, scorer, space.effective_weights(weights)
         factor, penalty = self._weights.lm_factor, self._weights.insertion_penalty
-        self._steering_bias = (factor - weights.lm_factor) * space.histories.final[0]
+        self._score_offset = (factor - weights.lm_factor) * space.histories.final[0]
         effort = min(effort, 1e4)
         self._widening = effort**0.5
         self._state = np.zeros(1, STATUS)
@@ -78,17 +78,17 @@ class Search:
         status["fewest"], status["most"] = (max(count * effort**1.5, 4) for count in (_FEWEST, _MOST))
         status["tokens"], status["width"], status["full"] = 1, WIDEST, True
         self._room, self._trail = make_room(_FIRST_ROOM, space.states), np.empty(_FIRST_TRAIL, ENDED)
-        self._fans = fans = space.network.fans
+        self._fans = fans = space.graph.fans
         self._silence = fans.lookup[WORD_END, SILENCE, SILENCE]
         self._room.tokens[0] = (fans.fans["entry"][self._silence], START, 0, 0, 0.0, -1, 0)
 
     def push(self, frames: Floats) -> None:
         """Take the next frames, (frames, values)."""
-        network, states = self._space.network, self._space.states
+        graph, states = self._space.graph, self._space.states
         for start in range(0, len(frames), _FRAMES_AT_ONCE):
             scores = self._scorer.prepare(frames[start : start + _FRAMES_AT_ONCE], states)
             first = int(self._status["frame"])
-            while (outcome := advance(network, scores, first, self._room, self._trail, self._state)) != DONE:
+            while (outcome := advance(graph, scores, first, self._room, self._trail, self._state)) != DONE:
                 if outcome == TRAIL_FULL:
                     self._tidy_trail()
                 else:
@@ -118,7 +118,7 @@ class Search:
             return Hypothesis(found=False)
         totals = closing["score"] + closing["ahead"]
         segments = self._segments(int(closing["back"][totals.argmax()]))
-        best = Hypothesis(segments, float(totals.max() - self._steering_bias))
+        best = Hypothesis(segments, float(totals.max() - self._score_offset))
         if not alternatives or (lattice := self.lattice()) is None:
             return best
         others = [

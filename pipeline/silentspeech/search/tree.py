@@ -35,7 +35,7 @@ PLACE = np.dtype(
 ENDING = np.dtype([("word", "u4"), ("history", "u4"), ("log_probability", "f4")], align=True)
 
 
-class Tree(NamedTuple):
+class PrefixTree(NamedTuple):
     """Place `h` is the start of a word after history `h`. A last place only closes the ranges."""
 
     places: NDArray[Any]
@@ -43,7 +43,9 @@ class Tree(NamedTuple):
     final: Floats  # (histories,), as in `Histories`
 
 
-def build_tree(histories: Histories, words: Sequence[str], lexicon: Lexicon, phones: Sequence[str]) -> Tree:
+def build_prefix_tree(
+    histories: Histories, words: Sequence[str], lexicon: Lexicon, phones: Sequence[str]
+) -> PrefixTree:
     """The tree of those of a language model's `words` that `lexicon` has."""
     spelt, lengths, owners = _pronunciations(words, lexicon, phones)
     rows, spelling, lower = _items(histories, owners)
@@ -90,7 +92,7 @@ def build_tree(histories: Histories, words: Sequence[str], lexicon: Lexicon, pho
     endings = np.empty(len(rows), ENDING)
     endings["word"], endings["history"] = histories.word[rows], histories.following[rows]
     endings["log_probability"] = histories.log_probability[rows]
-    return Tree(places, endings, histories.final.astype(np.float32))
+    return PrefixTree(places, endings, histories.final.astype(np.float32))
 
 
 def _offsets(owners: Longs, count: int) -> Longs:

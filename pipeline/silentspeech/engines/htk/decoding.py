@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from silentspeech.engines.htk.grammar import usable_spellings, word_network
+from silentspeech.engines.htk.grammar import usable_pronunciations, word_network
 from silentspeech.engines.htk.steps import Step
 from silentspeech.engines.htk.viterbi import Viterbi, run_over
 from silentspeech.errors import UsageError
@@ -136,9 +136,12 @@ class _HDecode(HtkRecogniser):
         super().__init__(language_model, settings)
         self._step, self._words, self._marks = step, language_model.words[2:], language_model.words[:2]
         aliases = {word: word_alias(index) for index, word in enumerate(self._words)}
-        spellings = usable_spellings(model, lexicon, [word for word in self._words if word in lexicon])
+        pronunciations = usable_pronunciations(
+            model, lexicon, [word for word in self._words if word in lexicon]
+        )
         entries = {
-            aliases[word]: [tuple(map(phone_alias, own)) for own in spellings[word]] for word in spellings
+            aliases[word]: [tuple(map(phone_alias, own)) for own in pronunciations[word]]
+            for word in pronunciations
         }
         step.write_models(*to_htk(model))
         step.write(

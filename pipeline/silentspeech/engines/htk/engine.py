@@ -17,7 +17,7 @@ from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.alignment import spoken_variants
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.exchange import depends_on_context
-from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Speller, graph_units, phone_graph
+from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Pronouncer, graph_units, phone_graph
 from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.search.settings import SearchSettings
@@ -109,9 +109,10 @@ class HtkEngine(Engine):
 
     def _transcribe(self, model: AcousticModel, data: TrainingSet) -> dict[Utterance, Ints]:
         """Each sentence as a phone graph of a single path."""
-        speller, chosen = Speller(model.phones, data.lexicon), self._chosen.get(data, {})
+        pronouncer, chosen = Pronouncer(model.phones, data.lexicon), self._chosen.get(data, {})
         said = {
-            one: chosen.get(one) or [word[0] for word in speller.spell(one.words)] for one in data.utterances
+            one: chosen.get(one) or [word[0] for word in pronouncer.pronounce(one.words)]
+            for one in data.utterances
         }
         return {one: phone_graph(list(zip(words)), model.cross_word) for one, words in said.items()}
 

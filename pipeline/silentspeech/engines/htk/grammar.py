@@ -7,15 +7,15 @@ from silentspeech.engines.htk.programs import template
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.names import escape, phone_alias
-from silentspeech.formats.slf import NULL, Link, Network
+from silentspeech.formats.slf import NULL, Link, WordNetwork
 from silentspeech.hmm.exchange import depends_on_context
-from silentspeech.hmm.graph import Speller
+from silentspeech.hmm.graph import Pronouncer
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 
 ENTER, EXIT = "!ENTER", "!EXIT"
 
 
-def word_network(model: NgramModel, names: Mapping[str, str]) -> Network:
+def word_network(model: NgramModel, names: Mapping[str, str]) -> WordNetwork:
     """The word loop or back-off bigram over the words in `names`, which gives HTK's name for each.
 
     Every word leads to one empty node at the cost of its back-off weight, and from there to every word.
@@ -35,14 +35,16 @@ def word_network(model: NgramModel, names: Mapping[str, str]) -> Network:
             )
             if first in nodes and second in nodes and first != 1 and second != 0
         ]
-    return Network((*filter(None, named.values()), NULL), tuple(links))
+    return WordNetwork((*filter(None, named.values()), NULL), tuple(links))
 
 
-def usable_spellings(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> Lexicon:
+def usable_pronunciations(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> Lexicon:
     """The words' pronunciations that have only the model's phones. A word without one is an error."""
     return {
-        word: [tuple(model.phones[place] for place in phones) for phones in spellings]
-        for word, spellings in zip(words, Speller(model.phones, lexicon).spell(words), strict=True)
+        word: [tuple(model.phones[place] for place in phones) for phones in pronunciations]
+        for word, pronunciations in zip(
+            words, Pronouncer(model.phones, lexicon).pronounce(words), strict=True
+        )
     }
 
 

@@ -12,7 +12,7 @@ from silentspeech.engines.htk.grammar import (
     EXIT,
     hvite_configuration,
     hvite_dictionary,
-    usable_spellings,
+    usable_pronunciations,
 )
 from silentspeech.engines.htk.programs import Call
 from silentspeech.engines.htk.steps import MODEL_LIST, MODELS, Step, parts
@@ -68,13 +68,13 @@ class Viterbi:
     ) -> None:
         self.step, self._words = step, words
         self.names = {word: word_alias(index) for index, word in enumerate(words) if word in lexicon}
-        self._spellings = usable_spellings(model, lexicon, list(self.names))
+        self._pronunciations = usable_pronunciations(model, lexicon, list(self.names))
         models, model_list = to_htk(model)
         unit_of = {name: unit for unit, name in enumerate(models.names)}
         self.units = {name: unit_of[physical] for name, physical in model_list.items()}
         self._serving = {phone: set(model.units[:, place].flat) for place, phone in enumerate(model.phones)}
         step.write_models(models, model_list)
-        step.write("words.dict", hvite_dictionary(self._spellings, self.names, silences=silences))
+        step.write("words.dict", hvite_dictionary(self._pronunciations, self.names, silences=silences))
         step.write("hvite.cfg", hvite_configuration(model))
 
     def run(
@@ -97,18 +97,18 @@ class Viterbi:
                 phones.append(Segment(PAUSES[SILENCE], *spans[0]))
                 continue
             word = self._words[word_index(alias)]
-            spelling = self._spelling(word, models[first:last])
-            words.append(Segment(word, spans[0][0], spans[len(spelling) - 1][1]))
-            said = zip((*spelling, PAUSES[SHORT_PAUSE]), spans, strict=False)
+            pronunciation = self._pronunciation(word, models[first:last])
+            words.append(Segment(word, spans[0][0], spans[len(pronunciation) - 1][1]))
+            said = zip((*pronunciation, PAUSES[SHORT_PAUSE]), spans, strict=False)
             phones += [Segment(phone, start, end) for phone, (start, end) in said if end > start]
         return words, phones
 
-    def _spelling(self, word: str, models: Sequence[Label]) -> tuple[str, ...]:
+    def _pronunciation(self, word: str, models: Sequence[Label]) -> tuple[str, ...]:
         """HVite names physical models, and one of them may serve several phones."""
         units = [self.units[label.name] for label in models if label.name not in PAUSES]
         return next(
             phones
-            for phones in self._spellings[word]
+            for phones in self._pronunciations[word]
             if len(phones) == len(units)
             and all(u in self._serving[p] for u, p in zip(units, phones, strict=True))
         )

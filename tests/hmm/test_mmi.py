@@ -7,9 +7,9 @@ import pytest
 from scipy.special import softmax
 
 from hmm_cases import gaussian_logs, random_mixtures, save, state_logs
-from silentspeech.hmm import discrimination
+from silentspeech.hmm import mmi
 from silentspeech.hmm.building import flat_start
-from silentspeech.hmm.discrimination import discriminate, smooth_variances
+from silentspeech.hmm.mmi import smooth_variances, train_mmi
 from silentspeech.workers import Threads
 
 PHONE_OF_STATE = np.arange(9) // 3
@@ -29,34 +29,34 @@ def case(tmp_path):
 def posteriors(mixtures, frames, states):
     """Of each frame's own state and those of other phones."""
     own, rival = np.eye(9)[states], PHONE_OF_STATE[states, None] != PHONE_OF_STATE
-    priors = (np.bincount(states) + 1) * (own + np.exp(discrimination.BOOST) * rival)
-    weighted = priors * softmax(discrimination.SCALE * state_logs(mixtures, frames), axis=1)
+    priors = (np.bincount(states) + 1) * (own + np.exp(mmi.BOOST) * rival)
+    weighted = priors * softmax(mmi.SCALE * state_logs(mixtures, frames), axis=1)
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
 def test_a_pass_is_extended_baum_welch(case, monkeypatch):
-    monkeypatch.setattr(discrimination, "NOISE", 0)
-    monkeypatch.setattr(discrimination, "STRIDE", 1)
+    monkeypatch.setattr(mmi, "NOISE", 0)
+    monkeypatch.setattr(mmi, "STRIDE", 1)
     model, utterances, paths, frames = case
     old, frames, states = model.mixtures, np.vstack(frames), np.concatenate(paths)
     owner = np.repeat(np.arange(9), np.diff(old.offsets))
     shares = np.exp(gaussian_logs(old, frames) - state_logs(old, frames)[:, owner])
     weights = shares * (np.eye(9)[states] - posteriors(old, frames, states))[:, owner]
-    inertia = discrimination.CAUTION * -weights.clip(max=0).sum(axis=0)[:, None] + discrimination.INERTIA
+    inertia = mmi.CAUTION * -weights.clip(max=0).sum(axis=0)[:, None] + mmi.INERTIA
     total = weights.sum(axis=0)[:, None] + inertia
     means = (weights.T @ frames + inertia * old.means) / total
     variances = (weights.T @ frames**2 + inertia * (old.variances + old.means**2)) / total - means**2
 
-    new = discriminate(model, utterances, paths, 1).mixtures
+    new = train_mmi(model, utterances, paths, 1).mixtures
     assert new.means == pytest.approx(means, abs=1e-3)
     assert new.variances == pytest.approx(np.maximum(variances, old.variances / 2), abs=1e-3)
 
 
 def test_frames_come_to_prefer_their_own_states_alike_for_any_workers(case, monkeypatch):
-    monkeypatch.setattr(discrimination, "_BATCH_FRAMES", 500)
+    monkeypatch.setattr(mmi, "_BATCH_FRAMES", 500)
     model, utterances, paths, frames = case
     frames, states = np.vstack(frames), np.concatenate(paths)
-    one, other = (discriminate(model, utterances, paths, 6, 0, Threads(jobs)) for jobs in (1, 3))
+    one, other = (train_mmi(model, utterances, paths, 6, 0, Threads(jobs)) for jobs in (1, 3))
     before, after = (
         np.log(posteriors(each.mixtures, frames, states)[np.arange(len(states)), states]).mean()
         for each in (model, one)

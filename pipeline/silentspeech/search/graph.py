@@ -11,23 +11,23 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.hmm.model import SILENCE
 from silentspeech.kernels import kernel
+from silentspeech.search.buffers import SLOTS_A_BUCKET, Room
 from silentspeech.search.fans import INSIDE, WORD_END, Fans
-from silentspeech.search.room import SLOTS_A_BUCKET, Room
-from silentspeech.search.tree import NEVER, Tree
+from silentspeech.search.tree import NEVER, PrefixTree
 
 _PAUSE_AHEAD = np.float32(-2.0)
 """The look-ahead's guess at the log probability of a silence between two words. It is no part of a score."""
 
 
-class Network(NamedTuple):
+class DecodingGraph(NamedTuple):
     """What instances are made from."""
 
-    tree: Tree
+    tree: PrefixTree
     fans: Fans
     openings: Floats  # (nodes,), the look-ahead into the next word under the empty history
 
 
-def build_network(tree: Tree, fans: Fans) -> Network:
+def build_graph(tree: PrefixTree, fans: Fans) -> DecodingGraph:
     """Nearly every word's end backs off to the empty history, so its look-ahead is worked out once."""
     first = tree.places[tree.places["children"][0] : tree.places["children"][1]]
     by_phone = np.full(fans.lookup.shape[1], NEVER)
@@ -35,13 +35,13 @@ def build_network(tree: Tree, fans: Fans) -> Network:
     nodes = fans.nodes[:-1]
     entries = fans.fans["entry"][nodes["fan"]]
     bounds = np.column_stack([entries + nodes["low"], entries + nodes["high"]]).ravel()
-    return Network(tree, fans, np.maximum.reduceat(by_phone[fans.phones], bounds)[::2].copy())
+    return DecodingGraph(tree, fans, np.maximum.reduceat(by_phone[fans.phones], bounds)[::2].copy())
 
 
 @kernel(_nrt=False)
-def find_instance(network: Network, room: Room, status: Any, number: int, place: int) -> np.uint32:
+def find_instance(graph: DecodingGraph, room: Room, status: Any, number: int, place: int) -> np.uint32:
     """The instance of fan `number` at `place`, which is made if it is new; 0 if there is no room for it."""
-    tree, fans, openings = network
+    tree, fans, openings = graph
     places, slots, buckets = tree.places, room.slots, room.buckets
     at = ((np.int64(place) * 0x9E3779B1 + np.int64(number) * 0x85EBCA6B) >> 12) & (len(buckets) - 1)
     while buckets[at].instance:
@@ -91,9 +91,9 @@ def find_instance(network: Network, room: Room, status: Any, number: int, place:
 
 
 @kernel(_nrt=False)
-def link_branch(network: Network, room: Room, status: Any, fan: Any, place: int, phone: int) -> int:
+def link_branch(graph: DecodingGraph, room: Room, status: Any, fan: Any, place: int, phone: int) -> int:
     """List the ways from `fan` at `place` into `phone`, the most promising first. Gives the first one."""
-    tree, fans, _ = network
+    tree, fans, _ = graph
     places, endings, links, factor = tree.places, tree.endings, room.links, status.factor
     first = status.links
 

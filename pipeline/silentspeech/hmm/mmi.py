@@ -62,7 +62,7 @@ def smooth_variances(model: AcousticModel, paths: Sequence[Ints], frames: float)
     return replace(model, mixtures=replace(old, variances=variances.astype(np.float32)))
 
 
-def discriminate(
+def train_mmi(
     model: AcousticModel,
     utterances: Sequence[Utterance],
     paths: Sequence[Ints],
