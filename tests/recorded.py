@@ -31,8 +31,8 @@ def write_video(path, frames, times=None, rate=25, codec="ffv1", pixels="gray", 
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         video = container.add_stream(codec, rate, {"threads": "1", **(options or {})})
-        video.height, video.width = frames.shape[1:3]
-        video.pix_fmt = pixels
+        video.codec_context.height, video.codec_context.width = frames.shape[1:3]
+        video.codec_context.pix_fmt = pixels
         if times is not None:
             video.codec_context.time_base = Fraction(1, 1000)
         for index, values in enumerate(frames):

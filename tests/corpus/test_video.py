@@ -87,6 +87,13 @@ def test_a_truncated_video_is_refused(tmp_path, name, how):
         read_all(path)
 
 
+def test_metadata_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.avi", moving(3))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "été!".encode("cp1252")))
+    assert np.array_equal(read_all(path)[1], moving(3))
+
+
 def test_a_playlist_is_not_followed(tmp_path):
     write_video(tmp_path / "other.mkv", moving(3))
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")

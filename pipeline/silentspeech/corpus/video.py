@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import av
 import cv2
@@ -35,6 +35,8 @@ _OPTIONS = {
     "max_pixels": str(MAX_SIDE**2),
     "threads": "1",
 }
+# PyAV 18 fails on a title or comment that is not UTF-8 unless told otherwise. PyAV 19 has no such argument.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _LIMITED_RANGE = frozenset(("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "nv12", "nv21"))
 _FULL_RANGE = frozenset(("gray", "yuvj420p", "yuvj422p", "yuvj444p", "yuvj411p", "yuvj440p"))
 _JPEG_RANGE = 2
@@ -101,7 +103,7 @@ class Video(Stream):
 def open_container(path: Path) -> InputContainer:
     """A local video or sound file."""
     try:
-        return av.open(f"file:{path}", options=_OPTIONS, metadata_errors="ignore")
+        return av.open(f"file:{path}", options=_OPTIONS, **_LENIENT)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} is truncated, damaged or in no known format ({error.strerror}). Copy or export it again."
@@ -129,7 +131,7 @@ def _open(path: Path) -> _Opened:
         _measure(path, stream.index)
     decoded = _decode(path, container, stream, rate)
     # Small frames are decoded a few at a time, which keeps the decoder in the processor's cache.
-    burst = _BURST if stream.width * stream.height <= _SMALL else 1
+    burst = _BURST if stream.codec_context.width * stream.codec_context.height <= _SMALL else 1
     frames = chain.from_iterable(iter(lambda: list(islice(decoded, burst)), []))
     first = next(frames, None)
     if first is None:

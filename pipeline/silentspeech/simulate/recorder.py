@@ -76,7 +76,7 @@ def _write_video(path: Path, frames: Iterable[Pixels], size: Size) -> None:
     planes = np.full((size[1] * 3 // 2, size[0]), 128, np.uint8)
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", RATE, {"preset": "ultrafast", "qp": "24", "threads": "1"})
-        video.width, video.height = size
+        video.codec_context.width, video.codec_context.height = size
         for frame in frames:
             planes[: size[1]] = cv2.convertScaleAbs(frame, alpha=219 / 255, beta=16)
             container.mux(video.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))

@@ -40,7 +40,7 @@ class _Video:
         self._planes = np.full((shape[0] * 3 // 2, shape[1]), 128, np.uint8)
         self._container = files.enter_context(av.open(str(path), "w"))
         self._stream = self._container.add_stream("libx264", 60, _CODING)
-        self._stream.height, self._stream.width = shape
+        self._stream.codec_context.height, self._stream.codec_context.width = shape
         self._stream.time_base = self._stream.codec_context.time_base = _TICK
         self._stream.codec_context.color_range = ColorRange.JPEG
 
