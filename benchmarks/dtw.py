@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 from silentspeech.corpus.table import read_corpus, write_corpus
 from silentspeech.formats.dictionary import read_dictionary
 from silentspeech.resources import data_folder
+from silentspeech.runtime.workers import Threads, available_cores
 from silentspeech.simulate.corpus import simulate_words
 from silentspeech.words.dtw import References
 from silentspeech.words.example import Example
 from silentspeech.words.recogniser import WordRecogniser
 from silentspeech.words.settings import WordSettings
-from silentspeech.workers import Threads, available_cores
 
 RECIPES = ("paper", "standard")
 STREAMS = ("tongue", "lips")

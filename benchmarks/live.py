@@ -18,11 +18,11 @@ from silentspeech import LiveRecogniser, Model, Voice, read_corpus
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.evaluation.errors import Counts, count_errors
-from silentspeech.experiment.movement import Movement
-from silentspeech.experiment.sources import recorded
 from silentspeech.features.dct import SIDE, zigzag
+from silentspeech.features.movement import Movement
 from silentspeech.features.settings import StreamSettings
 from silentspeech.features.sources import View
+from silentspeech.live.sources import recorded
 
 Sizes = Mapping[str, tuple[int, int]]
 CAMERAS: Sizes = {"tongue": (240, 320), "lips": (480, 640)}

@@ -182,8 +182,8 @@ def _tuning_seconds(task: Path, folder: Path) -> float:
     from silentspeech import Model, read_corpus
     from silentspeech.engines.builtin import BuiltinEngine
     from silentspeech.evaluation.tuning import tune
-    from silentspeech.experiment.applying import scratch_folder, written_utterances
-    from silentspeech.workers import SERIAL
+    from silentspeech.model.selection import scratch_folder, written_utterances
+    from silentspeech.runtime.workers import SERIAL
 
     model, rows = Model.load(folder), [row for row in read_corpus(task) if row.split == "dev"]
     words = {row.id: tuple(row.text.split()) for row in rows}

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from silentspeech.cli.main import main
-from silentspeech.experiment import processes
+from silentspeech.runtime import processes
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

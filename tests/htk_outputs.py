@@ -20,8 +20,8 @@ from silentspeech.formats.names import phone_alias
 from silentspeech.formats.slf import format_slf
 from silentspeech.hmm.exchange import save_acoustic
 from silentspeech.language.ngram import estimate, word_loop
+from silentspeech.runtime.workers import SERIAL
 from silentspeech.search.hypothesis import Weights
-from silentspeech.workers import SERIAL
 from toy_corpus import LEXICON, PHONES, speak
 
 STORED = Path(__file__).parent / "htk" / "stored"

@@ -19,10 +19,11 @@ import recorded
 import silentspeech
 import synthetic
 from manual import PAGES, Reader, blocks, examples
+from silentspeech.api import listen
 from silentspeech.corpus.table import write_corpus
-from silentspeech.experiment import listen, sources
 from silentspeech.formats.models import encode_mmf, format_model_list
 from silentspeech.hmm.exchange import load_acoustic, to_htk
+from silentspeech.live import sources
 from silentspeech.report import plots
 from silentspeech.simulate.corpus import demo_sentences, simulate_corpus, simulate_words
 
@@ -173,7 +174,7 @@ def test_words(reader, word_corpus, monkeypatch):
     def draw(folder, **options):
         return simulate_words(folder, WORDS, systems=["fixed"], repetitions=2, sizes=TINY, **options)
 
-    monkeypatch.setattr("silentspeech.experiment.demo.simulate_words", draw)
+    monkeypatch.setattr("silentspeech.api.demo.simulate_words", draw)
     shutil.copytree(word_corpus.parent, "CORPUS")
     first = silentspeech.read_corpus("CORPUS")[0]
     copy_streams(first)

@@ -8,7 +8,7 @@ import typer
 import silentspeech
 from manual import PAGES, ROOT
 from silentspeech.cli.main import app
-from silentspeech.experiment.recipe import parse_yaml
+from silentspeech.model.recipe import parse_yaml
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

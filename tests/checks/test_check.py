@@ -5,10 +5,10 @@ import pytest
 
 from recorded import moving, write_ark, write_images, write_rows, write_ult, write_video
 from silentspeech import check, load_recipe, read_corpus
+from silentspeech.api.check import SAMPLE
 from silentspeech.checks.quick import quick_problems
 from silentspeech.checks.recording import examine
 from silentspeech.corpus.recording import Recording
-from silentspeech.experiment.checking import SAMPLE
 from silentspeech.formats.parameters import write_parameters
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import synthetic
 from silentspeech.corpus.recording import Recording
-from silentspeech.experiment.recipe import load_recipe
-from silentspeech.experiment.script import read_script
 from silentspeech.formats.arpa import parse_arpa
+from silentspeech.model.recipe import load_recipe
+from silentspeech.model.transcripts import transcribe
 from silentspeech.simulate.corpus import simulate_corpus
 
 SENTENCES = [
@@ -47,7 +47,7 @@ def test_prompts_and_all_that_a_run_needs(ssi, text, tmp_path, recipe):
     assert Counter(row.split for row in rows) == {"train": 55, "dev": 20, "test": 5}
     assert (out / "coverage.png").read_bytes().startswith(b"\x89PNG")
 
-    script = read_script(rows, load_recipe(out / "text.yaml"))
+    script = transcribe(rows, load_recipe(out / "text.yaml"))
     assert not script.generated
     assert len(script.source) == 96 - 25
     assert script.language_models([], [row for row in rows if row.split != "train"]).removed == 0
@@ -62,7 +62,7 @@ def test_words_of_held_out_prompts_alone_stay_out_of_the_vocabulary(ssi, tmp_pat
     train, held_out = ([row for row in rows if (row.split == "train") == side] for side in (True, False))
     files = {"lexicon": tmp_path / "out" / "lexicon.txt", "lm_text": tmp_path / "out" / "lm.txt"}
     for settings in (files, files | {"language": "fr"}):
-        script = read_script(rows, load_recipe("standard", settings))
+        script = transcribe(rows, load_recipe("standard", settings))
         vocabulary = set(script.language_models(train, held_out).models["bigram"].words)
         assert vocabulary & set(names) == {row.text.split()[4] for row in train} < set(names)
         assert not script.missing_words(train)

@@ -13,7 +13,7 @@ from silentspeech.engines.schedule import train_model
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
 from silentspeech.hmm.alignment import align
-from silentspeech.workers import SERIAL, Threads
+from silentspeech.runtime.workers import SERIAL, Threads
 
 
 def train(data, phones=PHONES, workers=SERIAL, **settings):

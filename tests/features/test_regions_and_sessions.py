@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from faces import REGION, face, mismatch, moved, settings, take
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
-from silentspeech.experiment.extraction import FeatureStore
-from silentspeech.experiment.stages import Stages
-from silentspeech.experiment.workspace import claim
 from silentspeech.features.cutter import glimpse
 from silentspeech.features.frontend import Frontend, Pose
 from silentspeech.features.registration import Template
 from silentspeech.report.region import region_picture
-from silentspeech.workers import SERIAL
+from silentspeech.runtime.cache import Stages
+from silentspeech.runtime.workers import SERIAL
+from silentspeech.runtime.workspace import claim
+from silentspeech.training.feature_store import FeatureStore
 
 POSE = Pose(6, -4, 4, 1.05)
 CLOSE = (0.3, 0.3, 0.5, 0.015)

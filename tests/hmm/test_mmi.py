@@ -10,7 +10,7 @@ from hmm_cases import gaussian_logs, random_mixtures, save, state_logs
 from silentspeech.hmm import mmi
 from silentspeech.hmm.building import flat_start
 from silentspeech.hmm.mmi import smooth_variances, train_mmi
-from silentspeech.workers import Threads
+from silentspeech.runtime.workers import Threads
 
 PHONE_OF_STATE = np.arange(9) // 3
 

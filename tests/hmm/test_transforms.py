@@ -7,7 +7,7 @@ from scipy.linalg import eigh, subspace_angles
 from hmm_cases import save
 from silentspeech.features.projection import splice
 from silentspeech.hmm.transforms import Window, diagonalising, train_lda_mllt
-from silentspeech.workers import Threads
+from silentspeech.runtime.workers import Threads
 
 STATES = 7
 

@@ -19,8 +19,8 @@ from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.exchange import load_acoustic
 from silentspeech.hmm.model import TreeLimits
 from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.runtime.workers import SERIAL, Threads
 from silentspeech.search.settings import SearchSettings
-from silentspeech.workers import SERIAL, Threads
 from toy_corpus import LEXICON, PHONES, RATE, speak
 
 

@@ -12,13 +12,13 @@ import pytest
 import recorded
 import silentspeech
 import synthetic
+from silentspeech.api.adapt import _following_rate
 from silentspeech.corpus.table import read_corpus
-from silentspeech.experiment import sources
-from silentspeech.experiment.adapt import _following_rate
-from silentspeech.experiment.applying import observe
-from silentspeech.experiment.live import LiveRecogniser
-from silentspeech.experiment.model import Model
 from silentspeech.formats.parameters import read_parameters
+from silentspeech.live import sources
+from silentspeech.live.recogniser import LiveRecogniser
+from silentspeech.model.model import Model
+from silentspeech.model.selection import observe
 from silentspeech.neural.blend import Blend
 from silentspeech.neural.inputs import PICTURE
 from silentspeech.neural.network import FILE
@@ -143,7 +143,7 @@ def test_without_torch_the_install_command_comes_before_any_work(done, ssi, tmp_
 
 
 def test_the_other_recipes_import_neither_torch_nor_safetensors():
-    modules = ", ".join(f"silentspeech.experiment.{name}" for name in ("run", "decode", "adapt", "live"))
+    modules = ", ".join(f"silentspeech.api.{name}" for name in ("run", "decode", "adapt", "listen"))
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"torch", "safetensors"}.isdisjoint(loaded.split())

@@ -11,10 +11,10 @@ from silentspeech.evaluation.tuning import tune
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.scoring import GivenScores
 from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.runtime.workers import Threads
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.settings import SearchSettings
-from silentspeech.workers import Threads
 
 SAID = [Utterance(str(n), tuple(f"w{k}" for k in range(150)), Path(), 0) for n in range(2)]
 

@@ -4,11 +4,11 @@ import pytest
 from silentspeech import InputError, read_corpus
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.language.text import sentence_key
+from silentspeech.runtime.workers import Threads
 from silentspeech.simulate.articulation import Manner, articulate, seeded
 from silentspeech.simulate.corpus import demo_sentences, simulate_corpus, study_word_list
 from silentspeech.simulate.gestures import ARTICULATORS, gestures_of
 from silentspeech.simulate.images import Camera, Mounting, Probe
-from silentspeech.workers import Threads
 
 TINY = dict.fromkeys(("tongue", "lips"), (32, 24))
 

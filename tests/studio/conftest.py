@@ -10,7 +10,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from silentspeech.corpus.table import read_corpus
-from silentspeech.experiment.sources import recorded
+from silentspeech.live.sources import recorded
 from silentspeech.simulate.corpus import simulate_corpus
 from silentspeech.studio.app import create_app
 from silentspeech.studio.channel import HEADER, SOURCES

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from silentspeech import InputError, LiveRecogniser, Model, read_corpus
-from silentspeech.experiment import segmenter
+from silentspeech.live import endpointer
 
 MILK, COFFEE = "je voudrais du lait", "merci pour un café"
 
@@ -106,12 +106,12 @@ def test_the_clock_may_start_again_after_a_clip_of_under_a_second(model, said):
 
 
 def test_endless_movement_is_cut(model, said, monkeypatch):
-    monkeypatch.setattr(segmenter, "MAX_SECONDS", 1.0)
+    monkeypatch.setattr(endpointer, "MAX_SECONDS", 1.0)
     assert len(finals(push(LiveRecogniser(model, end_at_rest=False), said(COFFEE, rest=1)))) >= 2
 
 
 def test_memory_stays_flat(model, said, monkeypatch):
-    monkeypatch.setattr(segmenter, "_NOISE_SECONDS", 3.0)
+    monkeypatch.setattr(endpointer, "_NOISE_SECONDS", 3.0)
     recogniser, frames, used = LiveRecogniser(model, keep_frames=True), said(MILK, rest=1.5), []
     length = frames[-1].time + 1 / 60
     push(recogniser, frames)

@@ -9,10 +9,10 @@ from silentspeech import InputError, load_recipe, read_corpus, study_words
 from silentspeech.corpus.frames import Block
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import write_corpus
-from silentspeech.experiment.word_lists import labelled
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.words.jackknife import Fold, Sitting, run_fold
+from silentspeech.words.lists import labelled
 from silentspeech.words.settings import WordSettings
 from silentspeech.words.takes import Take
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from silentspeech.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from silentspeech.experiment.recipe import Recipe as Recipe
+    from silentspeech.model.recipe import Recipe as Recipe
 else:
     Recipe = Any  # `ssi --help` must not wait for pydantic
 
@@ -58,7 +58,7 @@ def _choices(
     ] = None,
 ) -> tuple[str | None, dict[str, Any]]:
     """The recipe that the user named, if any, and the changes to it."""
-    from silentspeech.experiment.recipe import parse_yaml
+    from silentspeech.model.recipe import parse_yaml
 
     values: dict[str, Any] = {}
     for change in settings or ():
@@ -83,7 +83,7 @@ def takes_recipe(command: Command) -> Command:
     """Replace a command's `recipe` parameter by the options from which the recipe is made."""
 
     def make(source: str | None, changes: dict[str, Any]) -> Recipe:
-        from silentspeech.experiment.recipe import load_recipe
+        from silentspeech.model.recipe import load_recipe
 
         return load_recipe(source or "standard", changes)
 
@@ -94,7 +94,7 @@ def takes_changes(command: Command) -> Command:
     """Replace `changes` by the same options, for a command whose settings start as its model's."""
 
     def make(source: str | None, changes: dict[str, Any]) -> dict[str, Any]:
-        from silentspeech.experiment.recipe import load_recipe
+        from silentspeech.model.recipe import load_recipe
 
         if source is None:
             return changes

@@ -19,8 +19,8 @@ from silentspeech.hmm.statistics import Statistics
 from silentspeech.hmm.trees import tie_states
 from silentspeech.hmm.trellis import NO_BAND
 from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.runtime.workers import SERIAL, Workers, batches
 from silentspeech.search.settings import SearchSettings
-from silentspeech.workers import SERIAL, Workers, batches
 
 _ALIGNED_AT_ONCE = 50
 

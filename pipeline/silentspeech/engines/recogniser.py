@@ -6,10 +6,10 @@ from silentspeech.formats.parameters import read_parameters
 from silentspeech.hmm.scoring import Scorer
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
+from silentspeech.runtime.workers import SERIAL, Workers
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
-from silentspeech.workers import SERIAL, Workers
 
 _EFFORT = 1.15
 """Of a search for lattices, which must also hold what other weights would have found."""

@@ -15,10 +15,10 @@ from silentspeech.features.cutter import OPENING_SECONDS, Cutter, coefficients, 
 from silentspeech.features.dct import SIDE
 from silentspeech.features.eigen import draw_frames, fit_eigenimages
 from silentspeech.features.pose import UNMOVED, Placement
-from silentspeech.features.readable import readable
 from silentspeech.features.sessions import draw, open_alike, warn_unlike
 from silentspeech.features.sources import Size, Tracks, View
-from silentspeech.workers import Workers
+from silentspeech.runtime.each import readable
+from silentspeech.runtime.workers import Workers
 
 if TYPE_CHECKING:
     from silentspeech.features.frontend import Frontend

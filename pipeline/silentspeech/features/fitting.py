@@ -13,13 +13,13 @@ from silentspeech.corpus.streams import recording_stream
 from silentspeech.features.crops import resize, undo
 from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Pose, median_pose
-from silentspeech.features.readable import first_readable, readable
 from silentspeech.features.region import at_map_size, motion_map, propose_region
 from silentspeech.features.registration import Template
 from silentspeech.features.sessions import by_session, draw, open_alike
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Tracks, View
-from silentspeech.workers import Workers
+from silentspeech.runtime.each import first_readable, readable
+from silentspeech.runtime.workers import Workers
 
 _SAMPLED = 24
 _WATCHED_SECONDS = 6.0

@@ -19,12 +19,12 @@ from silentspeech.errors import InputError, raise_all
 from silentspeech.features.deltas import WINDOW, add_derivatives
 from silentspeech.features.pose import Placement, Pose
 from silentspeech.features.projection import Projection
-from silentspeech.features.readable import first_readable
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Size, Tracks, View
 from silentspeech.features.synchronise import synchronise
 from silentspeech.formats.parameters import kind_code, kind_name
-from silentspeech.workers import SERIAL, Workers
+from silentspeech.runtime.each import first_readable
+from silentspeech.runtime.workers import SERIAL, Workers
 
 if TYPE_CHECKING:
     from silentspeech.features.live import LiveStatics

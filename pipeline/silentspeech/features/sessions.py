@@ -14,10 +14,10 @@ from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError
 from silentspeech.features.cutter import glimpse, mean_image
 from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
-from silentspeech.features.readable import attempt
 from silentspeech.features.sources import View, require_shape
 from silentspeech.progress import track
-from silentspeech.workers import Workers
+from silentspeech.runtime.each import attempt
+from silentspeech.runtime.workers import Workers
 
 _MEASURED = 9
 """Recordings of a session whose median pose is the session's."""

@@ -19,7 +19,7 @@ from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
 from silentspeech.hmm.trellis import TrellisSearch
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.progress import track
-from silentspeech.workers import Workers, batches
+from silentspeech.runtime.workers import Workers, batches
 
 ROUNDS = 4
 """Of aligning and estimating the map."""

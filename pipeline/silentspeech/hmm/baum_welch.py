@@ -17,7 +17,7 @@ from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_blocks, no
 from silentspeech.hmm.trellis import WIDTH, TrellisSearch, diagonal_band, find_paths
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.kernels import kernel
-from silentspeech.workers import Workers
+from silentspeech.runtime.workers import Workers
 
 MIN_EXAMPLES = 3
 """A unit that occurs less often is left as it is, as by HERest and HInit."""

@@ -18,7 +18,7 @@ from silentspeech.hmm.model import SHORT_PAUSE, AcousticModel
 from silentspeech.hmm.transforms import Aligned, by_state, state_frames
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
-from silentspeech.workers import SERIAL, Workers, batches
+from silentspeech.runtime.workers import SERIAL, Workers, batches
 
 RIVALS = 32
 SCALE = 0.5

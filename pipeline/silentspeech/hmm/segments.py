@@ -10,7 +10,7 @@ from silentspeech.hmm.frames import padded_frames, read_frames, summing_batches
 from silentspeech.hmm.model import SILENCE, AcousticModel
 from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_path, no_sums
 from silentspeech.hmm.utterance import Segment, Utterance
-from silentspeech.workers import SERIAL, Workers
+from silentspeech.runtime.workers import SERIAL, Workers
 
 
 def global_moments(utterances: Sequence[Utterance], workers: Workers = SERIAL) -> tuple[Doubles, Doubles]:

@@ -12,7 +12,7 @@ from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.features.projection import Projection, splice
 from silentspeech.hmm.frames import read_frames, summing_batches
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.workers import SERIAL, Workers
+from silentspeech.runtime.workers import SERIAL, Workers
 
 RIDGE = 1e-4
 """The share of each input's variance that is taken for noise. Interpolated frames would else be singular."""

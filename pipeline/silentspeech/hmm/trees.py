@@ -13,7 +13,7 @@ from silentspeech.hmm.building import single_gaussians
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.statistics import Statistics
 from silentspeech.kernels import kernel
-from silentspeech.workers import SERIAL, Workers
+from silentspeech.runtime.workers import SERIAL, Workers
 
 Flags = NDArray[np.bool_]
 

@@ -14,11 +14,11 @@ from silentspeech.language.phones import to_ipa
 from silentspeech.language.text import Normaliser, sentence_key
 from silentspeech.progress import track
 from silentspeech.resources import data_folder
+from silentspeech.runtime.workers import SERIAL, Workers
 from silentspeech.simulate.articulation import seeded
 from silentspeech.simulate.gestures import Gesture, gestures_of
 from silentspeech.simulate.images import Size
 from silentspeech.simulate.recorder import Layout, Recorder, record
-from silentspeech.workers import SERIAL, Workers
 
 MODES = ("vocalized", "silent")
 SMALL: Mapping[str, Size] = {"tongue": (88, 64), "lips": (88, 64)}

@@ -19,7 +19,6 @@ from starlette.websockets import WebSocket
 
 from silentspeech.corpus.recording import STREAMS
 from silentspeech.errors import InputError, explain
-from silentspeech.experiment.voice import Voice
 from silentspeech.studio import models, prompts
 from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS, Activity, converse
 from silentspeech.studio.folder import Folder
@@ -29,6 +28,7 @@ from silentspeech.studio.practise import Practise
 from silentspeech.studio.recalibrate import Recalibrate, reference_image
 from silentspeech.studio.record import Record
 from silentspeech.studio.talk import Talk, talking_model
+from silentspeech.synthesis.voice import Voice
 
 MAX_JSON_BYTES = 1 << 16
 MAX_UPLOAD_BYTES = 1 << 25

@@ -12,12 +12,12 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import TABLE_NAMES, corpus_cells, read_corpus
 from silentspeech.errors import InputError
-from silentspeech.experiment.recipe import Recipe, load_recipe
-from silentspeech.experiment.workspace import PRIVATE
 from silentspeech.files import read_text, replacing, safe_name
 from silentspeech.formats.table import read_table, write_table
 from silentspeech.language.sentences import guess_language
+from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.resources import data_folder
+from silentspeech.runtime.workspace import PRIVATE
 from silentspeech.studio.settings import Profile, Profiles
 
 MATERIAL = "material"

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from silentspeech.api.adapt import adapt
+from silentspeech.api.run import run
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import write_corpus
 from silentspeech.errors import InputError
-from silentspeech.experiment.adapt import adapt
-from silentspeech.experiment.model import DESCRIPTION, Model
-from silentspeech.experiment.recipe import Recipe
-from silentspeech.experiment.run import run
-from silentspeech.experiment.script import read_script
-from silentspeech.experiment.workspace import claim
 from silentspeech.files import read_text, write_text
 from silentspeech.language.lexicon import within
+from silentspeech.model.model import DESCRIPTION, Model
+from silentspeech.model.recipe import Recipe
+from silentspeech.model.transcripts import transcribe
+from silentspeech.runtime.workspace import claim
 from silentspeech.studio.folder import PROMPT_TEXT, Folder
 
 RUNS, MODELS, ADAPTED = "runs", "models", "adapted"
@@ -101,7 +101,7 @@ def _all_text(folder: Folder, rows: Sequence[Recording]) -> Path:
 
 def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe) -> Model:
     """A run keeps test sentences out of the language models, but their speaker must be able to say them."""
-    language = read_script(rows, recipe).language_models(rows, [])
+    language = transcribe(rows, recipe).language_models(rows, [])
     phones = set(model.acoustic.phones)
     nearest = within(language.lexicon, phones, recipe.language)
     spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in nearest.items()}

@@ -5,13 +5,13 @@ from datetime import datetime
 
 import numpy as np
 
+from silentspeech.api.enrol import WordModel, enrol, is_enrolled
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.errors import InputError
-from silentspeech.experiment.enrolled import WordModel, enrol, is_enrolled
-from silentspeech.experiment.segmenter import MAX_SECONDS
-from silentspeech.experiment.workspace import PRIVATE
 from silentspeech.features.live import LiveStatics
 from silentspeech.formats.table import read_table, write_table
+from silentspeech.live.endpointer import MAX_SECONDS
+from silentspeech.runtime.workspace import PRIVATE
 from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.folder import MATERIAL, Folder
 from silentspeech.studio.models import selection

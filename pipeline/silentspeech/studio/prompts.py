@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from silentspeech.api.text import choose_prompts
 from silentspeech.errors import InputError
-from silentspeech.experiment.text import choose_prompts
 from silentspeech.files import write_text
 from silentspeech.formats.table import write_table
 from silentspeech.language.sentences import read_sentences

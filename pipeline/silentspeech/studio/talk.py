@@ -2,12 +2,12 @@
 
 from contextlib import closing
 
+from silentspeech.api.enrol import WordModel
 from silentspeech.arrays import Pixels
 from silentspeech.errors import InputError
-from silentspeech.experiment.enrolled import WordModel
-from silentspeech.experiment.live import LiveRecogniser, Result, load_model
-from silentspeech.experiment.model import Model
-from silentspeech.experiment.sources import Frame
+from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
+from silentspeech.live.sources import Frame
+from silentspeech.model.model import Model
 from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.models import newest_model

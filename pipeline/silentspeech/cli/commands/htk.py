@@ -24,7 +24,7 @@ def export(
     jobs: Jobs = None,
 ) -> None:
     """Write a model for plain HVite, and print its command line."""
-    from silentspeech.experiment.export import export
+    from silentspeech.api.export import export
 
     command = export(model, folder, corpus, split=split, speaker=speaker, jobs=jobs)
     print(f"cd {shlex.quote(folder.as_posix())}\n{shlex.join(command)}")

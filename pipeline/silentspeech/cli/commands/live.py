@@ -38,7 +38,7 @@ def live(
     ] = None,
 ) -> None:
     """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
-    from silentspeech.experiment.listen import listen
+    from silentspeech.api.listen import listen
 
     with suppress(KeyboardInterrupt):
         for result in listen(model, sources, speaker=speaker, lm=lm and lm.value, rate=rate, wait=wait):

@@ -45,7 +45,7 @@ def demo(
     cluster: Cluster = None,
 ) -> None:
     """Simulate a small tongue and lip corpus, then run it."""
-    from silentspeech.experiment.demo import DEFAULT_FOLDER, demo, demo_words
+    from silentspeech.api.demo import DEFAULT_FOLDER, demo, demo_words
 
     if words:
         from silentspeech.report.word_text import describe_study
@@ -64,7 +64,7 @@ def demo(
 @takes_recipe
 def run(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Train, tune, decode and score: the main job."""
-    from silentspeech.experiment.run import run
+    from silentspeech.api.run import run
     from silentspeech.report.run_text import describe_run
 
     print(describe_run(run(corpus, out, recipe, jobs=jobs, cluster=cluster)))
@@ -75,7 +75,7 @@ def run(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cl
 @takes_recipe
 def features(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Write an HTK parameter file for each recording."""
-    from silentspeech.experiment.feature_files import write_features
+    from silentspeech.api.features import write_features
 
     written = write_features(corpus, out, recipe, jobs=jobs, cluster=cluster)
     print(f"{counted(len(written), 'file')} in {out}")
@@ -92,7 +92,7 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Train and tune a model for each speaker."""
-    from silentspeech.experiment.train import train
+    from silentspeech.api.train import train
 
     records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
     for speaker, record in records.items():
@@ -119,8 +119,8 @@ def decode(
     cluster: Cluster = None,
 ) -> None:
     """Print ID<TAB>text for each recording."""
-    from silentspeech.experiment import decode as decoding
-    from silentspeech.experiment.enrolled import is_enrolled, recognise_words
+    from silentspeech.api import decode as decoding
+    from silentspeech.api.enrol import is_enrolled, recognise_words
 
     chosen = split and split.value
     if is_enrolled(model):
@@ -169,7 +169,7 @@ def align(
     cluster: Cluster = None,
 ) -> None:
     """Write word and phone times as TextGrid, ELAN and CSV."""
-    from silentspeech.experiment.align import align
+    from silentspeech.api.align import align
 
     found = align(
         model, corpus, out, split=split and split.value, changes=changes, jobs=jobs, cluster=cluster
@@ -188,7 +188,7 @@ def adapt(
     cluster: Cluster = None,
 ) -> None:
     """Fit a model to another session, speaking mode or speaker."""
-    from silentspeech.experiment.adapt import adapt
+    from silentspeech.api.adapt import adapt
 
     for speaker, count in adapt(
         model, corpus, new_model, changes=changes, jobs=jobs, cluster=cluster

@@ -39,7 +39,7 @@ def import_(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing table.")] = False,
 ) -> None:
     """Write a corpus table for a folder of recordings."""
-    from silentspeech.experiment.importing import import_corpus
+    from silentspeech.api.importing import import_corpus
     from silentspeech.report.corpus_text import describe_import
 
     patterns = {column.strip().lower(): text for column, _, text in (p.partition("=") for p in pattern or ())}
@@ -68,7 +68,7 @@ def check(
     jobs: Jobs = None,
 ) -> None:
     """List every problem of a corpus, with its row and remedy."""
-    from silentspeech.experiment.checking import check
+    from silentspeech.api.check import check
     from silentspeech.report.corpus_text import describe_check, describe_problem
 
     found = check(
@@ -88,7 +88,7 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Say what a file or folder holds."""
-    from silentspeech.experiment.inspection import inspect
+    from silentspeech.api.inspection import inspect
     from silentspeech.report.corpus_text import describe_values
 
     description = inspect(file, recipe, row=row, sheet=sheet)

@@ -21,7 +21,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Count word errors, as HResults does."""
-    from silentspeech.experiment.scoring import score
+    from silentspeech.api.scoring import score
     from silentspeech.report.run_text import describe_score
 
     result = score(reference, hypothesis, ids)
@@ -36,7 +36,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Test whether two runs really differ."""
-    from silentspeech.experiment.scoring import compare
+    from silentspeech.api.scoring import compare
     from silentspeech.report.run_text import describe_differences
 
     found = compare(first, second, lm.value)

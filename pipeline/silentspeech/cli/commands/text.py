@@ -24,7 +24,7 @@ def prompts(
     minutes: Annotated[int | None, Option(min=1, metavar="N", help="The time there is to record.")] = None,
 ) -> None:
     """Pick the sentences to record."""
-    from silentspeech.experiment.text import choose_prompts
+    from silentspeech.api.text import choose_prompts
 
     limits = {name: value for name, value in (("count", count), ("minutes", minutes)) if value}
     found = choose_prompts(
@@ -55,7 +55,7 @@ def lexicon(
     generated: Annotated[bool, Option("--generated", help="Only the words that --lexicon lacks.")] = False,
 ) -> None:
     """Print a pronouncing dictionary of a text's words."""
-    from silentspeech.experiment.text import make_lexicon
+    from silentspeech.api.text import make_lexicon
     from silentspeech.formats.dictionary import format_dictionary
 
     print(format_dictionary(make_lexicon(text, recipe, only_generated=generated)), end="")
@@ -65,7 +65,7 @@ def lexicon(
 @takes_recipe
 def language_model(text: Text, recipe: Recipe, lm: LanguageModel = LanguageModelName.BIGRAM) -> None:
     """Print a language model of a text, in the ARPA format."""
-    from silentspeech.experiment.text import make_language_model
+    from silentspeech.api.text import make_language_model
     from silentspeech.formats.arpa import format_arpa
 
     print(format_arpa(make_language_model(text, recipe, lm.value)), end="")

@@ -16,7 +16,7 @@ app = typer.Typer()
 @takes_recipe
 def words(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Run the isolated-word study."""
-    from silentspeech.experiment.word_study import study_words
+    from silentspeech.api.word_study import study_words
     from silentspeech.report.word_text import describe_study
 
     print(describe_study(study_words(corpus, out, recipe, jobs=jobs, cluster=cluster)))
@@ -32,7 +32,7 @@ def enrol(
     jobs: Jobs = None,
 ) -> None:
     """Keep isolated words as references. 'ssi decode' and the studio use them."""
-    from silentspeech.experiment.enrolled import enrol
+    from silentspeech.api.enrol import enrol
 
     for speaker, known in enrol(corpus, model, recipe, jobs=jobs).items():
         print(f"{speaker}: {counted(len(known), 'word')}")

@@ -15,7 +15,7 @@ from silentspeech.formats.names import context_name, phone_alias, split_context
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.exchange import from_htk, phone_names, to_htk
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, AcousticModel
-from silentspeech.workers import batches
+from silentspeech.runtime.workers import batches
 
 _STATES_A_COMMAND = 10
 

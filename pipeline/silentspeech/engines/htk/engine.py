@@ -20,8 +20,8 @@ from silentspeech.hmm.exchange import depends_on_context
 from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Pronouncer, graph_units, phone_graph
 from silentspeech.hmm.model import SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.runtime.workers import Workers
 from silentspeech.search.settings import SearchSettings
-from silentspeech.workers import Workers
 
 
 class HtkEngine(Engine):

@@ -16,7 +16,7 @@ from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.model import SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.hmm.segments import global_moments
 from silentspeech.hmm.utterance import Segment, Utterance
-from silentspeech.workers import SERIAL
+from silentspeech.runtime.workers import SERIAL
 
 _TINY = f"{1e-30:.30f}"  # stands for a variance of zero; HTK reads no exponent on its command line
 

@@ -23,7 +23,7 @@ from silentspeech.hmm.exchange import to_htk
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.progress import track
-from silentspeech.workers import batches
+from silentspeech.runtime.workers import batches
 
 FILES_A_CALL = 100
 

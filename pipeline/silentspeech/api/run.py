@@ -1,0 +1,117 @@
+"""The main job: from a corpus to models, hypotheses, scores and a report."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from silentspeech.api.train import train_speaker
+from silentspeech.corpus.recording import SPLITS
+from silentspeech.errors import InputError
+from silentspeech.evaluation.results import Results, SpeakerResult
+from silentspeech.features.samples import Samples, sample_frames
+from silentspeech.files import StrPath, safe_name, write_text
+from silentspeech.formats.dictionary import format_dictionary
+from silentspeech.model.model import DESCRIPTION
+from silentspeech.model.recipe import Recipe, load_recipe
+from silentspeech.runtime.notes import collecting_warnings, versions
+from silentspeech.runtime.workers import side_by_side
+from silentspeech.training.job import Job, open_job, part
+from silentspeech.training.testing import evaluate
+
+RESULTS = "results.json"
+GENERATED = "generated-pronunciations.txt"
+_TOP_LEVEL = (RESULTS, GENERATED, "recipe.yaml", "report.html")
+
+
+def run(
+    corpus: StrPath,
+    out: StrPath,
+    recipe: Recipe | None = None,
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Results:
+    """Train, tune, decode and score each speaker of `corpus`, and leave it all in the folder `out`.
+
+    Work that an earlier run into `out` finished is reused where its inputs are the same. Earlier results
+    stay until the new ones are complete.
+    """
+    recipe = recipe or load_recipe()
+    with collecting_warnings() as notes, open_job("run", corpus, out, recipe, jobs, cluster) as job:
+        job.workspace.require_free(_outputs(job))
+        _require_unedited(job)
+        with job.workspace.outputs(last=(DESCRIPTION, RESULTS)) as draft:
+            speakers, curves, samples = {}, {}, {}
+            for name in job.speakers:
+                speakers[name], curves[name], samples[name] = _run_speaker(job, name, draft / safe_name(name))
+            simulated = any(row.extra.get("simulated") for own in job.speakers.values() for row in own)
+            results = Results(recipe.base, recipe.engine, recipe.seed, simulated, speakers, notes, versions())
+            from silentspeech.report.run_report import run_report
+
+            texts = run_report(results, curves, samples, recipe.shown())
+            texts |= {"recipe.yaml": recipe.to_yaml(), RESULTS: results.to_json()}
+            if job.transcripts.generated:
+                texts[GENERATED] = format_dictionary(job.transcripts.generated)
+                write_text(_receipt(job, texts[GENERATED].encode()), "")
+            for name, text in texts.items():
+                write_text(draft / name, text)
+        job.stages.prune()
+    return results
+
+
+def _outputs(job: Job) -> list[str]:
+    folders = [safe_name(speaker) for speaker in job.speakers]
+    for name in folders:
+        if name.casefold() in _TOP_LEVEL or (job.workspace.root / name).is_file():
+            raise InputError(f"{job.workspace.root / name} cannot be a speaker's folder. Rename one of them.")
+    inside = (f"model/{DESCRIPTION}", "test.bigram.tsv", "test.loop.tsv")
+    return [*_TOP_LEVEL, *(f"{folder}/{name}" for folder in folders for name in inside)]
+
+
+def _require_unedited(job: Job) -> None:
+    """The generated pronunciations are there to be corrected, and a run would replace or delete them."""
+    path = job.workspace.root / GENERATED
+    if path.exists() and not _receipt(job, path.read_bytes()).exists():
+        raise InputError(
+            f"{path} has been edited, and this run would replace it. "
+            "Move it out of the folder, and name it with --lexicon."
+        )
+
+
+def _receipt(job: Job, generated: bytes) -> Path:
+    return job.workspace.private / "generated" / sha256(generated).hexdigest()
+
+
+def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, str, list[Samples]]:
+    recordings = job.speakers[speaker]
+    tests = part(recordings, "test")
+    frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
+    takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
+    job.features.utterances(
+        frontend, takes, job.transcripts.words
+    )  # a bad recording is found before long work
+    model, record, _ = trained = train_speaker(job, speaker, recordings)
+
+    def save_and_plot() -> str:
+        from silentspeech.report.run_plots import training_and_tuning  # matplotlib is slow to import
+
+        model.save(folder / "model")
+        return training_and_tuning(record.passes, record.tuning["bigram"])
+
+    result, curves = side_by_side(lambda: evaluate(job, trained, tests), save_and_plot, job.workers.jobs)
+    if job.recipe.across:
+        from silentspeech.training.transfer import transfers
+
+        result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
+    _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
+    for lm in model.weights:
+        _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
+    if not model.frontend.views:
+        return result, curves, []
+    shown = takes[0]  # a training recording: they come first
+    return result, curves, sample_frames(model.frontend, shown.recording, shown.placement)
+
+
+def _write_lines(path: Path, rows: Iterable[tuple[str, str]]) -> None:
+    path.write_bytes("".join(f"{key}\t{text}\n" for key, text in rows).encode())

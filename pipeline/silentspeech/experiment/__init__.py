@@ -1,1 +1,0 @@
-"""Recipes, stages, and the jobs behind the commands."""

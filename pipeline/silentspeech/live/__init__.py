@@ -1,0 +1,1 @@
+"""Cameras, endpointing, and recognising frames as they come."""

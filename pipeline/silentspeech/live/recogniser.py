@@ -1,0 +1,189 @@
+"""The streaming recogniser: frames go in, partial and final results come out."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.api.enrol import WordModel, is_enrolled
+from silentspeech.arrays import Floats
+from silentspeech.corpus.frames import Block
+from silentspeech.features.cutter import OPENING_SECONDS, mean_image, thinned
+from silentspeech.files import StrPath
+from silentspeech.live.endpointer import Endpointer
+from silentspeech.live.reading import SentenceReader, WordReader
+from silentspeech.live.sources import Frame
+from silentspeech.model.model import Model
+
+MAX_GAP = 1.0
+"""Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""
+MAX_HELD_BYTES = 1 << 29
+"""Of the frames of one sentence. A longer sentence is recognised, but its frames are not handed back."""
+
+_STEP = 0.05
+"""Seconds of statics that are worked on at once."""
+_REWOUND = 0.25
+"""Seconds by which a stream goes back when its clock has started again. Less is a repeated frame."""
+_LATE_FRAMES = 200
+"""A sentence that ends before its pose is settled is read again only up to this size: its speaker waits."""
+_HELD = 2.0
+"""Seconds of frames that cover the rest between two sentences."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The words so far, or the whole sentence. A final result is empty where a movement was no speech."""
+
+    words: tuple[str, ...]
+    final: bool = False
+    confidences: tuple[float, ...] = ()
+    """For each word of a final result, the probability that it is right."""
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    """The next best sentences, best first."""
+    frames: tuple[Frame, ...] = field(default=(), repr=False, compare=False)
+    """Those of the sentence, with `keep_frames`."""
+
+    @property
+    def text(self) -> str:
+        """The words, with spaces between them."""
+        return " ".join(self.words)
+
+
+def load_model(folder: StrPath, speaker: str | None = None) -> Model | WordModel:
+    """A trained model, or enrolled words."""
+    return WordModel.load(folder, speaker) if is_enrolled(folder) else Model.load(folder, speaker)
+
+
+class LiveRecogniser:
+    """Follows one speaker for any length of time, in bounded memory. Stillness gives no result.
+
+    Args:
+        lm: The language model; by default the model's best.
+        end_at_rest: Whether a return to rest ends the sentence. `end` always does.
+        alternatives: How many next best sentences a final result lists; with none it has no confidences.
+        keep_frames: Whether a final result hands back the sentence's frames.
+    """
+
+    def __init__(
+        self,
+        model: Model | WordModel,
+        *,
+        lm: str | None = None,
+        end_at_rest: bool = True,
+        alternatives: int = 4,
+        keep_frames: bool = False,
+    ) -> None:
+        self.end_at_rest = end_at_rest
+        self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
+        picture = model.picture if isinstance(model, Model) else None
+        self._open = partial(model.frontend.live, step=_STEP, picture=picture)
+        self._statics = self._open()
+        self._endpointer = Endpointer(model.movement, self._frontend)
+        self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
+        self._latest: dict[str, float] = {}
+        self._frames: deque[Frame] = deque()
+        self._held_bytes = 0
+        self._settled = False
+        """Whether the sentence is long enough for its pose to be final."""
+        self._shown: tuple[str, ...] | None = None
+
+    def push(self, stream: str, time: float, image: NDArray[Any]) -> list[Result]:
+        """Take (height, width) grey levels, or tracked coordinates, captured at `time` seconds.
+
+        All streams are timed by one clock, which may start again for a new recording. A partial result
+        comes when a sentence begins, and then whenever its words change.
+        """
+        results = []
+        behind = self._latest.get(stream, -math.inf) - time
+        if behind > _REWOUND or any(abs(time - latest) > MAX_GAP for latest in self._latest.values()):
+            results = [self.end()] if self._endpointer.begun else []
+            self.discard()
+        elif behind >= 0:
+            return []
+        rows = self._statics.push(stream, time, image)
+        self._latest = self._latest or dict.fromkeys(self._frontend.streams, time - _STEP)
+        self._latest[stream] = time
+        self._hold(Frame(time, stream, image))
+        return results + self._step(rows) if len(rows) else results
+
+    def end(self) -> Result:
+        """End the sentence now, as a key does. More frames may follow."""
+        self._segment(self._statics.flush())
+        return self._final()
+
+    def discard(self) -> None:
+        """Forget the sentence under way. The next frames need not follow on from the last."""
+        self._statics = self._open()
+        self._endpointer.interrupt()
+        self._reader.reset()
+        self._latest, self._shown, self._settled = {}, None, False
+        self._release(math.inf)
+
+    def _step(self, rows: Floats) -> list[Result]:
+        self._segment(rows)
+        if not self._endpointer.begun:
+            return []
+        if self._endpointer.full or (self.end_at_rest and self._endpointer.rested):
+            return [self._final()]
+        if not self._settled and len(self._endpointer.rows) >= OPENING_SECONDS * self._frontend.rate:
+            self._locate_anew()
+            self._settled = True
+        words = self._reader.follow(self._endpointer.rows)
+        changed, self._shown = words != self._shown, words
+        return [Result(words)] if changed else []
+
+    def _segment(self, rows: Floats) -> None:
+        begun = self._endpointer.begun
+        if len(rows):
+            self._endpointer.push(rows)
+        if not begun:
+            self._release(self._start())
+            if self._endpointer.begun:  # the head has moved since the last sentence
+                self._locate_anew()
+
+    def _locate_anew(self) -> None:
+        """Measure the pose on the sentence so far, as batch does on a recording, and read it again."""
+        if not self._frontend.settings.correct_pose or self._frames[0].time > self._start() + _STEP:
+            return
+        placement = {}
+        for name in self._frontend.views:
+            own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
+            placement[name] = self._frontend.locate(name, mean_image(thinned(own, OPENING_SECONDS))).pose
+        self._statics = self._open(placement)
+        rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
+        self._endpointer.revise(np.concatenate([*rows, self._statics.flush()]))
+
+    def _final(self) -> Result:
+        if self._endpointer.begun and not self._settled and len(self._frames) <= _LATE_FRAMES:
+            self._locate_anew()
+        self._settled = False
+        origin = self._start()
+        first, statics = self._endpointer.take()
+        self._shown = None
+        if not len(statics):
+            self._reader.reset()
+            return Result((), True)
+        start, end = origin + np.array([first, first + len(statics)]) / self._frontend.rate
+        whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
+        frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
+        found = self._reader.finish(statics, self._alternatives)
+        return Result(found.words, True, found.confidences, found.alternatives, frames)
+
+    def _start(self) -> float:
+        """The time of the endpointer's first row."""
+        earlier = self._statics.count - len(self._endpointer.rows)
+        return (self._statics.start or 0.0) + earlier / self._frontend.rate
+
+    def _hold(self, frame: Frame) -> None:
+        self._frames.append(frame._replace(image=frame.image.copy()))  # the caller may reuse its array
+        self._held_bytes += frame.image.nbytes
+        if self._held_bytes > MAX_HELD_BYTES or (self._settled and not self._keep_frames):
+            self._release(frame.time - _HELD)
+
+    def _release(self, before: float) -> None:
+        while self._frames and self._frames[0].time < before - _STEP / 10:
+            self._held_bytes -= self._frames.popleft().image.nbytes

@@ -1,0 +1,1 @@
+"""The stored model, its scorers, and the one recogniser."""

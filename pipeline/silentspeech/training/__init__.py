@@ -1,0 +1,1 @@
+"""The stages from recordings to a tuned, tested or adapted model."""

@@ -1,0 +1,88 @@
+"""What training and testing share: the corpus with its splits, and the means to work on it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from silentspeech.checks.quick import quick_problems
+from silentspeech.corpus.recording import POOLED, Recording, group_by
+from silentspeech.corpus.table import read_corpus
+from silentspeech.engines.interface import Engine
+from silentspeech.errors import InputError, raise_all
+from silentspeech.files import StrPath, safe_name
+from silentspeech.model.recipe import Recipe
+from silentspeech.model.transcripts import Transcripts, transcribe
+from silentspeech.neural import require_torch
+from silentspeech.runtime.cache import Stages
+from silentspeech.runtime.execution import open_engine, open_workers
+from silentspeech.runtime.workers import Workers
+from silentspeech.runtime.workspace import Workspace, claim
+from silentspeech.training.feature_store import FeatureStore
+from silentspeech.training.splits import assign_splits
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked corpus and a claimed folder."""
+
+    recipe: Recipe
+    transcripts: Transcripts
+    speakers: dict[str, list[Recording]]
+    """Each speaker's recordings, with their splits."""
+    workspace: Workspace
+    stages: Stages
+    workers: Workers
+    features: FeatureStore
+
+    def engine(self, speaker: str) -> Engine:
+        """The recipe's engine; HTK keeps its files and logs in a folder for the speaker."""
+        return open_engine(self.recipe, self.workspace.private / "htk" / safe_name(speaker), self.workers)
+
+
+@contextmanager
+def open_job(
+    name: str, corpus: StrPath, folder: StrPath, recipe: Recipe, jobs: int | None, cluster: str | None
+) -> Iterator[Job]:
+    """Read and check `corpus`, then claim `folder` for the command `name`."""
+    if recipe.network.enabled:
+        require_torch()
+    recordings = read_corpus(corpus)
+    transcripts = transcribe(recordings, recipe)
+    if recipe.pool_speakers:
+        recordings = list(map(_pooled, recordings))
+    if recipe.across and not any(row.value(recipe.across) for row in recordings):
+        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
+    speakers = group_by(assign_splits(recordings, transcripts.keys, recipe), "speaker")
+    rows = [row for own in speakers.values() for row in own]
+    if not any(transcripts.words[row.id] for row in rows):
+        raise InputError(f"{corpus} has no sentence to learn from. Fill in the 'text' column.")
+    untrained = [
+        f"{corpus}: the speaker {speaker} has no training sentence. Give some the split 'train'."
+        for speaker, own in speakers.items()
+        if not part(own, "train")
+    ]
+    raise_all([*untrained, *quick_problems(rows), *transcripts.missing_words(part(rows, "train"))])
+    with open_workers(jobs, cluster) as workers, claim(Path(folder), name) as workspace:
+        ours = {(workspace.root / written).resolve() for written in workspace.written()}
+        raise_all(
+            [
+                f"{path} is a result that this job would replace. Copy it out of {folder}, and name the copy."
+                for path in (recipe.lexicon, recipe.lm_text)
+                if path and path.resolve() in ours
+            ]
+        )
+        open_engine(recipe, workspace.private, workers)  # an absent HTK is named before any image is read
+        stages = Stages(workspace)
+        yield Job(recipe, transcripts, speakers, workspace, stages, workers, FeatureStore(stages, workers))
+
+
+def _pooled(row: Recording) -> Recording:
+    """Results are still given for each `person`, and one's session 1 is not another's."""
+    session = row.session and f"{row.speaker} {row.session}"
+    return replace(row, speaker=POOLED, session=session, extra={**row.extra, "person": row.speaker})
+
+
+def part(recordings: Sequence[Recording], split: str) -> list[Recording]:
+    """The recordings of one split."""
+    return [recording for recording in recordings if recording.split == split]

@@ -1,0 +1,127 @@
+"""What `standard` adds around the paper's schedule: a learnt projection before it, and sharpening after it.
+
+Both work from an engine's alignments, and so serve either engine.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from silentspeech.engines.interface import Engine, TrainingSet
+from silentspeech.engines.schedule import PassRecord, Trained, Training
+from silentspeech.engines.settings import TrainingSettings
+from silentspeech.errors import InputError
+from silentspeech.features.projection import Projection
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.hmm.baum_welch import MIN_EXAMPLES
+from silentspeech.hmm.mmi import smooth_variances, train_mmi
+from silentspeech.hmm.model import PAUSES, AcousticModel
+from silentspeech.hmm.transforms import Window, train_lda_mllt
+from silentspeech.hmm.utterance import Alignment, Segment, Utterance
+from silentspeech.runtime.workers import Workers, batches
+
+FIRST_SPLIT_GAIN = 10.0
+"""Of the trees of the first model, whose states are LDA's classes."""
+REACH = 0.17
+"""Seconds that a spliced frame looks each way, and so the delay that it adds to live use."""
+CONTEXT = 5
+"""The most frames that are spliced on each side."""
+MAX_SPLICED = 1_000
+FRAMES_PER_SPLICED = 20
+"""With fewer training frames for each spliced value, LDA would learn their noise."""
+LEAST_FRAMES_PER_STATIC = 150
+"""With fewer training frames for each static value, LDA and MMI lose more than they gain."""
+_ALIGNED_AT_ONCE = 3_000
+
+
+@dataclass(frozen=True, eq=False)
+class Projected:
+    """What the first training hands to the second."""
+
+    projection: Projection
+    phone_labels: dict[str, Sequence[Segment]]
+    """By id, for the sentences that monophones are trained on."""
+    passes: list[PassRecord]
+
+
+def project(
+    engine: Engine,
+    window: Window,
+    data: TrainingSet,
+    phones: Sequence[str],
+    classes: Sequence[Sequence[str]] | None,
+    settings: TrainingSettings,
+    workers: Workers,
+) -> Projected:
+    """Train triphones of one Gaussian on `data`, and learn to tell their states apart."""
+    training = Training(engine, data)
+    first = settings.model_copy(update={"split_gain": FIRST_SPLIT_GAIN, "tree_passes": 1})
+    model = training.tied_triphones(training.monophones(phones), classes, first)
+    seeds, paths, phones_said = set(training.sample.utterances), {}, dict[str, Sequence[Segment]]()
+    for one, path in _align(engine, model, training.data.utterances, data.lexicon):
+        paths[one] = path.states
+        if one in seeds:
+            phones_said[one.id] = path.phones
+    return Projected(
+        train_lda_mllt(list(paths), list(paths.values()), window, settings.projection, workers),
+        phones_said,
+        [replace(one, stage=f"{one.stage}, before LDA") for one in training.passes],
+    )
+
+
+def sharpen(
+    engine: Engine,
+    trained: Trained,
+    data: TrainingSet,
+    settings: TrainingSettings,
+    seed: int,
+    workers: Workers,
+) -> AcousticModel:
+    """Smooth the variances and train discriminatively, as far as `settings` ask for either."""
+    model = trained.model
+    if not (settings.smoothing or settings.mmi_passes):
+        return model
+    usable = [one for one in data.utterances if one.id not in trained.skipped]
+    aligned, paths, examples = [], [], Counter[str]()
+    for one, path in _align(engine, model, usable, data.lexicon):
+        aligned.append(one)
+        paths.append(path.states)
+        examples.update(phone.label for phone in path.phones)
+    if settings.smoothing:
+        model = smooth_variances(model, paths, settings.smoothing)
+    model = train_mmi(model, aligned, paths, settings.mmi_passes, seed, workers)
+    # Rare phones keep their flat start: MMI meets them mostly as rivals, and drives them away from speech.
+    rare = [examples[phone] < MIN_EXAMPLES and phone not in PAUSES for phone in model.phones]
+    states = model.unit_states[np.unique(model.units[:, rare])]
+    return replace(model, mixtures=model.mixtures.with_gaussians(trained.model.mixtures, states))
+
+
+def choose_window(width: int, rate: float, frames: int) -> Window | None:
+    """As many neighbours within `REACH` as `frames` training frames of `width` statics can support.
+
+    None where the frames are too few to learn any projection from.
+    """
+    reach = int(REACH * rate)
+    room = min(MAX_SPLICED, frames // FRAMES_PER_SPLICED) // width
+    context = min(max((room - 1) // 2, 1), CONTEXT, reach)
+    window = Window(width, context, reach // context if context else 1)
+    return window if frames >= LEAST_FRAMES_PER_STATIC * width else None
+
+
+def _align(
+    engine: Engine, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
+) -> Iterator[tuple[Utterance, Alignment]]:
+    """Those that have a path. All alignments at once would take more memory than the model."""
+    none = True
+    for part in batches(utterances, _ALIGNED_AT_ONCE):
+        for one, path in zip(part, engine.align(model, part, lexicon), strict=True):
+            if path:
+                none = False
+                yield one, path
+    if none:
+        raise InputError(
+            f"No training sentence, such as {utterances[0].id}, could be aligned with its text. "
+            "Check that the texts are what was said."
+        )
