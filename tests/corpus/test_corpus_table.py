@@ -70,9 +70,38 @@ def test_a_table_that_cannot_be_read_says_why(tmp_path, rows, cause):
 
 
 def test_column_names_as_people_type_them(tmp_path, caplog):
-    [row] = read_corpus(write_rows(tmp_path / "t.tsv", "id|lips|Lips Rate|spilt|room", "a|a|30|test|B"))
-    assert row.extra == {"lips_rate": "30", "spilt": "test", "room": "B"}
-    assert len(caplog.messages) == 1 and "Did you mean 'split'?" in caplog.text
+    [row] = read_corpus(write_rows(tmp_path / "t.tsv", "id|lips|Lips Rate|sesion|room", "a|a|30|2|B"))
+    assert row.extra == {"lips_rate": "30", "sesion": "2", "room": "B"}
+    assert len(caplog.messages) == 1 and "Did you mean 'session'?" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "names", ["participant|set", "Subject ID|Partition", "spk|train/test", "Locuteur|spilt", "speakr|subset"]
+)
+def test_other_names_for_speaker_and_split_are_read_so(tmp_path, caplog, names):
+    rows = read_corpus(write_rows(tmp_path / "t.tsv", f"id|lips|{names}", "a|a|P1|Training", "b|b|P2|test"))
+    assert [(row.speaker, row.split) for row in rows] == [("P1", "train"), ("P2", "test")]
+    assert "is read as 'speaker'" in caplog.text and "no effect" not in caplog.text
+
+
+def test_a_column_stands_in_only_for_an_empty_one_that_it_fits(tmp_path):
+    header = "id|lips|speaker|subject|set|participant_age|condition|Transcript"
+    [row] = read_corpus(write_rows(tmp_path / "t.tsv", header, "a|a|ann|weather|B|61|Silent|yes"))
+    assert (row.speaker, row.split, row.mode, row.text) == ("ann", "", "silent", "yes")
+    assert row.value("condition") == "Silent"
+    assert read_corpus(write_rows(tmp_path / "t.tsv", header, "a|a||P1"))[0].speaker == "P1"
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["id|lips|participant|subject", "a|a|P1|food", "b|b|P2|food"], "Rename one of them 'speaker'"),
+        (["id|lips|set", "a|a|train", "b|b|train", "c|c|tset"], "row 4 .c.: the split is 'tset'"),
+    ],
+)
+def test_a_doubtful_stand_in_is_an_error(tmp_path, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        read_corpus(write_rows(tmp_path / "t.tsv", *rows))
 
 
 def test_a_written_table_moves_with_its_recordings(tmp_path):

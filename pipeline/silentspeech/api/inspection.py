@@ -24,7 +24,7 @@ from silentspeech.corpus.table import is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.files import StrPath, read_bytes, read_text, write_bytes
 from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
-from silentspeech.formats.recognise import describe_file
+from silentspeech.formats.recognise import describe_file, is_text
 from silentspeech.formats.ultrasound import MAX_PARAMETER_BYTES, read_ultrasound_parameters
 from silentspeech.model.recipe import Recipe, load_recipe
 
@@ -111,7 +111,7 @@ def _describe_other(path: Path) -> Description:
     if suffix == ".pho" and is_lia_phon(text := read_text(path)):
         return {"type": "LIA_PHON output", "words": len(parse_lia_phon(text, str(path)))}
     description = describe_file(path)
-    if description is None and suffix in POINT_SUFFIXES:
+    if description is None and (suffix in POINT_SUFFIXES or is_text(path)):
         raise InputError(
             f"{path} is in no known format. A corpus table needs the columns 'id' and 'tongue', 'lips' or "
             "'features', and a table of points needs 'time'."

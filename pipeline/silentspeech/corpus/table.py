@@ -11,7 +11,8 @@ from pathlib import Path
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, STREAMS, Recording
 from silentspeech.errors import InputError, UsageError, raise_all
 from silentspeech.files import StrPath
-from silentspeech.formats.table import read_table, write_table
+from silentspeech.formats.columns import usual_name
+from silentspeech.formats.table import Row, read_table, write_table
 
 TABLE_VERSION = 1
 """Of a table without a `table_version` column."""
@@ -27,9 +28,9 @@ _SIDE_FILES = tuple(f"{name}_times" for name in STREAMS)
 FILE_COLUMNS = (*_SOURCES, "audio", *_SIDE_FILES)
 _SPELLINGS = {
     "split": {
-        "train": ("training",),
-        "dev": ("development", "valid", "validation", "val"),
-        "test": ("testing", "eval", "evaluation"),
+        "train": ("training", "trn", "apprentissage", "entraînement"),
+        "dev": ("development", "valid", "validation", "val", "devel", "développement"),
+        "test": ("testing", "tst", "eval", "evaluation", "évaluation"),
     },
     "mode": {
         "vocalized": ("vocalised", "vocalisé", "voiced", "modal", "aloud", "audible", "voc", "aud"),
@@ -91,12 +92,15 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
             f"{path} has no header that names 'id' and one of {', '.join(map(repr, _SOURCES))}. "
             "Name the columns in its first row, or write a table with 'ssi import'."
         )
-    header = [_column(name, table.header, path) for name in table.header]
+    header = [_spelt(name) for name in table.header]
     for name, count in Counter(header).items():
         if name and count > 1:
             raise InputError(f"{path} has {count} columns named '{name}'. Keep one.")
     if not table.rows:
         raise InputError(f"{path} lists no recording. Add a row for each under the header.")
+
+    stand_ins = _stand_ins(header, table.rows, path)
+    _warn_of_slips(header, stand_ins, path)
 
     folder, file = os.path.realpath(path.parent), path.name
     recordings: list[Recording] = []
@@ -108,6 +112,7 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
             problems.append(table.overflow(line, cells))
             continue
         row = dict(zip(header, cells, strict=False))
+        row |= {column: row.get(name, "") for column, name in stand_ins.items()}
         if (version := row.pop("table_version", "")) not in ("", str(TABLE_VERSION)):
             raise InputError(f"{path} has table_version {version}. Upgrade silent-speech to read it.")
         recording = make_recording(row, folder, f"{file}, row {line}")
@@ -118,16 +123,58 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
     return recordings, problems
 
 
-def _column(name: str, header: Sequence[str], path: Path) -> str:
-    """`lips rate` is `lips_rate`. A slip such as `spilt` would silently change a run, so it is told."""
+def _spelt(name: str) -> str:
+    """`lips rate` is `lips_rate`."""
+    spelt = "_".join(name.replace("-", " ").split())
+    return spelt if spelt in (*_COLUMNS, *_OPTIONS) else name
+
+
+def _stand_ins(header: Sequence[str], rows: Sequence[Row], path: Path) -> dict[str, str]:
+    """For each of our columns that no row fills, the user's column that means the same, if there is one."""
+    filled = {
+        name: values
+        for place, name in enumerate(header)
+        if name and any(values := [cells[place] if place < len(cells) else "" for _, cells in rows])
+    }
+    others = [name for name in filled if name not in (*_COLUMNS, *_OPTIONS)]
+    stand_ins = {}
+    for column in ("text", *_LABELS):
+        names = [] if column in filled else [name for name in others if _means(column, name, filled[name])]
+        if not names:
+            continue
+        # Two columns agree if they divide the rows alike, as a participant's name and number do.
+        divisions = len(set(zip(*(filled[name] for name in names), strict=True)))
+        if any(len(set(filled[name])) != divisions for name in names):
+            raise InputError(
+                f"{path}: any of the columns {', '.join(map(repr, names))} could be the {column}. "
+                f"Rename one of them '{column}'."
+            )
+        _log.warning("%s: the column '%s' is read as '%s'.", path.name, names[0], column)
+        stand_ins[column] = names[0]
+    return stand_ins
+
+
+def _means(column: str, name: str, values: Sequence[str]) -> bool:
+    """A split or mode is told by its values, since `set` or `condition` may hold anything; others by name."""
+    if column not in _VALUES:
+        slip = column == "speaker" and difflib.get_close_matches(name, [column], 1, 0.85)
+        return usual_name(name) == column or bool(slip)
+    known = [value.lower() in _VALUES[column] for value in values if value]
+    # One mistyped `tset` must get its row's error, and not make the whole column pass unseen.
+    return 2 * sum(known) > len(known) if column == "split" else all(known)
+
+
+def _warn_of_slips(header: Sequence[str], stand_ins: Mapping[str, str], path: Path) -> None:
+    """A slip such as `lips_rat` would silently change a run."""
     known = (*_COLUMNS, *_OPTIONS)
-    if (spelt := "_".join(name.replace("-", " ").split())) in known:
-        return spelt
-    if close := difflib.get_close_matches(spelt, [other for other in known if other not in header], 1, 0.8):
-        _log.warning(
-            "%s: the column '%s' is kept but has no effect. Did you mean '%s'?", path.name, name, *close
-        )
-    return name
+    absent = [column for column in known if column not in (*header, *stand_ins)]
+    for name in header:
+        if name not in (*known, *stand_ins.values()) and (
+            close := difflib.get_close_matches(name.replace(" ", "_"), absent, 1, 0.8)
+        ):
+            _log.warning(
+                "%s: the column '%s' is kept but has no effect. Did you mean '%s'?", path.name, name, *close
+            )
 
 
 def make_recording(row: Mapping[str, str], folder: str, place: str) -> Recording:

@@ -1,12 +1,16 @@
 """Word and phone times for Praat, ELAN and spreadsheets."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from lxml import etree
 from praatio import textgrid
+from praatio.utilities import errors, textgrid_io
 
+from silentspeech.errors import InputError
 from silentspeech.files import replacing, write_bytes
 from silentspeech.formats.table import write_table
 
@@ -34,6 +38,33 @@ def write_alignment(folder: Path, name: str, tiers: Tiers, end: float) -> None:
         for start, stop, label in intervals
     ]
     write_table(table, ("tier", "start", "end", "label"), rows)
+
+
+def describe_textgrid(text: str, place: str) -> dict[str, Any]:
+    """The span in seconds of a TextGrid in Praat's long or short text form, and its labels on each tier."""
+    try:
+        grid = textgrid_io.parseTextgridStr(text, includeEmptyIntervals=False)
+        tiers = Counter(tier["name"] for tier in grid["tiers"] for _ in tier["entries"])
+        labels = {tier["name"]: tiers[tier["name"]] for tier in grid["tiers"]}
+        start, end = float(grid["xmin"]), float(grid["xmax"])
+    except (errors.PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{place} is a TextGrid whose tiers cannot be read. Save it again in Praat."
+        ) from error
+    return {"type": "Praat TextGrid", "start": start, "seconds": round(end - start, 6), "labels": labels}
+
+
+def describe_eaf(text: str, place: str) -> dict[str, Any]:
+    """The annotations on each tier of an ELAN document."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{place} is not well-formed XML: {error.msg}. Save it again in ELAN.") from error
+    return {
+        "type": "ELAN annotations",
+        "labels": {tier.get("TIER_ID"): len(tier) for tier in root.iter("TIER")},
+    }
 
 
 def _lasting(tiers: Tiers, digits: int) -> Tiers:

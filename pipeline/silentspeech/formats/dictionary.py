@@ -3,7 +3,7 @@
 import csv
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from silentspeech.errors import InputError, raise_all
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.names import escape, is_quoted, unescape
+from silentspeech.formats.pronunciations import DELIMITED, count_probabilities, split_pronunciations
 
 Lexicon = Mapping[str, Sequence[tuple[str, ...]]]
 """Word -> pronunciations, none of which holds `sil` or `sp`."""
@@ -23,33 +24,33 @@ _log = logging.getLogger(__name__)
 _SAMPLED_LINES = 500
 _WORD = re.compile(r"[^\W_]{4}")
 _PAUSES = frozenset(("sil", "sp"))
-_PROBABILITY = re.compile(r"\d*[.,]\d+(?:[eE][-+]?\d+)?|\d+\.|\d[eE]-\d+")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _CMU_COMMENT = re.compile(r"(?<=[A-Z012]) # [a-z].*")
 _HEADER = re.compile(r"\W*(words?|mots?|ortho\w*)\W+(phon|pron|transcr)\w*\W*", re.I)
 _CELLS = re.compile(r'(?:"[^"]+"(?=[,;]|\t"[^\t]+"$)|[^\s,;]+(?=[,;]))(.)')
-_PHONES_CELL = re.compile(r"[^\t]+\t[^\t\[ ]+ [^\t]+(\t.+)?")
+_PHONES_CELL = re.compile(r"[^\t]+\t(?![\d., ]+\t)[^\t\[/ ]+ [^\t]+(\t.+)?")
 
 
 class Entry(NamedTuple):
-    """A line of a dictionary. `output` is HTK's `[symbol]`, if it has one; `phones` include any pauses."""
+    """One pronunciation. `output` is HTK's `[symbol]`, if the line has one; `phones` include any pauses."""
 
     word: str
     output: str | None
     phones: tuple[str, ...]
 
 
-def read_dictionary(path: StrPath) -> dict[str, list[tuple[str, ...]]]:
+def read_dictionary(path: StrPath, known: Collection[str] = ()) -> dict[str, list[tuple[str, ...]]]:
     """Each word's distinct pronunciations, in the file's order.
 
     Probabilities, output symbols and pauses are dropped, and with them entries such as `SENT-START sil`.
+    A line that holds only `known` phones, such as a model's, is read to the letter, whatever their names.
     """
-    return parse_dictionary(read_text(Path(path), MAX_DICTIONARY_BYTES), str(path))
+    return parse_dictionary(read_text(Path(path), MAX_DICTIONARY_BYTES), str(path), known)
 
 
-def parse_dictionary(text: str, place: str) -> dict[str, list[tuple[str, ...]]]:
+def parse_dictionary(text: str, place: str, known: Collection[str] = ()) -> dict[str, list[tuple[str, ...]]]:
     """See `read_dictionary`. `place` names the text in errors."""
-    lexicon = to_lexicon(parse_entries(text, place))
+    lexicon = to_lexicon(parse_entries(text, place, frozenset(known)))
     if not lexicon:
         raise InputError(f"{place} holds no pronunciation. Write a word and then its phones on each line.")
     return lexicon
@@ -98,12 +99,10 @@ def to_lexicon(entries: Iterable[Entry]) -> dict[str, list[tuple[str, ...]]]:
     return lexicon
 
 
-def parse_entries(text: str, place: str) -> list[Entry]:
+def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[Entry]:
     """See `read_entries`. `place` names the text in errors."""
     lines = _entry_lines(text, place)
     tabbed = 2 * sum("\t" in line for _, line in lines) > len(lines)
-    # `1` is a probability only in a column of them: SAMPA has phones called 1, 2 and 9.
-    weighted = all(re.match(r"\S+\s+(\[\S*\]\s+)?(1|0?[.,]\d+|1[.,]0*)\s+\S", line) for _, line in lines)
     # Where the phones fill one cell, a further cell is a remark or a count.
     celled = [(row, found[1]) for row, line in lines if tabbed and (found := _PHONES_CELL.fullmatch(line))]
     if 2 * len(celled) > len(lines) and (further := next((one for one in celled if one[1]), None)):
@@ -111,25 +110,22 @@ def parse_entries(text: str, place: str) -> list[Entry]:
             f"{place}, row {further[0]}: '{further[1].strip()}' stands in a column after the phones. "
             "Remove that column."
         )
+    fields = [line.split() for _, line in lines]
+    words = [own.pop(0) for own in fields]
+    outputs = _take_output_symbols(fields)
+    texts = [" ".join(own[count:]) for own, count in zip(fields, count_probabilities(fields), strict=True)]
     entries, problems = [], []
-    for row, line in lines:
-        word, *phones = line.split()
-        output = None
-        if phones and phones[0][0] == "[" and phones[0][-1] == "]":
-            output = unescape(phones.pop(0)[1:-1])
-        elif tabbed and " " in (head := line.partition("\t")[0].rstrip()) and "\t" in line:
+    for (row, line), word, output, own, variants in zip(
+        lines, words, outputs, fields, split_pronunciations(texts), strict=True
+    ):
+        if tabbed and output is None and "\t" in line and " " in (head := line.partition("\t")[0].rstrip()):
             problems.append(f"{place}, row {row}: '{head}' has a space. Give each word a row, or use '_'.")
-        if weighted and len(lines) > 1:
-            del phones[0]
-        while phones and not phones[0].isalpha() and _PROBABILITY.fullmatch(phones[0]):
-            del phones[0]
-        if "\\" in line:
-            phones = [unescape(phone) for phone in phones]
         if word[-1] == ")":
             word = _VARIANT.sub("", word)
-        if not phones and output != "":
-            problems.append(f"{place}, row {row}: '{word}' has no phones. Add them, or remove the row.")
-        entries.append(Entry(word, output, tuple(phones)))
+        for phones in [own] if known and all(unescape(field) in known for field in own) else variants:
+            if not phones and output != "":
+                problems.append(f"{place}, row {row}: '{word}' has no phones. Add them, or remove the row.")
+            entries.append(Entry(word, output, tuple(map(unescape, phones) if "\\" in line else phones)))
     raise_all(problems)
     return _with_plain_words(entries)
 
@@ -141,6 +137,19 @@ def format_dictionary(lexicon: Lexicon) -> str:
         for word in sorted(lexicon)
         for phones in lexicon[word]
     )
+
+
+def _take_output_symbols(lines: list[list[str]]) -> list[str | None]:
+    """Remove HTK's `[symbol]` from each line's fields. Where no phones follow any, brackets hold phones."""
+    marked = [bool(own) and own[0][0] == "[" and own[0][-1] == "]" for own in lines]
+    symbols = any(
+        mark and own[0] != "[]" and not DELIMITED.fullmatch(" ".join(own))
+        for mark, own in zip(marked, lines, strict=True)
+    )
+    return [
+        unescape(own.pop(0)[1:-1]) if mark and (symbols or own[0] == "[]") else None
+        for mark, own in zip(marked, lines, strict=True)
+    ]
 
 
 def _entry_lines(text: str, place: str) -> list[tuple[int, str]]:

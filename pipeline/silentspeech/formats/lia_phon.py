@@ -5,7 +5,7 @@ import unicodedata
 
 from silentspeech.errors import raise_all
 
-_TAGGED = re.compile(r"\S+[ \t]+\S+[ \t]+\[[^\s\]]*\]\s*$")
+_TAGGED = re.compile(r"\S+[ \t]+[^\s\d\[/]\S*[ \t]+\[[^\s\]]*\]\s*$")
 _NOT_PHONES = ("##", "????")
 _LIAISONS = ("zz", "tt", "nn", "rr", "pp", "vv")
 

@@ -5,8 +5,8 @@ import unicodedata
 
 SENTENCE_START, SENTENCE_END = "<s>", "</s>"
 SENTENCE_MARKS = {
-    **dict.fromkeys((SENTENCE_START, "!ENTER", "SENT-START", "!SENT_START"), SENTENCE_START),
-    **dict.fromkeys((SENTENCE_END, "!EXIT", "SENT-END", "!SENT_END"), SENTENCE_END),
+    **dict.fromkeys((SENTENCE_START, "<S>", "!ENTER", "SENT-START", "!SENT_START"), SENTENCE_START),
+    **dict.fromkeys((SENTENCE_END, "</S>", "!EXIT", "SENT-END", "!SENT_END"), SENTENCE_END),
 }
 """The usual names of a sentence's edges."""
 

@@ -1,4 +1,4 @@
-"""Telling HTK's kinds of file apart by their content, and saying what each holds."""
+"""Identifying HTK, Praat and ELAN files by their content, and summarising each."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,17 +19,26 @@ from silentspeech.formats.slf import parse_slf
 _HEAD = 1 << 16
 _PARAMETER_SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".plp", ".fea")
 _GZIP = b"\x1f\x8b"
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
 _MMF = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:~o\s*[<:]|~[a-z]\s*["']|<BEGINHMM>)""", re.I)
 _SLF = re.compile(r"^[ \t]*(?:N|NODES)=\d+\s+(?:L|LINKS)=\d", re.M)
 _TIMED = re.compile(r"\s*\d+[ \t]+\d+[ \t]+\S")
 _QUESTION = re.compile(r"^[ \t]*+QS[ \t]++\S++[ \t]*+\{", re.M)
 _SETTING = re.compile(r"\s*+(?:\w++\s*+:\s*+)?[A-Z][A-Z0-9]++\s*+=\s*+\S")
+_TEXTGRID = re.compile(r'\s*(?:File type = )?"ooTextFile[^"]*"\s+(?:Object class = )?"TextGrid"')
+_OTHER_TEXTGRIDS = (b"ooBinaryFile\x08TextGrid", b'"Praat chronological TextGrid')
 _MODEL_LIST = re.compile(r"^[^\s-]++-[^\s+]++\+\S++( \S++)?$", re.M)
 
 
 def is_mmf(path: Path) -> bool:
     """Whether a file starts as model definitions do."""
     return bool(_MMF.match(_head(path)))
+
+
+def is_text(path: Path) -> bool:
+    """Whether a file starts as text does, and so is no video."""
+    head = _head(path)
+    return head.startswith(_UTF16) or not (re.search(rb"[\0-\x08]", head) or head.startswith(b"YUV4MPEG"))
 
 
 def defines_models(path: Path) -> bool:
@@ -44,7 +53,7 @@ def companion_macros(path: Path) -> list[Path]:
 
 
 def describe_file(path: Path) -> dict[str, Any] | None:
-    """Facts about any of the files of HTK that docs/htk.md lists; else None.
+    """Facts about any of the files that docs/htk.md lists; else None.
 
     The key `type` says which it is. A file that is plainly one of these, but damaged, is an error.
     """
@@ -60,7 +69,9 @@ def describe_file(path: Path) -> dict[str, Any] | None:
         order = "big-endian" if header.byte_order == ">" else "little-endian"
         facts = {"frames": header.frames, "shape": [header.dimensions], "rate": header.rate}
         return {"type": "HTK parameter file", **facts, "kind": header.kind, "byte_order": order}
-    if b"\0" in (head := _head(path)) and not head.startswith((b"\xff\xfe", b"\xfe\xff", _GZIP)):
+    if (head := _head(path)).startswith(_OTHER_TEXTGRIDS):
+        return {"type": "Praat TextGrid", "form": "binary" if head[0] == ord("o") else "chronological"}
+    if b"\0" in head and not head.startswith((*_UTF16, _GZIP)):
         return None
     try:
         text = read_packed_text(path)
@@ -93,6 +104,10 @@ def _models(path: Path) -> dict[str, Any]:
 
 def _text(text: str, path: Path) -> dict[str, Any] | None:
     place = str(path)
+    if (textgrid := _TEXTGRID.match(text)) or "<ANNOTATION_DOCUMENT" in text[:1000]:
+        from silentspeech.formats.alignments import describe_eaf, describe_textgrid
+
+        return (describe_textgrid if textgrid else describe_eaf)(text, place)
     if is_mlf(text):
         return _labels("HTK master label file", parse_mlf(text, place))
     if DATA_MARK.search(text):

@@ -1,18 +1,22 @@
-"""What was said or recognised in each recording: `ID<TAB>text` files and MLFs."""
+"""References or hypotheses by recording: `ID<TAB>text` files, sclite's `text (ID)` lines, and MLFs."""
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import dropwhile
 from pathlib import Path
 
 from silentspeech.errors import InputError, raise_all
 from silentspeech.files import StrPath, read_text
+from silentspeech.formats.columns import usual_name
 from silentspeech.formats.labels import Label, is_mlf, parse_mlf
 from silentspeech.formats.names import SENTENCE_MARKS
+from silentspeech.formats.table import Row
 
 _TITLE_ROWS = 10
+_TEXTS = ("sentence", "reference", "ref", "hypothesis", "hyp", "prediction")
+_TRN = re.compile(r"(?:^| )\([^\s()]+(?: -?[\d.]+)?\) *$")
+_SCORE = re.compile(r"[-+]?\d+\.\d+(?:[eE][-+]?\d+)?|-\d+")
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -20,7 +24,7 @@ def read_transcripts(path: StrPath) -> dict[str, tuple[str, ...]]:
     """The words of each id, in the file's order. An id that stands twice is an error.
 
     A table whose header names the columns `id` and `text` may have others. In a file without tabs the id
-    ends at the first space, comma or semicolon. An MLF gives its words without marks such as `!ENTER`.
+    ends at the first space, comma, semicolon or bar. An MLF's marks, such as `!ENTER`, are dropped.
     """
     text = read_text(Path(path))
     if is_mlf(text):
@@ -33,7 +37,9 @@ def read_transcripts(path: StrPath) -> dict[str, tuple[str, ...]]:
         if not name:
             problems.append(f"{path}, row {row} has no id. Write ID<TAB>text.")
         elif name in transcripts:
-            problems.append(f"{path}, row {row}: the id '{name}' stands twice. Keep one of the two.")
+            problems.append(
+                f"{path}, row {row}: the id '{name}' stands twice. Keep one row: of an n-best list, the best."
+            )
         transcripts[name] = tuple(words.split())
     raise_all(problems)
     return transcripts
@@ -50,50 +56,90 @@ def _words(labels: Sequence[Label]) -> tuple[str, ...]:
 
 def _rows(text: str, place: str) -> list[tuple[int, str, str]]:
     """(row, id, text) of each line that is not empty."""
+    text = text.replace(" ||| ", "\t")  # the columns of an n-best list
     lines = [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
-    if "\t" in text:
+    if "\t" not in text and all(_TRN.search(line) for _, line in lines):
+        found = [(row, *line.rpartition("(")) for row, line in lines]
+        return [(row, name.split()[0].rstrip(")"), words) for row, words, _, name in found]
+    separator, rows = _split(lines, place)
+    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
+        header = " ".join(cells).split() if separator == " " else cells
+        if (columns := _id_and_text(header)) is None or (
+            separator == " " and columns != (0, len(header) - 1)
+        ):
+            continue
+        rows = rows[index + 1 :]
+        if separator == " ":
+            rows = [(row, " ".join(cells).split(None, len(header) - 1)) for row, cells in rows]
+        if len(header) == 2 and columns == (0, 1):
+            break
+        if longer := next((row for row, cells in rows if "".join(cells[len(header) :]).strip()), None):
+            raise InputError(f"{place}, row {longer} has more cells than the header. Name every column.")
+        padded = [(row, cells + [""] * len(header)) for row, cells in rows]
+        return [(row, _cell(cells[columns[0]]).strip(), _cell(cells[columns[1]])) for row, cells in padded]
+    else:
+        _refuse_scores(rows, place)
+    _refuse_further_columns(rows, separator, place)
+    return [(row, cells[0].strip(), " ".join(cells[1:])) for row, cells in rows]
+
+
+def _split(lines: list[tuple[int, str]], place: str) -> tuple[str, list[Row]]:
+    """The separator, and the cells of each line. A space separates only the id from the rest."""
+    if any("\t" in line for _, line in lines):
         separator = "\t"
         # Above the first row, a line of several words without a tab is a title or a comment.
         lines = list(dropwhile(lambda line: "\t" not in line[1] and " " in line[1].strip(), lines))
     else:
-        firsts = [found[0] for _, line in lines[:100] if (found := re.search("[ ,;]", line.strip()))]
-        separator = max(" ,;", key=firsts.count)
-    quoted = separator == "\t" and all(line.startswith('"') and '"\t' in line for _, line in lines)
-    if quoted or separator in ",;":
-        try:
-            rows = [(row, next(csv.reader([line], delimiter=separator))) for row, line in lines]
-        except csv.Error as error:
-            raise InputError(f"{place} is not a table: {error}. Write ID<TAB>text on each line.") from error
-    else:
-        rows = [
-            (row, line.split("\t") if separator == "\t" else line.split(None, 1) or [""])
-            for row, line in lines
+        firsts = [
+            found[0][-1] for _, line in lines[:100] if (found := re.search(r" *\||[ ,;]", line.strip()))
         ]
-    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
-        header = [cell.strip(' "').lower() for cell in cells]
-        if "id" in header and "text" in header:
-            name, words = header.index("id"), header.index("text")
-            if len(header) > 2 or name:
-                padded = [
-                    (row, cells + [""] * (len(header) - len(cells))) for row, cells in rows[index + 1 :]
-                ]
-                return [(row, _cell(cells[name]).strip(), _cell(cells[words])) for row, cells in padded]
-            rows = rows[index + 1 :]
-            break
-    if separator == "\t":
-        _require_one_text(rows, place)
-    return [(row, cells[0].strip(), " ".join(cells[1:])) for row, cells in rows]
+        separator = max(" ,;|", key=firsts.count)
+    quoted = separator == "\t" and all(line.startswith('"') and '"\t' in line for _, line in lines)
+    if separator == " ":
+        return separator, [(row, line.split(None, 1) or [""]) for row, line in lines]
+    if not quoted and separator not in ",;":
+        return separator, [(row, line.split(separator)) for row, line in lines]
+    try:
+        return separator, [(row, next(csv.reader([line], delimiter=separator))) for row, line in lines]
+    except csv.Error as error:
+        raise InputError(f"{place} is not a table: {error}. Write ID<TAB>text on each line.") from error
 
 
-def _require_one_text(rows: Sequence[tuple[int, list[str]]], place: str) -> None:
-    """A stray tab is a space, but a column of speakers or of next best sentences must not count as words."""
-    filled = [[cell for cell in cells if cell.strip()] for _, cells in rows]
-    for width, count in Counter(map(len, filled)).most_common(1):
-        spaced = any(" " in cell.strip() for cells in filled for cell in cells[1:])
-        if width > 2 and count > max(2, 2 * len(rows) / 3) and spaced:
+def _id_and_text(header: Sequence[str]) -> tuple[int, int] | None:
+    """The places of these two columns; None if the cells are no header, or leave a choice."""
+    names = [cell.strip(' "').lower() for cell in header]
+    meant = ["text" if name in _TEXTS else usual_name(name) for name in names]
+    places = [
+        names.index(column) if column in names else meant.index(column)
+        for column in ("id", "text")
+        if column in names or meant.count(column) == 1
+    ]
+    return (places[0], places[1]) if len(places) == 2 else None
+
+
+def _refuse_further_columns(rows: Sequence[Row], separator: str, place: str) -> None:
+    """A column of speakers, times or next best sentences must not count as words."""
+    filled = [(row, [cell for cell in cells[1:] if cell.strip()]) for row, cells in rows]
+    wide = [(row, cells) for row, cells in filled if len(cells) > 1]
+    for row, cells in wide:
+        # In a few rows, a comma with a space after it is the sentence's own.
+        if separator not in ",;" or 2 * len(wide) > len(rows) or any(cell[0] != " " for cell in cells[1:]):
             raise InputError(
-                f"{place} has {width} columns. Keep only ID<TAB>text, or add a header that names "
-                "the columns 'id' and 'text'."
+                f"{place}, row {row} has {len(cells) + 1} columns, and only one can be the text. Keep only "
+                "ID<TAB>text, or add a header that names the columns 'id' and 'text'."
+            )
+
+
+def _refuse_scores(rows: Sequence[Row], place: str) -> None:
+    """Nor must a column of scores or times that only a space separates from the words."""
+    texts = [(row, words) for row, cells in rows if len(cells) == 2 and (words := cells[1].split())]
+    for places in (slice(2), slice(-1, None)):
+        if texts and all(any(map(_SCORE.fullmatch, words[places])) for _, words in texts):
+            row, words = texts[0]
+            number = next(filter(_SCORE.fullmatch, words[places]))
+            raise InputError(
+                f"{place}, row {row}: '{number}' seems to be a score or a time, as every row has one. "
+                "Remove them; if they are words, add the header id<TAB>text."
             )
 
 

@@ -171,7 +171,8 @@ class Model:
             name = str(stored["speaker"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
             raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
-        parts = Frontend.load(path), load_acoustic(path), read_dictionary(path / LEXICON)
+        acoustic = load_acoustic(path)
+        parts = Frontend.load(path), acoustic, read_dictionary(path / LEXICON, acoustic.phones)
         model = cls(name, recipe, *parts, _StoredModels(path, tuple(weights)), weights, *rest)
         if not recipe.network.enabled:
             return model
