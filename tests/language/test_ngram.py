@@ -1,4 +1,5 @@
 import itertools
+import re
 from collections import Counter
 
 import numpy as np
@@ -118,3 +119,30 @@ def test_a_word_loop_stays_one_with_an_added_name():
 def test_a_phrase_that_cannot_be_said_is_refused(phrase, cause):
     with pytest.raises(InputError, match=cause):
         add_phrases(LEXICON, word_loop(LEXICON), [phrase], None)
+
+
+def test_the_spellings_of_a_word_add_up_as_worked_by_hand():
+    unigrams = {"<s>": 1e-99, "</s>": 0.2, "The": 0.1, "the": 0.3, "cat": 0.4}
+    bigrams = {"<s> The": 0.7, "The cat": 0.9, "the cat": 0.5}
+    backoffs = {"<s>": 0.3 / 0.9, "The": 0.1 / 0.6, "the": 0.5 / 0.6}
+    lines = ["\\data\\", "ngram 1=5", "ngram 2=3", "\\1-grams:"]
+    lines += [f"{np.log10(p)} {word} {np.log10(backoffs.get(word, 1))}" for word, p in unigrams.items()]
+    lines += ["\\2-grams:", *(f"{np.log10(p)} {pair}" for pair, p in bigrams.items()), "\\end\\"]
+    model = restrict(parse_arpa("\n".join(lines), ""), ["the", "cat"])
+    assert 10 ** model.orders[0].log_probabilities[1:] == pytest.approx([0.2, 0.4, 0.4])
+    # After <s>: 0.7 for `The`, and 0.3 / 3 for `the` by back-off. After either: (0.9 + 3 × 0.5) / 4.
+    assert 10 ** model.orders[1].log_probabilities == pytest.approx([0.8, 0.6])
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_a_model_in_mixed_case_is_nearly_as_good_as_one_in_lower_case(shared, order):
+    path = shared / "data/text/en.txt"
+    typed = [re.findall(r"[A-Za-z']+", line) for line in path.read_text("utf-8").splitlines()[::5]]
+    lower = [[word.lower() for word in words] for words in typed]
+    train = [n for n in range(len(typed)) if n % 10]
+    mixed, plain = (
+        estimate([text[n] for n in train], {word for n in train for word in text[n]}, order)
+        for text in (typed, lower)
+    )
+    found, best = (perplexity(model, lower[::10]) for model in (restrict(mixed, plain.words), plain))
+    assert found < 1.05 * best

@@ -76,3 +76,20 @@ def test_held_out_sentences_are_found_in_any_typing():
 def test_a_long_held_out_sentence_goes_from_inside_another():
     held = tuple("abcde")
     assert without_held_out([("x", *held, "y", "z")], [held]) == ([("x",), ("y", "z")], 1)
+
+
+@pytest.mark.parametrize("language", [None, "en"])
+def test_non_speech_tags_are_no_words_unless_the_lexicon_lists_them(language):
+    typed = "[T]he [cough] cough<unk>, {lip smack} ++UM++ &=laughs <<stops>> [2 s]"
+    assert Normaliser(language, ["cough", "unk"]).words(typed) == ("the", "cough", "stops")
+    assert Normaliser(language, ["<UNK>"]).words(typed) == ("the", "cough", "<UNK>", "stops")
+
+
+def test_no_text_command_spells_out_a_tag(ssi, tmp_path):
+    text = tmp_path / "text"
+    text.write_text("yes [cough] please\nno <unk> thanks\n{breath} good night\ngood day\n")
+    outputs = [ssi(command, text, "--language", "en").out for command in ("lexicon", "lm")]
+    assert all("please" in output for output in outputs)
+    ssi("prompts", text, tmp_path / "out", "--language", "en", "--set", "prompts.shortest=2")
+    outputs += [(tmp_path / "out" / name).read_text() for name in ("prompts.tsv", "lm.txt", "lexicon.txt")]
+    assert not [word for word in ("cough", "unk", "breath") if word in "".join(outputs)]

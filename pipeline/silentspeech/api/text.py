@@ -32,6 +32,7 @@ from silentspeech.wording import counted, some
 _log = logging.getLogger(__name__)
 
 PAPER_COUNT = 3000
+_MAX_UNREADABLE = 0.01  # of a text's sentences: a large text always holds a few stray foreign words
 _FILES = ("lexicon.txt", "lm.txt", "text.yaml", "coverage.png", "prompts.tsv")
 
 
@@ -54,9 +55,16 @@ class Prompts:
 def make_lexicon(text: StrPath, recipe: Recipe | None = None, *, only_generated: bool = False) -> Lexicon:
     """The pronunciations of the words of `text`: those of the recipe's lexicon, and generated ones."""
     typed, own, recipe = _read(text, recipe)
-    words = set(chain.from_iterable(Normaliser(recipe.language, own).sentences(typed)))
+    sentences = Normaliser(recipe.language, own).sentences(typed)
+    words = set(chain.from_iterable(sentences))
     lexicon = _pronunciations(words, own, recipe, text)
     if missing := sorted(words - lexicon.keys()):
+        affected = sum(not lexicon.keys() >= set(sentence) for sentence in sentences)
+        if recipe.language and affected > _MAX_UNREADABLE * len(sentences):
+            raise InputError(
+                f"{text}: {some(missing, 20)} cannot be read in '{recipe.language}'. Write such words "
+                "as they are said, in letters that espeak-ng can read, or list them in --lexicon."
+            )
         hint = "" if recipe.language else " Pass --language to generate them."
         _log.warning(
             "There is no pronunciation for %s: %s.%s", counted(len(missing), "word"), some(missing, 20), hint

@@ -1,8 +1,9 @@
-"""The one door to espeak-ng, which keeps global state and so is entered by one thread at a time."""
+"""Phonemisation and synthesis by espeak-ng, which keeps global state and so serves one thread at a time."""
 
 import ctypes
 import functools
 import os
+import re
 import threading
 from collections.abc import Iterable
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.errors import InputError, UsageError
+from silentspeech.language.locales import subtags
 
 # Constants of espeak-ng's speak_lib.h.
 _SYNCHRONOUS = 2
@@ -19,8 +21,20 @@ _CHARACTER_POSITION = 1
 _IPA_WITH_SEPARATORS = 2 | ord("_") << 8
 
 _VOICES = {"en": "en-us"}  # the accent of CMUdict, whose phone set English uses
+_TAG = re.compile(r"(?!all\b)[a-z]{2,4}(-[a-z0-9]{1,10}){0,4}")
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
 _lock = threading.Lock()
+
+
+class _Voice(ctypes.Structure):
+    """espeak_VOICE, as a request for the best voice of a language tag."""
+
+    _fields_ = (
+        *((name, ctypes.c_char_p) for name in ("name", "languages", "identifier")),
+        *((name, ctypes.c_ubyte) for name in ("gender", "age", "variant", "xx1")),
+        ("score", ctypes.c_int),
+        ("spare", ctypes.c_void_p),
+    )
 
 
 def transcribe(texts: Iterable[str], language: str) -> list[str]:
@@ -61,11 +75,11 @@ def speak(text: str, language: str) -> tuple[NDArray[np.int16], int]:
 
 def _with_voice(language: str) -> tuple[ctypes.CDLL, int]:
     library, rate = _load()
-    name = language.lower().replace("_", "-")
-    # espeak-ng takes a name for a path, so only what looks like a language tag may reach it.
-    tags = [name, name.partition("-")[0]] if name.replace("-", "").isalnum() and len(name) < 30 else []
-    if not any(library.espeak_SetVoiceByName(_VOICES.get(tag, tag).encode()) == 0 for tag in tags):
-        raise UsageError(f"espeak-ng has no language '{language}'. Give a code such as fr, en, de or it.")
+    tag = "-".join(subtags(language))
+    # Without the pattern, `all` and `variant` would each choose some voice.
+    voice = _Voice(languages=_VOICES.get(tag, tag).encode()) if _TAG.fullmatch(tag) else None
+    if not voice or library.espeak_SetVoiceByProperties(ctypes.byref(voice)):
+        raise UsageError(f"espeak-ng has no language '{language}'. Give a tag such as fr, en, de or pt-BR.")
     return library, rate
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -12,8 +11,9 @@ from silentspeech.files import StrPath, read_text
 from silentspeech.formats.dictionary import MAX_DICTIONARY_BYTES, Lexicon, parse_dictionary, without_title
 from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
 from silentspeech.language import french
+from silentspeech.language.locales import base_language, native_scripts, script_of
 from silentspeech.language.phones import LANGUAGES, identify, known_classes, notations
-from silentspeech.language.spoken import base_language, conventions
+from silentspeech.language.spoken import conventions
 
 Phones = tuple[str, ...]
 
@@ -21,6 +21,8 @@ MAX_LETTERS = 64
 """A longer word is given no pronunciation."""
 
 _MARKS = re.compile(r"\([\w-]+\)|[ˈˌ-]")
+_ANY_VOICE = ("LATIN", "MODIFIER")
+_CODE_PAUSES = 3  # espeak-ng pauses between the digits of a character's code
 _MAY_LINK = tuple("dfgnprstxz")
 
 
@@ -59,7 +61,7 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
         InputError: `beside` is in a phone set that the pronunciations cannot be put into.
     """
     base, used = base_language(language), phones_of(beside or {})
-    readable = [word for word in dict.fromkeys(words) if _is_readable(word, base)]
+    readable = [word for word in dict.fromkeys(words) if _is_readable(word, language)]
     if not readable:
         return {}
     if base not in LANGUAGES:
@@ -111,11 +113,20 @@ def _two_sets(strangers: set[str], language: str, known: str) -> InputError:
 
 
 def _is_readable(word: str, language: str) -> bool:
+    """Whether the voice can read `word`. Of a character that it cannot, it says the name or the code."""
     if not 0 < len(word) <= MAX_LETTERS:
         return False
-    return language not in LANGUAGES or all(
-        not letter.isalpha() or letter.isascii() or "LATIN" in unicodedata.name(letter, "") for letter in word
-    )
+    foreign = {c for c in word if c.isalnum() and not c.isascii() and script_of(c) not in _ANY_VOICE}
+    if not foreign:
+        return True
+    scripts = native_scripts(language)
+    if not all(c.isalpha() and (scripts is None or script_of(c) in scripts) for c in foreign):
+        return False
+    from silentspeech.language.espeak import transcribe
+
+    # A vowel sign has no name of its own, so a letter's code counts only if it is also said in the word.
+    whole, *letters = (text.count("__") >= _CODE_PAUSES for text in transcribe([word, *foreign], language))
+    return not (whole and any(letters))
 
 
 def _in_phone_set(words: Sequence[str], language: str) -> dict[str, list[Phones]]:
@@ -139,9 +150,29 @@ def _in_phone_set(words: Sequence[str], language: str) -> dict[str, list[Phones]
 
 
 def _espeak(texts: Sequence[str], language: str) -> list[Phones]:
+    """espeak-ng's symbols for each text.
+
+    It spells out a word with a Latin letter that the voice does not know, as in `Nguyễn`. Such a word, told
+    by its many phones, is read without its diacritics.
+    """
+    from anyascii import anyascii
+
     from silentspeech.language.espeak import transcribe
 
-    return [tuple(_MARKS.sub("", text).replace("_", " ").split()) for text in transcribe(texts, language)]
+    def symbols(some: Sequence[str]) -> list[Phones]:
+        return [tuple(_MARKS.sub("", text).replace("_", " ").split()) for text in transcribe(some, language)]
+
+    found = symbols(texts)
+    for place, text in enumerate(texts):
+        if text.isascii():
+            continue
+        # English has rules for the accents of French and Spanish loanwords, and for no others.
+        unknown = base_language(language) == "en" and max(text) > "ÿ"
+        if len(text) > 1 and (unknown or len(found[place]) > len(text) + 1):
+            plain = "".join(anyascii(c) if script_of(c) in (*_ANY_VOICE, "COMBINING") else c for c in text)
+            if plain != text and (other := symbols([plain])[0]):
+                found[place] = other if unknown or len(found[place]) > len(other) + 3 else found[place]
+    return found
 
 
 def _as_phones(sounds: Phones, language: str) -> Phones:

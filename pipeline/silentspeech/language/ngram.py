@@ -14,6 +14,7 @@ from silentspeech.language.text import fold, spellings
 
 _MARKS = (SENTENCE_START, SENTENCE_END)
 _START, _END, _UNKNOWN = 0, 1, -1
+_MERGED_AT_ONCE = 200_000  # n-grams, each of which may have dozens of spellings
 
 
 def estimate(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str], order: int) -> NgramModel:
@@ -70,10 +71,12 @@ def word_loop(vocabulary: Iterable[str]) -> NgramModel:
 def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = 3) -> NgramModel:
     """A model from elsewhere over exactly `vocabulary`, cut to `order`, with probabilities that sum to one.
 
-    Words are matched as written, else in any case. Those that `model` lacks share the probability of its
-    `<unk>`, but none is likelier than its median word; without `<unk>` each is as likely as its rarest.
+    Words are matched as written, else in any case, and the probabilities of `The` and `the` are added if
+    both match one word. Those that `model` lacks share the probability of its `<unk>`, but none is likelier
+    than its median word; without `<unk>` each is as likely as its rarest.
     """
     words = _with_marks(vocabulary)
+    model = _merge_spellings(NgramModel(model.words, model.orders[:order]), words)
     rows, similar = {word: row for row, word in enumerate(model.words)}, spellings(model.words)
     sources = np.array([rows.get(word, rows.get(similar.get(fold(word), ""), -1)) for word in words])
     # Where two spellings match one word of the model, the one written alike takes its n-grams.
@@ -115,6 +118,45 @@ def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = 3) -> Ng
         orders[-1] = Ngrams(orders[-1].ids, orders[-1].log_probabilities, _log(weights))
         orders.append(Ngrams(ids, _log(own), np.zeros(len(ids), np.float32)))
     return NgramModel(words, tuple(orders))
+
+
+def _merge_spellings(model: NgramModel, vocabulary: Sequence[str]) -> NgramModel:
+    """`model` with one word for all its spellings of a word of `vocabulary`; back-off weights are left out.
+
+    After a merged history, a word's probability is the mean over the history's spellings, each weighted by
+    its own probability. N-grams with a word outside the vocabulary are dropped.
+    """
+    exact, similar = set(vocabulary), spellings(vocabulary[2:])
+    names = [word if word in exact else similar.get(fold(word), word) for word in model.words]
+    index = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    if len(index) == len(names):
+        return model
+    merged = np.array([index[name] for name in names], np.int32)
+    wanted = np.array([name in exact for name in names])
+    orders = []
+    for n, level in enumerate(model.orders):
+        ids = np.unique(merged[level.ids[wanted[level.ids].all(axis=1) | (n == 0)]], axis=0)
+        blocks = np.array_split(ids, len(ids) // _MERGED_AT_ONCE + 1)
+        probabilities = np.concatenate([_merged_probabilities(model, merged, block) for block in blocks])
+        orders.append(Ngrams(ids, _log(probabilities), np.zeros(len(ids), np.float32)))
+    return NgramModel(tuple(index), tuple(orders))
+
+
+def _merged_probabilities(model: NgramModel, merged: Ints, grams: Ints) -> Doubles:
+    """The probability of each row's last word after the others; `merged` maps the model's ids to theirs."""
+    sizes, members = np.bincount(merged), np.argsort(merged, kind="stable").astype(np.int32)
+    firsts = np.cumsum(sizes) - sizes
+    # Each row of `spelt` is one way to spell the start of the n-gram `owners` names; `joint` is how likely.
+    owners, spelt, joint = np.arange(len(grams)), grams[:, :0], np.ones(len(grams))
+    for words in grams.T:
+        histories = np.bincount(owners, joint, len(grams))
+        counts = sizes[words[owners]]
+        rows = np.repeat(np.arange(len(owners)), counts)
+        choices = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+        spelt = np.column_stack([spelt[rows], members[firsts[words[owners[rows]]] + choices]])
+        joint = (joint / histories[owners])[rows] * 10 ** np.maximum(_scores(model.orders, spelt), NEVER)
+        owners = owners[rows]
+    return np.asarray(np.bincount(owners, joint, len(grams)), np.float64)
 
 
 def favour(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramModel:

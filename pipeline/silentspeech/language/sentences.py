@@ -9,7 +9,8 @@ from pathlib import Path
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.table import read_table
-from silentspeech.language.spoken import base_language, conventions
+from silentspeech.language.locales import base_language
+from silentspeech.language.spoken import conventions
 
 LONGEST_LINE = 250
 """Characters. In a file of a sentence a line, a longer line is a paragraph."""

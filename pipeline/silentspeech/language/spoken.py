@@ -5,19 +5,13 @@ import re
 import tomllib
 from typing import Any
 
+from silentspeech.language.locales import base_language
+from silentspeech.language.numbers import MAX_DIGITS, UNIT_SYMBOLS, digit_words, expand_numbers, number_words
 from silentspeech.resources import data_folder
-
-MAX_DIGITS = 15
-"""A longer number is read digit by digit."""
 
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
 _ROMAN = r"(?=[IVX])X{0,3}(?:IX|IV|V?I{0,3})"
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10}
-
-
-def base_language(language: str | None) -> str:
-    """`fr` for `FR` or `fr-CH`, and an empty string for no language."""
-    return re.split("[-_]", (language or "").strip().lower())[0]
 
 
 @functools.cache
@@ -28,11 +22,11 @@ def conventions(language: str) -> dict[str, Any]:
 
 
 class Speller:
-    """Spells out what is not written in letters: all of it in French and English, elsewhere whole numbers."""
+    """Spells out what is not written in letters: all of it in French and English, elsewhere numbers."""
 
     def __init__(self, language: str) -> None:
         self._language = language
-        self._say = conventions(language)
+        self._say = conventions(base_language(language))
         self._short: dict[str, str] = self._say.get("abbreviations", {}) | self._say.get("symbols", {})
         # An abbreviation written in lower case stands for any case.
         forms = [
@@ -41,7 +35,7 @@ class Speller:
             + (_END * form[-1].isalpha())
             for form in sorted(self._short, key=len, reverse=True)
         ]
-        self._abbreviation = "|".join(forms) or "(?!)"
+        self._abbreviation = "|".join(forms) or f"[{UNIT_SYMBOLS}]"
         self._roman = "(?!)"
         if self._say:
             ending = "|".join(self._say["ordinal_endings"])
@@ -56,13 +50,18 @@ class Speller:
 
     def spell(self, text: str) -> str:
         """`Mme Roy, 3,50 €` becomes `madame Roy, trois euros cinquante`, give or take spaces."""
-        if self._say:
-            text = re.sub(self._roman, lambda found: f"{_roman_value(found[1])}{found[2] or ''}", text)
-            text = self._quantities.sub(lambda found: f" {self._quantity(found)} ", text)
-            for pattern, said in self._say["before_names"].items():
-                text = re.sub(rf"{_START}{pattern}\s+(?=[A-ZÀ-ÖØ-Þ])", f" {said} ", text)
-            text = re.sub(self._abbreviation, self._expanded, text)
+        if not self._say:
+            return expand_numbers(text, self._language)
+        text = re.sub(self._roman, lambda found: f"{_roman_value(found[1])}{found[2] or ''}", text)
+        text = self._quantities.sub(lambda found: f" {self._quantity(found)} ", text)
+        for pattern, said in self._say["before_names"].items():
+            text = re.sub(rf"{_START}{pattern}\s+(?=[A-ZÀ-ÖØ-Þ])", f" {said} ", text)
+        text = re.sub(self._abbreviation, self._expanded, text)
         return re.sub(r"\d+", lambda found: f" {self._digits(found[0])} ", text)
+
+    def keeps(self, token: str) -> bool:
+        """Whether `token` is a decimal number or a symbol that `spell` left for espeak-ng to read."""
+        return not self._say and re.fullmatch(rf"\d+[.,]\d+|[{UNIT_SYMBOLS}]", token) is not None
 
     def _expanded(self, found: re.Match[str]) -> str:
         return f" {self._short.get(found[0]) or self._short.get(found[0].casefold(), found[0])} "
@@ -154,22 +153,15 @@ class Speller:
         return self._number(int(digits), "year") if paired else self._digits(digits)
 
     def _digits(self, digits: str) -> str:
-        if len(digits) > MAX_DIGITS or (int(digits[0]) == 0 and len(digits) > 1):
-            return " ".join(self._number(int(digit)) for digit in digits)
-        return self._number(int(digits))
+        return self._corrected(digit_words(digits, self._language))
 
     def _number(self, value: int, form: str = "cardinal") -> str:
-        return _number(value, form, self._language)
+        return self._corrected(number_words(value, self._language, form))
 
-
-@functools.lru_cache(4096)
-def _number(value: int, form: str, language: str) -> str:
-    from num2words import num2words
-
-    try:
-        return str(num2words(value, lang=language, to=form))
-    except (NotImplementedError, OverflowError):
-        return str(value)  # espeak-ng still reads digits in a language that num2words lacks
+    def _corrected(self, words: str) -> str:
+        for pattern, right in self._say.get("corrections", {}).items():
+            words = re.sub(pattern, right, words)
+        return words
 
 
 def _roman_value(numeral: str) -> int:

@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
+from silentspeech.language.locales import base_language
+from silentspeech.language.non_speech import NON_SPEECH
 from silentspeech.language.sentences import split_sentences
-from silentspeech.language.spoken import Speller, base_language, conventions
+from silentspeech.language.spoken import Speller, conventions
 
 Words = tuple[str, ...]
 
@@ -46,17 +48,18 @@ class Normaliser:
     A token that is in `known` (the words of the user's lexicon) stays as it is, and one that differs from
     such a word only by `fold` or by punctuation around it becomes that word. Any other token is put in
     lower case and split at punctuation and elisions. With a `language`, numbers and abbreviations are
-    spelt out.
+    spelt out. Non-speech tags such as `[cough]` go, unless they are in `known`.
     """
 
     def __init__(self, language: str | None, known: Collection[str] = ()) -> None:
         self.language = base_language(language)
+        self._variety = language or ""
         self._known = known if isinstance(known, dict | set | frozenset) else frozenset(known)
         self._tokens: dict[str, Words] = {}
 
     def words(self, text: str) -> Words:
         """The words of `text`."""
-        tokens, seen = text.split(), self._tokens
+        tokens, seen = NON_SPEECH.sub(self._listed_tag, text).split(), self._tokens
         for token in tokens:
             if token not in seen:
                 if self._needs_spelling(token):
@@ -78,7 +81,15 @@ class Normaliser:
 
     @functools.cached_property
     def _speller(self) -> Speller:
-        return Speller(self.language)
+        return Speller(self._variety)
+
+    def _listed_tag(self, tag: re.Match[str]) -> str:
+        """What stands in a non-speech tag's place: the lexicon's entry for it, else a space."""
+        start, end = tag.span()
+        touching = tag.string[start - 1 : start] + tag.string[end : end + 1]
+        if tag[0][0] == "[" and len(tag[0]) == 3 and tag[0][1].isalpha() and any(map(str.isalpha, touching)):
+            return tag[0][1]  # an editor's letter, as in `[T]he`
+        return f" {self._listed_piece(tag[0]) or ''} "
 
     def _needs_spelling(self, token: str) -> bool:
         return bool(self.language) and token not in self._known and self._speller.applies(_plain(token))
@@ -125,6 +136,8 @@ class Normaliser:
         if self.language in ("fr", "en"):
             text = text.replace("æ", "ae")
         if text.isalpha():
+            return (text,)
+        if self.language and self._speller.keeps(text):
             return (text,)
         compounds = "".join(c if _in_word(c) or c in "'-" else " " for c in text).split()
         return tuple(chain.from_iterable(map(self._parts, compounds)))

@@ -14,10 +14,10 @@ from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.held_out import without_held_out
 from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, without_stress
+from silentspeech.language.locales import base_language
 from silentspeech.language.ngram import estimate, restrict, word_loop
 from silentspeech.language.phones import known_classes, read_classes
 from silentspeech.language.sentences import parse_sentences
-from silentspeech.language.spoken import base_language
 from silentspeech.language.text import Normaliser, Words, fold, sentence_key
 from silentspeech.model.recipe import Recipe
 from silentspeech.wording import some
