@@ -65,11 +65,47 @@ def test_words_count_as_written_and_differences_of_typing_are_pointed_out(score)
     assert not score("u\ta b\n", "u\ta c\n").err
 
 
-def test_a_third_column_is_not_taken_for_words(score):
-    plain = "".join(f"{name}\ta b\n" for name in "uvw")
-    done = score(plain, plain.replace("\n", "\ta c\n"))
-    assert done.status == 1 and "3 columns" in done.err
-    assert "100.00%" in score(plain, plain.replace(" ", "\t")).out
+@pytest.mark.parametrize(
+    ("hypothesis", "cause"),
+    [
+        ("u\ta b\ta c\nv\tc\td\n", "row 1 has 3 columns"),
+        ("u\tann\ta b\n", "row 1 has 3 columns"),
+        ("u\tann\ta\nv\tann\tc\n", "3 columns"),
+        ("u\ta b\nv\tc\td\n", "row 2 has 3 columns"),
+        ("u,ann,a b\nv,ann,c\n", "3 columns"),
+        ("u|ann|a b\nv|ann|c\n", "3 columns"),
+        ("u ||| a b ||| -3.5\n", "3 columns"),
+        ("u -12.5 a b\nv -3.1 c\n", "'-12.5' seems to be a score"),
+        ("u\ta b 0.91\nv\tc 0.5\n", "'0.91' seems to be a score"),
+        ("u\ta b\nu\ta c\n", "n-best"),
+        ("id\trank\ttext\nu\t1\ta b\nu\t2\ta c\n", "n-best"),
+    ],
+)
+def test_a_further_column_or_hypothesis_is_never_taken_for_words(score, hypothesis, cause):
+    done = score("u\ta b\nv\tc\n", hypothesis)
+    assert done.status == 1 and cause in done.err
+
+
+@pytest.mark.parametrize(
+    "hypothesis",
+    [
+        "Utt ID\tspeaker\tTranscript\nu\tann\ta b\nv\tann\tc\n",
+        "id speaker text\nu ann a b\nv ann c\n",
+        "id,score,hypothesis\nu,-1.5,a b\nv,-2.5,c\n",
+        "a b (u)\nc (v -3120)\n",
+        "u | a b\nv | c\n",
+        "u\t<s> a <unk> b </s>\nv\t[lip smack] c\n",
+    ],
+)
+def test_named_columns_and_non_speech_tags_are_left_aside(score, hypothesis):
+    found = json.loads(score("u\ta [cough] b\nv\tc {breath}\n", hypothesis, "--json").out)
+    assert (found["n"], found["accuracy"]) == (3, 100)
+
+
+def test_sentence_accuracy_is_the_share_of_sentences_without_an_error(score):
+    files = "u\ta b\nv\tc\nw\td\nx\te\n", "u\ta b\nv\tc c\nw\te\n"
+    assert "Sentence accuracy 25.00%" in score(*files).out
+    assert json.loads(score(*files, "--json").out)["sentence_accuracy"] == 25
 
 
 def test_a_missing_file_is_a_message(ssi, tmp_path):

@@ -1,3 +1,4 @@
+import tracemalloc
 from functools import cache
 
 import jiwer
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from silentspeech.evaluation import errors as edit_distance
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import Counts, count_errors, edit_path
 from silentspeech.evaluation.levels import score_levels
@@ -29,6 +31,24 @@ def test_the_path_is_a_cheapest_one(said, heard):
     path, counts = edit_path(said, heard), count_errors(said, heard)
     assert ["".join(step[side] or "" for step in path) for side in (0, 1)] == [said, heard]
     assert 10 * counts.substitutions + 7 * (counts.deletions + counts.insertions) == cheapest(said, heard)
+
+
+@given(st.text("abc", max_size=60), st.text("abc", max_size=30))
+def test_a_matrix_in_blocks_gives_the_path_of_the_whole_one(reference, hypothesis):
+    whole = edit_path(reference, hypothesis)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(edit_distance, "_BLOCK_CELLS", 64)
+        patch.setattr(edit_distance, "_CHECKPOINTS", 3)
+        assert edit_path(reference, hypothesis) == whole
+
+
+def test_a_long_sentence_never_holds_its_whole_matrix():
+    reference = [str(n) for n in range(5000)]
+    tracemalloc.start()
+    counts = count_errors(reference, ["x", *reference[:2000], "y", *reference[2001:-2]])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert counts == Counts(5000, 1, 2, 1) and peak < 10e6  # the whole matrix takes 100 MB
 
 
 def test_plain_cases_equal_jiwer():

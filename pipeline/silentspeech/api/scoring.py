@@ -12,6 +12,7 @@ from silentspeech.evaluation.levels import Pair
 from silentspeech.evaluation.statistics import Difference, FileScore, paired_difference, pooled_score
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.transcripts import read_transcripts
+from silentspeech.language.non_speech import without_non_speech
 from silentspeech.language.text import sentence_key
 from silentspeech.wording import some
 
@@ -24,8 +25,8 @@ _Errors = dict[str, dict[tuple[str, str], Counts]]
 def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -> FileScore:
     """Score `hypothesis` against `reference`: `ID<TAB>text` files or MLFs, paired by id.
 
-    Words are compared as written, after Unicode NFC. `ids` is a file of either kind, or a list of ids,
-    that selects the sentences to score.
+    Words are compared as written, after Unicode NFC, and tags such as `[cough]` are none. `ids` is a file
+    of either kind, or a list of ids, that selects the sentences to score.
     """
     said, heard = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
     _require_known(heard, hypothesis, said, reference)
@@ -33,7 +34,7 @@ def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -
         chosen = read_transcripts(Path(ids))
         _require_known(chosen, ids, said, reference)
         said = {key: words for key, words in said.items() if key in chosen}
-    if not any(said.values()):
+    if not any(map(without_non_speech, said.values())):
         raise InputError(f"{ids or reference} has no words to score. Write ID<TAB>text on each line.")
     missing = [key for key in said if key not in heard]
     if missing:
@@ -42,7 +43,7 @@ def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -
             "If it is meant to hold only a part, such as the test sentences, select that with --ids FILE.",
             *(hypothesis, len(missing), len(said), reference, some(missing)),
         )
-    pairs = [(said[key], heard.get(key, ())) for key in sorted(said)]
+    pairs = [(without_non_speech(said[key]), without_non_speech(heard.get(key, ()))) for key in sorted(said)]
     _warn_of_typing(pairs, reference)
     pooled = pooled_score([count_errors(*pair) for pair in pairs])
     return FileScore(**vars(pooled), sentences=len(said), missing=len(missing))

@@ -24,6 +24,8 @@ class Score:
     insertions: int
     accuracy: float
     ci95: tuple[float, float]
+    sentence_accuracy: float
+    """Per cent of the sentences that have no error."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,10 @@ def pooled_score(sentences: Sequence[Counts], seed: int = 0) -> Score:
     """Pool the sentences' errors; the interval is a bootstrap over sentences."""
     total = sum(sentences, Counts())
     low, high = _interval([(counts.n - counts.errors, counts.n) for counts in sentences], seed)
-    return Score(total.n, total.substitutions, total.deletions, total.insertions, total.accuracy, (low, high))
+    right = 100 * sum(not counts.errors for counts in sentences) / len(sentences)
+    return Score(
+        total.n, total.substitutions, total.deletions, total.insertions, total.accuracy, (low, high), right
+    )
 
 
 def paired_difference(first: Sequence[Counts], second: Sequence[Counts], seed: int = 0) -> Difference:

@@ -75,6 +75,7 @@ def describe_score(score: FileScore) -> str:
     """The result of `ssi score`."""
     return (
         f"Word accuracy {score.accuracy:.2f}% (95% interval {score.ci95[0]:.1f} to {score.ci95[1]:.1f})\n"
+        f"Sentence accuracy {score.sentence_accuracy:.2f}%\n"
         f"Words {score.n}, substitutions {score.substitutions}, deletions {score.deletions}, "
         f"insertions {score.insertions}\n"
         f"Sentences {score.sentences}, of which {score.missing} missing from the hypotheses"
