@@ -93,6 +93,7 @@ def test_a_further_column_or_hypothesis_is_never_taken_for_words(score, hypothes
         "id speaker text\nu ann a b\nv ann c\n",
         "id,score,hypothesis\nu,-1.5,a b\nv,-2.5,c\n",
         "a b (u)\nc (v -3120)\n",
+        "Second run\t\nu\ta b\nv\tc\n",
         "u | a b\nv | c\n",
         "u\t<s> a <unk> b </s>\nv\t[lip smack] c\n",
     ],

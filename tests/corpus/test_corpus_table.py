@@ -97,6 +97,7 @@ def test_a_column_stands_in_only_for_an_empty_one_that_it_fits(tmp_path):
     [
         (["id|lips|participant|subject", "a|a|P1|food", "b|b|P2|food"], "Rename one of them 'speaker'"),
         (["id|lips|set", "a|a|train", "b|b|train", "c|c|tset"], "row 4 .c.: the split is 'tset'"),
+        (["id|lips|set", "a|a|enrol", "b|b|enrol", "c|c|test"], "the split is 'enrol'"),
     ],
 )
 def test_a_doubtful_stand_in_is_an_error(tmp_path, rows, cause):

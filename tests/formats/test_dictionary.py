@@ -67,6 +67,16 @@ def test_phones_that_are_run_together_keep_their_diacritics(read):
     assert read("bonjour /bɔ̃.ʒuːʁ/\nzeit /t͡saɪtʰ/") == {"bonjour": ["b ɔ̃ ʒ uː ʁ"], "zeit": ["t͡s aɪ tʰ"]}
 
 
+def test_a_spreadsheets_quotes_are_no_phones(read):
+    assert read('"a"\t"1"\t"0.14"\t"ey"\n"at"\t"1"\t"0.2"\t"ae t"') == {"a": ["ey"], "at": ["ae t"]}
+
+
+@pytest.mark.parametrize("line", ["go /ɡ oʊ/ verb", "go [ɡ oʊ] (US)", "go NaN 0.14 1 1 ɡ oʊ"])
+def test_a_remark_or_a_stray_cell_is_an_error(read, line):
+    with pytest.raises(InputError, match=r"row 2: .* holds more than phones"):
+        read(f"a eɪ\n{line}")
+
+
 def test_an_output_symbol_alone_is_no_pronunciation(read):
     with pytest.raises(InputError, match="row 2: 'B' has no phones"):
         read("A [A] ey\nB [B]\n")

@@ -160,8 +160,10 @@ def _means(column: str, name: str, values: Sequence[str]) -> bool:
         slip = column == "speaker" and difflib.get_close_matches(name, [column], 1, 0.85)
         return usual_name(name) == column or bool(slip)
     known = [value.lower() in _VALUES[column] for value in values if value]
-    # One mistyped `tset` must get its row's error, and not make the whole column pass unseen.
-    return 2 * sum(known) > len(known) if column == "split" else all(known)
+    if column != "split":
+        return all(known)
+    # A mistyped `tset` must get its row's error, and not make the whole column pass unseen.
+    return 2 * sum(known) > len(known) or (usual_name(name) == column and any(known))
 
 
 def _warn_of_slips(header: Sequence[str], stand_ins: Mapping[str, str], path: Path) -> None:

@@ -7,6 +7,7 @@ _SYNONYMS = {
     "text": "transcript transcription texte",
     "speaker": "spk spkr participant subject subj talker patient person informant client volunteer user "
     "locuteur locutrice sujet sprecher proband hablante locutor participante parlante spreker",
+    "split": "set subset partition fold dataset ensemble",
     "session": "sess séance sitzung",
     "repetition": "rep répétition",
 }

@@ -11,7 +11,12 @@ from typing import NamedTuple
 from silentspeech.errors import InputError, raise_all
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.names import escape, is_quoted, unescape
-from silentspeech.formats.pronunciations import DELIMITED, count_probabilities, split_pronunciations
+from silentspeech.formats.pronunciations import (
+    DELIMITED,
+    count_probabilities,
+    is_misplaced,
+    split_pronunciations,
+)
 
 Lexicon = Mapping[str, Sequence[tuple[str, ...]]]
 """Word -> pronunciations, none of which holds `sil` or `sp`."""
@@ -27,7 +32,7 @@ _PAUSES = frozenset(("sil", "sp"))
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _CMU_COMMENT = re.compile(r"(?<=[A-Z012]) # [a-z].*")
 _HEADER = re.compile(r"\W*(words?|mots?|ortho\w*)\W+(phon|pron|transcr)\w*\W*", re.I)
-_CELLS = re.compile(r'(?:"[^"]+"(?=[,;]|\t"[^\t]+"$)|[^\s,;]+(?=[,;]))(.)')
+_CELLS = re.compile(r'(?:"[^"]+"(?=[,;]|(?:\t"[^\t]+")+$)|[^\s,;]+(?=[,;]))(.)')
 _PHONES_CELL = re.compile(r"[^\t]+\t(?![\d., ]+\t)[^\t\[/ ]+ [^\t]+(\t.+)?")
 
 
@@ -122,7 +127,11 @@ def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[En
             problems.append(f"{place}, row {row}: '{head}' has a space. Give each word a row, or use '_'.")
         if word[-1] == ")":
             word = _VARIANT.sub("", word)
-        for phones in [own] if known and all(unescape(field) in known for field in own) else variants:
+        if known and all(unescape(field) in known for field in own):
+            variants = [own]
+        elif is_misplaced(variants[0]):
+            problems.append(f"{place}, row {row}: '{' '.join(own)}' holds more than phones. Remove the rest.")
+        for phones in variants:
             if not phones and output != "":
                 problems.append(f"{place}, row {row}: '{word}' has no phones. Add them, or remove the row.")
             entries.append(Entry(word, output, tuple(map(unescape, phones) if "\\" in line else phones)))

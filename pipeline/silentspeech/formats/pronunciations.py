@@ -86,5 +86,11 @@ def split_pronunciations(texts: Sequence[str]) -> list[list[list[str]]]:
     return found
 
 
+def is_misplaced(phones: Sequence[str]) -> bool:
+    """Whether a remark or a stray cell has left delimiters or a probability among `phones`."""
+    text = " ".join(phones)
+    return bool(DELIMITED.match(text) or re.search(r"\d[.,]\d", text))
+
+
 def _is_number(field: str) -> bool:
     return field.isdigit() or _FRACTION.fullmatch(field) is not None

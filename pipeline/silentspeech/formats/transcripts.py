@@ -87,8 +87,7 @@ def _split(lines: list[tuple[int, str]], place: str) -> tuple[str, list[Row]]:
     """The separator, and the cells of each line. A space separates only the id from the rest."""
     if any("\t" in line for _, line in lines):
         separator = "\t"
-        # Above the first row, a line of several words without a tab is a title or a comment.
-        lines = list(dropwhile(lambda line: "\t" not in line[1] and " " in line[1].strip(), lines))
+        lines = _without_title(lines)
     else:
         firsts = [
             found[0][-1] for _, line in lines[:100] if (found := re.search(r" *\||[ ,;]", line.strip()))
@@ -103,6 +102,13 @@ def _split(lines: list[tuple[int, str]], place: str) -> tuple[str, list[Row]]:
         return separator, [(row, next(csv.reader([line], delimiter=separator))) for row, line in lines]
     except csv.Error as error:
         raise InputError(f"{place} is not a table: {error}. Write ID<TAB>text on each line.") from error
+
+
+def _without_title(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Above the first row, several words without a tab are a title, or with one if no id has a space."""
+    ids = [line.partition("\t")[0].strip() for _, line in lines if "\t" in line.rstrip()]
+    padding = "\t " if ids and not any(" " in name for name in ids) else ""
+    return list(dropwhile(lambda line: "\t" not in line[1].rstrip(padding) and " " in line[1].strip(), lines))
 
 
 def _id_and_text(header: Sequence[str]) -> tuple[int, int] | None:
