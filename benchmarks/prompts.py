@@ -40,7 +40,7 @@ def measure(work: Path) -> Iterator[Row]:
     for name, curve in (("paper", paper), ("standard", standard)):
         yield Row(
             f"triphones in {COUNT:,} of {PAPER_CANDIDATES:,} sentences, `{name}`",
-            f"{curve.coverage[-1]:.1%} of {len(candidates.holders):,}",
+            f"{curve.coverage[-1]:.1%} of {len(candidates.sentences_with):,}",
             "the paper: 96.8% of 15,119",
         )
     shared = min(paper.coverage[-1], standard.coverage[-1])

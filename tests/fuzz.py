@@ -18,11 +18,11 @@ import numpy as np
 from silentspeech.errors import InputError
 from silentspeech.formats.arpa import read_arpa
 from silentspeech.formats.dictionary import read_dictionary
+from silentspeech.formats.file_types import describe_file
 from silentspeech.formats.labels import read_labels
 from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import encode_mmf, read_model_list
 from silentspeech.formats.parameters import encode_parameters, read_parameters
-from silentspeech.formats.recognise import describe_file
 from silentspeech.formats.slf import read_slf
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.formats.ultrasound import read_ultrasound_parameters

@@ -48,7 +48,7 @@ import charset_normalizer
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import read_dictionary
 from silentspeech.formats.mmf import read_mmf
-from silentspeech.formats.recognise import describe_file
+from silentspeech.formats.file_types import describe_file
 
 pages = int(Path("/proc/self/statm").read_text().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (100 << 20),) * 2)

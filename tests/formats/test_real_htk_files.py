@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from silentspeech.evaluation.errors import Counts, count_errors
+from silentspeech.formats.file_types import companion_macros, describe_file
 from silentspeech.formats.labels import read_labels
 from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import read_model_list
 from silentspeech.formats.parameters import read_parameters
-from silentspeech.formats.recognise import companion_macros, describe_file
 from silentspeech.formats.transcripts import read_transcripts
 
 

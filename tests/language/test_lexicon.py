@@ -4,9 +4,9 @@ import jiwer
 import pytest
 
 from silentspeech.errors import InputError, UsageError
-from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, within
+from silentspeech.language.lexicon import map_to_phone_set, phones_of, pronounce, read_lexicon
 from silentspeech.language.phones import identify, known_classes, notations, read_classes, to_ipa
-from silentspeech.language.spoken import conventions
+from silentspeech.language.verbaliser import conventions
 from silentspeech.resources import data_folder
 
 
@@ -125,7 +125,7 @@ def test_a_file_of_classes(tmp_path):
 
 def test_a_phone_that_a_model_lacks_becomes_its_nearest():
     phones = ["sil", "sp", "a", "i", "f", "k", "m", "œ"]
-    assert within({"veux": [("v", "ø")], "ma": [("m", "a")]}, phones, "fr") == {
+    assert map_to_phone_set({"veux": [("v", "ø")], "ma": [("m", "a")]}, phones, "fr") == {
         "veux": [("f", "œ")],
         "ma": [("m", "a")],
     }

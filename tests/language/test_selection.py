@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silentspeech.language.prompts import speakable
+from silentspeech.language.prompts import prompt_candidates
 from silentspeech.language.selection import Candidates, least_time, most_triphones
 from silentspeech.language.text import Normaliser
 
@@ -60,4 +60,4 @@ def test_duplicates_and_what_cannot_be_read_aloud_are_dropped():
         "- Oui.",
         "…",
     ]
-    assert list(speakable(good + bad, Normaliser("fr"))) == good
+    assert list(prompt_candidates(good + bad, Normaliser("fr"))) == good

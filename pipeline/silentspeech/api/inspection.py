@@ -23,8 +23,8 @@ from silentspeech.corpus.streams import (
 from silentspeech.corpus.table import is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.files import StrPath, read_bytes, read_text, write_bytes
+from silentspeech.formats.file_types import describe_file, is_text
 from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
-from silentspeech.formats.recognise import describe_file, is_text
 from silentspeech.formats.ultrasound import MAX_PARAMETER_BYTES, read_ultrasound_parameters
 from silentspeech.model.recipe import Recipe, load_recipe
 

@@ -28,33 +28,36 @@ def score(reference: StrPath, hypothesis: StrPath, ids: StrPath | None = None) -
     Words are compared as written, after Unicode NFC, and tags such as `[cough]` are none. `ids` is a file
     of either kind, or a list of ids, that selects the sentences to score.
     """
-    said, heard = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
-    _require_known(heard, hypothesis, said, reference)
+    references, hypotheses = read_transcripts(Path(reference)), read_transcripts(Path(hypothesis))
+    _require_known(hypotheses, hypothesis, references, reference)
     if ids is not None:
         chosen = read_transcripts(Path(ids))
-        _require_known(chosen, ids, said, reference)
-        said = {key: words for key, words in said.items() if key in chosen}
-    if not any(map(without_non_speech, said.values())):
+        _require_known(chosen, ids, references, reference)
+        references = {key: words for key, words in references.items() if key in chosen}
+    if not any(map(without_non_speech, references.values())):
         raise InputError(f"{ids or reference} has no words to score. Write ID<TAB>text on each line.")
-    missing = [key for key in said if key not in heard]
+    missing = [key for key in references if key not in hypotheses]
     if missing:
         _log.warning(
             "%s lacks %d of the %d sentences of %s (%s); their words count as deletions. "
             "If it is meant to hold only a part, such as the test sentences, select that with --ids FILE.",
-            *(hypothesis, len(missing), len(said), reference, some(missing)),
+            *(hypothesis, len(missing), len(references), reference, some(missing)),
         )
-    pairs = [(without_non_speech(said[key]), without_non_speech(heard.get(key, ()))) for key in sorted(said)]
+    pairs = [
+        (without_non_speech(references[key]), without_non_speech(hypotheses.get(key, ())))
+        for key in sorted(references)
+    ]
     _warn_of_typing(pairs, reference)
     pooled = pooled_score([count_errors(*pair) for pair in pairs])
-    return FileScore(**vars(pooled), sentences=len(said), missing=len(missing))
+    return FileScore(**vars(pooled), sentences=len(references), missing=len(missing))
 
 
 def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
     """A reference that was typed as prose has capitals and commas, which no hypothesis has."""
     alike: dict[str, None] = {}
-    for said, heard in pairs:
-        spelt = {sentence_key(word): word for word in set(heard) - set(said)}
-        for word in set(said) - set(heard) if spelt else ():
+    for words, hypothesis in pairs:
+        spelt = {sentence_key(word): word for word in set(hypothesis) - set(words)}
+        for word in set(words) - set(hypothesis) if spelt else ():
             if (key := sentence_key(word)) and key in spelt:
                 alike[f"{word} / {spelt[key]}"] = None
     if alike:

@@ -19,7 +19,7 @@ from silentspeech.formats.table import format_table
 from silentspeech.language.held_out import without_held_out
 from silentspeech.language.lexicon import pronounce
 from silentspeech.language.ngram import estimate, word_loop
-from silentspeech.language.prompts import speakable
+from silentspeech.language.prompts import prompt_candidates
 from silentspeech.language.selection import Candidates, Curve, least_time, most_triphones
 from silentspeech.language.sentences import guess_language, read_sentences
 from silentspeech.language.text import Normaliser, Words, sentence_key
@@ -130,7 +130,7 @@ def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) ->
                 (draft / name).write_bytes(content)
     reached = {name: curve.minutes_for(coverage) for name, curve in curves.items()}
     minutes = float(curves["chosen"].minutes[-1])
-    return Prompts(rows, len(sentences), len(candidates.holders), coverage, minutes, reached)
+    return Prompts(rows, len(sentences), len(candidates.sentences_with), coverage, minutes, reached)
 
 
 def _read(text: StrPath, recipe: Recipe | None) -> tuple[list[str], Lexicon, Recipe]:
@@ -162,7 +162,7 @@ def _candidates(
     """The paper's set Ω, and its words' pronunciations."""
     shortest, longest = recipe.prompts.shortest, recipe.prompts.longest
     fitting = [sentence for sentence in typed if shortest <= len(sentence) <= longest]
-    sentences = speakable(fitting, Normaliser(recipe.language, own))
+    sentences = prompt_candidates(fitting, Normaliser(recipe.language, own))
     lexicon = _pronunciations(set(chain.from_iterable(sentences.values())), own, recipe, text)
     sentences = {line: words for line, words in sentences.items() if all(map(lexicon.__contains__, words))}
     found = (

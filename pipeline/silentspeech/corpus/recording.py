@@ -18,7 +18,7 @@ class Recording:
     id: str
     text: str = ""
     streams: Mapping[str, Path] = field(default_factory=dict)
-    """By name, in the order of `STREAMS`."""
+    """Each stream's path by its name, in the order of `STREAMS`."""
     features: Path | None = None
     audio: Path | None = None
     speaker: str = DEFAULT_SPEAKER
@@ -30,7 +30,7 @@ class Recording:
     extra: Mapping[str, str] = field(default_factory=dict)
     """The table's other columns."""
     row: str = field(default="", compare=False)
-    """Such as `recordings.tsv, row 14`."""
+    """The row's place in its table, such as `recordings.tsv, row 14`."""
 
     @property
     def place(self) -> str:

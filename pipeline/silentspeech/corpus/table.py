@@ -15,11 +15,11 @@ from silentspeech.formats.columns import usual_name
 from silentspeech.formats.table import Row, read_table, write_table
 
 TABLE_VERSION = 1
-"""Of a table without a `table_version` column."""
+"""The format version of a table without a `table_version` column."""
 
 TABLE_NAMES = ("recordings.tsv", "recordings.csv")
 MAX_NAME_BYTES = 200
-"""Of an id or a speaker, which become file names."""
+"""The most bytes of an id or a speaker, which become file names."""
 
 _SOURCES = (*STREAMS, "features")
 _LABELS = ("speaker", "split", "session", "mode", "system", "repetition")

@@ -14,7 +14,7 @@ Symbol = TypeVar("Symbol", bound=Hashable)
 
 SUBSTITUTION, GAP = 10, 7
 MAX_SYMBOLS = 20_000
-"""In one sentence: the phones of half an hour of speech."""
+"""The most words or phones in one sentence: the phones of half an hour of speech."""
 
 _BLOCK_CELLS = 1 << 20  # of the cost matrix that are held at once
 _CHECKPOINTS = 32

@@ -24,7 +24,7 @@ class LanguageModelResult:
     """The test sentences under one language model: `loop`, `bigram` or `trigram`."""
 
     scores: dict[str, Score]
-    """By level: `word`, `homophones_merged`, `phone`."""
+    """Scores by level: `word`, `homophones_merged`, `phone`."""
     perplexity: float
     undecoded: list[str]
     """Ids without a path even at the widest beam; their words count as deletions."""
@@ -42,7 +42,7 @@ class Transfer:
     tested_on: str
     before: Score
     after: Score | None
-    """After adaptation; None where the conditions are the same, or there is nothing to adapt from."""
+    """The score after adaptation; None where the conditions are the same, or there is no data for it."""
     adaptation_sentences: int
 
 
@@ -51,7 +51,7 @@ class TrainingRecord:
     """How one model came about."""
 
     sentences: dict[str, int]
-    """By split."""
+    """The number of sentences in each split."""
     states: int
     gaussians: int
     dimensions: int

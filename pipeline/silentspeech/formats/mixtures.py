@@ -24,7 +24,7 @@ class Mixtures:
 
     @property
     def dimensions(self) -> int:
-        """The values in a frame."""
+        """The dimension of a feature vector."""
         return int(self.means.shape[1])
 
     def select(self, states: ArrayLike) -> "Mixtures":

@@ -19,11 +19,11 @@ from silentspeech.formats.parameters import MAX_DIMENSIONS, kind_code, kind_name
 
 MAX_MMF_BYTES = 1 << 30
 MAX_STATES = 250
-"""In one HMM."""
+"""The most states in one HMM."""
 MAX_GAUSSIANS = 4096
-"""In one state."""
+"""The most Gaussians in one state."""
 MAX_VALUES = 1 << 26
-"""In all the means together, once shared ones are copied out."""
+"""The most values in all the means together, once shared ones are copied out."""
 
 Value = TypeVar("Value")
 _Run = tuple[Floats, Floats, Floats]
@@ -155,7 +155,7 @@ class _Parser:
         return np.frombuffer(weight, ">f4"), mean, variance
 
     def binary_gaussians(self) -> list[_Run]:
-        """Those that follow without macros, in one match: they are nearly all of a large file."""
+        """The Gaussians that follow without macros, in one match: they are nearly all of a large file."""
         scanner, size = self.scanner, self.size
         vector = b"%b.{%d}" % (re.escape(size.to_bytes(2)), 4 * size)
         pattern = re.compile(_RUN % (b":\x11......:\x14%b:\x15%b:\x18...." % (vector, vector)), re.S)
@@ -174,7 +174,7 @@ class _Parser:
         return len(self.transitions) - 1
 
     def hmm(self) -> tuple[int, ...]:
-        """The index of its matrix, then those of its states."""
+        """The index of an HMM's transition matrix, then those of its states."""
         scanner = self.scanner
         scanner.expect("<BEGINHMM>")
         self.options()

@@ -1,4 +1,4 @@
-"""The words of HTK's model definition language. Each keyword is text or binary, and so are its numbers."""
+"""The tokens of HTK's model definition language. Each keyword is text or binary, and so are its numbers."""
 
 import re
 import struct

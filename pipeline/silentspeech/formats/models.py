@@ -21,7 +21,7 @@ class ModelSet:
     """The physical HMMs of one or more MMFs. States and matrices are numbered as they are defined."""
 
     kind: str
-    """Of the frames, such as `USER_D_A`."""
+    """The parameter kind of the frames, such as `USER_D_A`."""
     names: tuple[str, ...]
     states: Ints
     """(HMM, position) -> state of `mixtures`, padded with -1."""
@@ -32,7 +32,7 @@ class ModelSet:
     state_names: tuple[str, ...]
     """Each state's `~s` macro; empty for one that stands inside its HMM."""
     transition_names: tuple[str, ...]
-    """The same for `~t`."""
+    """Each transition matrix's `~t` macro; empty for one that stands inside its HMM."""
     variance_floor: Floats | None = None
 
 

@@ -18,12 +18,12 @@ _SHORT = {"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E", "la
 
 
 class Link(NamedTuple):
-    """An arc between two nodes. Its word, if it has one of its own, is said on the way."""
+    """An arc between two nodes. Its word, if it has one of its own, is emitted on the way."""
 
     start: int
     end: int
     log_probability: float = 0.0
-    """The language model's, as a natural logarithm."""
+    """The language-model probability, as a natural logarithm."""
     word: str = NULL
 
 
@@ -36,7 +36,7 @@ class WordNetwork:
 
     @property
     def words(self) -> set[str]:
-        """Those of nodes and links, without `NULL`."""
+        """The words of nodes and links, without `NULL`."""
         return {*self.nodes, *(link.word for link in self.links)} - {NULL}
 
 

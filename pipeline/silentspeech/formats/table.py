@@ -15,7 +15,7 @@ MAX_TABLE_BYTES = 1 << 27
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000
 MAX_TITLE_LINES = 50
-"""Above the header."""
+"""The most lines above the header."""
 
 Row = tuple[int, list[str]]
 """The number of a row's first line, from 1, and its cells."""
@@ -32,9 +32,9 @@ class Table:
 
     path: Path
     header: list[str]
-    """In lower case; empty for a table without one."""
+    """The column names in lower case; empty for a table without one."""
     rows: list[Row]
-    """Without their trailing empty cells, so a row may be shorter or longer than the header."""
+    """The rows without trailing empty cells, so one may be shorter or longer than the header."""
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row by column name; a row that is longer than the header is an error."""

@@ -27,13 +27,13 @@ class UltrasoundParameters:
 
     scan_lines: int
     samples: int
-    """Along a scan line."""
+    """The samples along a scan line."""
     rate: float
     """Frames a second."""
     start: float
     """Seconds from the start of the sound to the first frame."""
     zero_offset: float
-    """In samples."""
+    """The radius of the first sample, in samples."""
     angle: float
     """Radians between scan lines; 0 if it is not given."""
 

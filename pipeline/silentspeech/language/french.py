@@ -1,4 +1,4 @@
-"""From espeak-ng's French to a dictionary's: glides, liaison, and the schwas that a speaker may drop."""
+"""Phonological rules for espeak-ng's French: glides, liaison, and the schwas that a speaker may drop."""
 
 import re
 
@@ -32,8 +32,8 @@ _MUTE_E = re.compile(rf"({_LETTER})e(?=({_LETTER})(?:(?<=[bcdfgptv])[lr])?{_VOWE
 
 # (what the spelling must hold, phones as espeak-ng has them, phones as a dictionary does)
 _RULES = [
-    (re.compile(spelling), re.compile(heard), meant)
-    for spelling, heard, meant in (
+    (re.compile(spelling), re.compile(pattern), replacement)
+    for spelling, pattern, replacement in (
         ("gn", "n j", "ɲ"),
         ("u", "y(?= i)", "ɥ"),
         ("u", rf"(?<!{_CLUSTER} )y(?= {_VOWEL})", "ɥ"),
@@ -52,25 +52,25 @@ _WEAK_SCHWA = re.compile(rf"(^{_CONSONANT}|{_VOWEL} (?:ʁ )?(?:{_CONSONANT}|j)) 
 _FINAL_CLUSTER = re.compile(rf"{_CLUSTER}$")
 
 
-def variants(word: str, alone: Phones, linked: Phones) -> list[Phones]:
-    """The pronunciations of `word`, given espeak-ng's for it `alone` and `linked` to a following vowel.
+def variants(word: str, isolated: Phones, linked: Phones) -> list[Phones]:
+    """The pronunciations of `word`, given espeak-ng's for it `isolated` and `linked` to a following vowel.
 
-    The careful one is first. The others drop its weak schwas, add a final one, or end in a liaison.
+    The citation form is first. The others drop its weak schwas, add a final one, or end in a liaison.
     """
-    careful = _careful(word, alone)
-    found = [careful, _WEAK_SCHWA.sub(r"\1", careful)]
-    if _FINAL_CLUSTER.search(careful) and word.endswith(("e", "es", "ent")):
-        found.append(f"{careful} ə")
-    if linked != alone:
-        found.append(_careful(word, linked))
+    citation = _citation_form(word, isolated)
+    found = [citation, _WEAK_SCHWA.sub(r"\1", citation)]
+    if _FINAL_CLUSTER.search(citation) and word.endswith(("e", "es", "ent")):
+        found.append(f"{citation} ə")
+    if linked != isolated:
+        found.append(_citation_form(word, linked))
     return [tuple(phones.split()) for phones in dict.fromkeys(found)]
 
 
-def _careful(word: str, phones: Phones) -> str:
+def _citation_form(word: str, phones: Phones) -> str:
     text = " ".join(phones)
-    for spelling, heard, meant in _RULES:
+    for spelling, pattern, replacement in _RULES:
         if spelling.search(word):
-            text = heard.sub(meant, text)
+            text = pattern.sub(replacement, text)
     # espeak-ng leaves out most schwas: where the spelling has a mute e, part the two consonants again.
     position = 0
     for before, after in _MUTE_E.findall(word):

@@ -13,7 +13,7 @@ from silentspeech.formats.lia_phon import is_lia_phon, parse_lia_phon
 from silentspeech.language import french
 from silentspeech.language.locales import base_language, native_scripts, script_of
 from silentspeech.language.phones import LANGUAGES, identify, known_classes, notations
-from silentspeech.language.spoken import conventions
+from silentspeech.language.verbaliser import conventions
 
 Phones = tuple[str, ...]
 
@@ -23,7 +23,7 @@ MAX_LETTERS = 64
 _MARKS = re.compile(r"\([\w-]+\)|[ˈˌ-]")
 _ANY_VOICE = ("LATIN", "MODIFIER")
 _CODE_PAUSES = 3  # espeak-ng pauses between the digits of a character's code
-_MAY_LINK = tuple("dfgnprstxz")
+_LIAISON_LETTERS = tuple("dfgnprstxz")
 
 
 def read_lexicon(path: StrPath) -> dict[str, list[Phones]]:
@@ -53,7 +53,7 @@ def without_stress(lexicon: Lexicon) -> Lexicon:
 
 
 def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None) -> dict[str, list[Phones]]:
-    """The pronunciations of `words`, the careful one first, in the phones of the lexicon `beside`.
+    """The pronunciations of `words`, the citation form first, in the phones of the lexicon `beside`.
 
     A word that cannot be read in `language`, such as one in another alphabet, is left out.
 
@@ -66,10 +66,12 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
         return {}
     if base not in LANGUAGES:
         sample = set(chain.from_iterable(_espeak(list(islice(beside or (), 2000)), language)))
-        if 5 * len(strangers := used - sample) > len(used):
-            raise _two_sets(strangers, language, "espeak-ng's IPA")
+        if 5 * len(unknown_phones := used - sample) > len(used):
+            raise _mixed_phone_sets(unknown_phones, language, "espeak-ng's IPA")
         return {
-            word: [said] for word, said in zip(readable, _espeak(readable, language), strict=True) if said
+            word: [variant]
+            for word, variant in zip(readable, _espeak(readable, language), strict=True)
+            if variant
         }
 
     ipa = _in_phone_set(readable, language)
@@ -80,33 +82,37 @@ def pronounce(words: Iterable[str], language: str, beside: Lexicon | None = None
         for word, variants in (ipa.items() if notation else ())
     }
     # A phone that we do not know may be the lexicon's name for one that we would add under another.
-    strangers = {phone for phone in used if not (notation or notations(base)[0]).sounds(phone)}
-    if not notation or (strangers and not phones_of(generated) <= used):
-        raise _two_sets(strangers, language, f"lexicon/{base}.tsv")
+    unknown_phones = {phone for phone in used if not (notation or notations(base)[0]).sounds(phone)}
+    if not notation or (unknown_phones and not phones_of(generated) <= used):
+        raise _mixed_phone_sets(unknown_phones, language, f"lexicon/{base}.tsv")
     return generated
 
 
-def within(generated: Lexicon, phones: Collection[str], language: str | None) -> Lexicon:
-    """`generated` for a model of `phones`: one that it lacks becomes its closest neighbour in the classes."""
+def map_to_phone_set(generated: Lexicon, phones: Collection[str], language: str | None) -> Lexicon:
+    """The `generated` pronunciations, with each phone that `phones` lacks mapped to its nearest by class."""
     used = phones_of(generated)
     if not (lacking := used - {*phones}):
         return generated
-    spoken = sorted({*phones} - {"sil", "sp"})
-    classes = known_classes({*spoken, *used}, base_language(language)) or []
+    speech_phones = sorted({*phones} - {"sil", "sp"})
+    classes = known_classes({*speech_phones, *used}, base_language(language)) or []
     nearest = {
-        phone: max(spoken, key=lambda other: sum(1 / len(own) for own in classes if {phone, other} <= {*own}))
+        phone: max(
+            speech_phones, key=lambda other: sum(1 / len(own) for own in classes if {phone, other} <= {*own})
+        )
         for phone in lacking
         if classes
     }
     return {
-        word: list(dict.fromkeys(tuple(nearest.get(phone, phone) for phone in said) for said in variants))
+        word: list(
+            dict.fromkeys(tuple(nearest.get(phone, phone) for phone in variant) for variant in variants)
+        )
         for word, variants in generated.items()
     }
 
 
-def _two_sets(strangers: set[str], language: str, known: str) -> InputError:
+def _mixed_phone_sets(unknown: set[str], language: str, known: str) -> InputError:
     return InputError(
-        f"The lexicon has phones ({' '.join(sorted(strangers)[:12])}) that are not those of '{language}' in "
+        f"The lexicon has phones ({' '.join(sorted(unknown)[:12])}) that are not those of '{language}' in "
         f"{known}, so generated pronunciations would not go with it. Add the missing words to it, rewrite "
         "its phones, or leave it out."
     )
@@ -130,22 +136,22 @@ def _is_readable(word: str, language: str) -> bool:
 
 
 def _in_phone_set(words: Sequence[str], language: str) -> dict[str, list[Phones]]:
-    """In the IPA of lexicon/fr.tsv or en.tsv."""
+    """The pronunciations of French or English `words`, in the IPA of lexicon/fr.tsv or en.tsv."""
     base = base_language(language)
     listed = conventions(base)["pronunciations"]
-    links = [word for word in words if base == "fr" and word.endswith(_MAY_LINK)]
+    links = [word for word in words if base == "fr" and word.endswith(_LIAISON_LETTERS)]
     linked = dict(zip(links, _espeak([f"{word} a" for word in links], language), strict=True))
     lexicon = {}
     for word, sounds in zip(words, _espeak(words, language), strict=True):
-        alone = _as_phones(sounds, base)
+        isolated = _as_phones(sounds, base)
         if word in listed:
             lexicon[word] = [tuple(variant.split()) for variant in listed[word]]
-        elif alone and base == "fr":
+        elif isolated and base == "fr":
             lexicon[word] = list(
-                french.variants(word, alone, _as_phones(linked.get(word, ())[:-1], base) or alone)
+                french.variants(word, isolated, _as_phones(linked.get(word, ())[:-1], base) or isolated)
             )
-        elif alone:
-            lexicon[word] = [alone]
+        elif isolated:
+            lexicon[word] = [isolated]
     return lexicon
 
 

@@ -1,4 +1,4 @@
-"""What is said in an XML transcript: TEI or Transcriber."""
+"""The spoken text of an XML transcript: TEI or Transcriber."""
 
 import unicodedata
 from pathlib import Path

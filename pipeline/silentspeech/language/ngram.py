@@ -159,7 +159,7 @@ def _merged_probabilities(model: NgramModel, merged: Ints, grams: Ints) -> Doubl
     return np.asarray(np.bincount(owners, joint, len(grams)), np.float64)
 
 
-def favour(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramModel:
+def boost(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramModel:
     """Give single words, and pairs of words, these shares of their context's probability on top of their own.
 
     Together they take at most half of a context's. The words must be the model's, which is sorted as
@@ -183,7 +183,7 @@ def favour(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramM
 
 
 def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> float:
-    """How well `model` predicts `sentences`. An unknown word is not scored, and ends the context."""
+    """The perplexity of `model` on `sentences`. An unknown word is not scored, and ends the context."""
     tokens = _encode(sentences, model.words)
     if not len(tokens):
         return 1.0

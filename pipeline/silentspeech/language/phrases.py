@@ -10,7 +10,7 @@ from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.names import SENTENCE_END, SENTENCE_START
 from silentspeech.language.lexicon import pronounce
-from silentspeech.language.ngram import favour, restrict, word_loop
+from silentspeech.language.ngram import boost, restrict, word_loop
 from silentspeech.language.text import Normaliser
 
 # Someone who adds a word means to say it: it becomes as likely as a common noun, and within its phrase
@@ -29,9 +29,11 @@ def add_phrases(
         InputError: A phrase has no word, or one that cannot be pronounced in the lexicon's phones.
     """
     normaliser = Normaliser(language, lexicon)
-    said = {phrase: normaliser.words(phrase) for phrase in phrases}
-    raise_all([f"'{phrase}' holds no word. Write it in letters." for phrase in said if not said[phrase]])
-    words = set(chain.from_iterable(said.values()))
+    sentences = {phrase: normaliser.words(phrase) for phrase in phrases}
+    raise_all(
+        [f"'{phrase}' holds no word. Write it in letters." for phrase in sentences if not sentences[phrase]]
+    )
+    words = set(chain.from_iterable(sentences.values()))
     if language:
         lexicon = {**lexicon, **pronounce(sorted(words - lexicon.keys()), language, lexicon)}
     if missing := ", ".join(sorted(words - lexicon.keys())):
@@ -42,7 +44,7 @@ def add_phrases(
     if len(model.orders) == 1 and np.ptp(model.orders[0].log_probabilities[1:]) == 0:
         return lexicon, word_loop(vocabulary)
     shares: dict[tuple[str, ...], float] = {(word,): _NEW_WORD for word in sorted(new)}
-    for sentence in said.values():
+    for sentence in sentences.values():
         for pair in pairwise((SENTENCE_START, *sentence, SENTENCE_END)):
             shares[pair] = _AFTER_NEW_WORD if pair[0] in new else _AFTER_KNOWN_WORD
-    return lexicon, favour(restrict(model, vocabulary, len(model.orders)), shares)
+    return lexicon, boost(restrict(model, vocabulary, len(model.orders)), shares)

@@ -25,7 +25,7 @@ class Curve:
     coverage: Doubles
 
     def minutes_for(self, coverage: float) -> float:
-        """When the curve reaches `coverage`, as it must."""
+        """The minutes of recording after which the curve reaches `coverage`, as it must."""
         return float(self.minutes[np.searchsorted(self.coverage, coverage)])
 
 
@@ -48,8 +48,8 @@ class Candidates:
         """The estimated time that each sentence takes to record."""
         self.sizes: Longs = np.bincount(owners, minlength=len(lengths))
         self.triphones: list[Longs] = np.split(triphones, np.cumsum(self.sizes)[:-1])
-        """Of each sentence."""
-        self.holders: list[Longs] = np.split(owners, np.flatnonzero(first)[1:])
+        """The distinct triphones of each sentence."""
+        self.sentences_with: list[Longs] = np.split(owners, np.flatnonzero(first)[1:])
         """The sentences that have each triphone."""
 
     @classmethod
@@ -60,10 +60,10 @@ class Candidates:
     def curve(self, order: Sequence[int]) -> Curve:
         """How coverage grows as these sentences are recorded in turn."""
         steps = np.repeat(np.arange(len(order)), self.sizes[order])
-        first = np.full(len(self.holders), len(order))
+        first = np.full(len(self.sentences_with), len(order))
         np.minimum.at(first, np.concatenate([self.triphones[sentence] for sentence in order]), steps)
         covered = np.cumsum(np.bincount(first, minlength=len(order))[: len(order)])
-        return Curve(np.cumsum(self.seconds[order]) / 60, covered / len(self.holders))
+        return Curve(np.cumsum(self.seconds[order]) / 60, covered / len(self.sentences_with))
 
 
 def most_triphones(
@@ -99,7 +99,7 @@ class _Choice:
         self.chosen: dict[int, None] = {}
         self._candidates, self._count, self._seconds_left, self._costs = candidates, count, seconds, costs
         self._longest = candidates.seconds.max()
-        self._lacking = np.ones(len(candidates.holders), np.int64)  # examples of each triphone
+        self._lacking = np.ones(len(candidates.sentences_with), np.int64)  # examples of each triphone
         self._gains = candidates.sizes.astype(np.float64)
 
     def extend(self, coverage: float = np.inf) -> float:
@@ -155,4 +155,4 @@ class _Choice:
 
     def _change(self, triphones: Longs, step: int) -> None:
         for triphone in triphones.tolist():
-            self._gains[self._candidates.holders[triphone]] += step
+            self._gains[self._candidates.sentences_with[triphone]] += step

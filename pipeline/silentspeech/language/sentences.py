@@ -10,10 +10,10 @@ from silentspeech.errors import InputError
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.table import read_table
 from silentspeech.language.locales import base_language
-from silentspeech.language.spoken import conventions
+from silentspeech.language.verbaliser import conventions
 
 LONGEST_LINE = 250
-"""Characters. In a file of a sentence a line, a longer line is a paragraph."""
+"""The most characters of a sentence in a file of one a line; a longer line is a paragraph."""
 
 _STOP = re.compile(r"""[.!?…](?:\s?[»”"’')\]]){0,3}(?=\s)""")
 _CLOSED = re.compile(r"""[.!?…][\s»”"’')\]]{0,6}$""")

@@ -1,4 +1,4 @@
-"""From text as it was typed to words, in one way for transcripts and language-model text."""
+"""Text normalisation and tokenisation, the same for transcripts and language-model text."""
 
 import functools
 import re
@@ -9,7 +9,7 @@ from itertools import chain
 from silentspeech.language.locales import base_language
 from silentspeech.language.non_speech import NON_SPEECH
 from silentspeech.language.sentences import split_sentences
-from silentspeech.language.spoken import Speller, conventions
+from silentspeech.language.verbaliser import Verbaliser, conventions
 
 Words = tuple[str, ...]
 
@@ -59,11 +59,11 @@ class Normaliser:
 
     def words(self, text: str) -> Words:
         """The words of `text`."""
-        tokens, seen = NON_SPEECH.sub(self._listed_tag, text).split(), self._tokens
+        tokens, seen = NON_SPEECH.sub(self._lexicon_tag, text).split(), self._tokens
         for token in tokens:
             if token not in seen:
-                if self._needs_spelling(token):
-                    return self._spelt(tokens)
+                if self._is_non_standard(token):
+                    return self._verbalised(tokens)
                 seen[token] = self._split(token)
         return tuple(chain.from_iterable(map(seen.__getitem__, tokens)))
 
@@ -80,35 +80,35 @@ class Normaliser:
         return spellings(self._known)
 
     @functools.cached_property
-    def _speller(self) -> Speller:
-        return Speller(self._variety)
+    def _verbaliser(self) -> Verbaliser:
+        return Verbaliser(self._variety)
 
-    def _listed_tag(self, tag: re.Match[str]) -> str:
+    def _lexicon_tag(self, tag: re.Match[str]) -> str:
         """What stands in a non-speech tag's place: the lexicon's entry for it, else a space."""
         start, end = tag.span()
         touching = tag.string[start - 1 : start] + tag.string[end : end + 1]
         if tag[0][0] == "[" and len(tag[0]) == 3 and tag[0][1].isalpha() and any(map(str.isalpha, touching)):
             return tag[0][1]  # an editor's letter, as in `[T]he`
-        return f" {self._listed_piece(tag[0]) or ''} "
+        return f" {self._lexicon_spelling(tag[0]) or ''} "
 
-    def _needs_spelling(self, token: str) -> bool:
-        return bool(self.language) and token not in self._known and self._speller.applies(_plain(token))
+    def _is_non_standard(self, token: str) -> bool:
+        return bool(self.language) and token not in self._known and self._verbaliser.applies(_plain(token))
 
-    def _spelt(self, tokens: list[str]) -> Words:
+    def _verbalised(self, tokens: list[str]) -> Words:
         """Spelling out looks across tokens, as in `1 000 €`, but leaves alone a `3e` that the lexicon has."""
         done: list[str] = []
         run: list[str] = []
         for token in tokens:
-            word = self._listed(token)
-            if word and (self._speller.applies(_plain(word)) or _plain(word) != word):
-                done += [*self._speller.spell(_plain(" ".join(run))).split(), word]
+            word = self._lexicon_word(token)
+            if word and (self._verbaliser.applies(_plain(word)) or _plain(word) != word):
+                done += [*self._verbaliser.verbalise(_plain(" ".join(run))).split(), word]
                 run = []
             else:
                 run.append(token)
-        done += self._speller.spell(_plain(" ".join(run))).split()
+        done += self._verbaliser.verbalise(_plain(" ".join(run))).split()
         return tuple(chain.from_iterable(self._tokens.get(token) or self._split(token) for token in done))
 
-    def _listed(self, token: str) -> str | None:
+    def _lexicon_word(self, token: str) -> str | None:
         """The known word that `token` is, after as little punctuation as possible is taken off its ends."""
         if token in self._known:
             return token
@@ -130,14 +130,14 @@ class Normaliser:
     def _split(self, token: str) -> Words:
         if token in _SENTENCE_MARKS:
             return ()
-        if word := self._listed(token):
+        if word := self._lexicon_word(token):
             return (word,)
         text = _plain(token.lower())
         if self.language in ("fr", "en"):
             text = text.replace("æ", "ae")
         if text.isalpha():
             return (text,)
-        if self.language and self._speller.keeps(text):
+        if self.language and self._verbaliser.keeps(text):
             return (text,)
         compounds = "".join(c if _in_word(c) or c in "'-" else " " for c in text).split()
         return tuple(chain.from_iterable(map(self._parts, compounds)))
@@ -149,7 +149,9 @@ class Normaliser:
         while start < len(pieces):
             for end in range(min(len(pieces), start + 2 * _MAX_PARTS), start, -1):
                 stretch = pieces[start:end]
-                if "-" not in (stretch[0], stretch[-1]) and (word := self._listed_piece("".join(stretch))):
+                if "-" not in (stretch[0], stretch[-1]) and (
+                    word := self._lexicon_spelling("".join(stretch))
+                ):
                     yield word
                     break
             else:
@@ -157,7 +159,7 @@ class Normaliser:
                     yield pieces[start]
             start = end
 
-    def _listed_piece(self, piece: str) -> str | None:
+    def _lexicon_spelling(self, piece: str) -> str | None:
         return piece if piece in self._known else self._spellings.get(fold(piece))
 
     def _elided(self, part: str) -> Iterator[str]:
@@ -170,7 +172,9 @@ class Normaliser:
         for place, piece in enumerate(pieces):
             last = place == len(pieces) - 1
             elision = piece in french and (self.language == "fr" or (last and self.language != "en"))
-            if not (elision or (piece.endswith("'") and self.language != "en" and self._listed_piece(piece))):
+            if not (
+                elision or (piece.endswith("'") and self.language != "en" and self._lexicon_spelling(piece))
+            ):
                 yield "".join(pieces[place:]).rstrip("'")
                 return
             yield piece

@@ -14,10 +14,10 @@ from silentspeech.features.sources import ReadyMade
 from silentspeech.files import StrPath
 from silentspeech.formats.arpa import NgramModel, read_arpa
 from silentspeech.formats.dictionary import read_entries
+from silentspeech.formats.file_types import companion_macros, defines_models, is_mmf
 from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import ModelSet, read_model_list
 from silentspeech.formats.names import split_context
-from silentspeech.formats.recognise import companion_macros, defines_models, is_mmf
 from silentspeech.hmm.exchange import TABLES
 from silentspeech.hmm.foreign import adopt
 from silentspeech.language.ngram import word_loop

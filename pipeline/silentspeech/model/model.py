@@ -115,13 +115,13 @@ class Model:
 
     def with_words(self, phrases: Sequence[str]) -> Self:
         """The model with names or phrases added to its lexicon and language models, without retraining."""
-        from silentspeech.language.lexicon import within
+        from silentspeech.language.lexicon import map_to_phone_set
         from silentspeech.language.phrases import add_phrases
 
         lexicon, models = self.lexicon, {}
         for name, model in self.language_models.items():
             lexicon, models[name] = add_phrases(lexicon, model, phrases, self.recipe.language)
-        lexicon = within(lexicon, self.acoustic.phones, self.recipe.language)
+        lexicon = map_to_phone_set(lexicon, self.acoustic.phones, self.recipe.language)
         return replace(self, lexicon=lexicon, language_models=models | {"loop": _loop(models["bigram"])})
 
     def save(self, folder: Path) -> None:

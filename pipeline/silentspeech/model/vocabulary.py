@@ -6,7 +6,7 @@ from dataclasses import replace
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.language.lexicon import phones_of, within
+from silentspeech.language.lexicon import map_to_phone_set, phones_of
 from silentspeech.language.ngram import restrict, word_loop
 from silentspeech.model.model import Model, source_digests
 from silentspeech.model.transcripts import Transcripts, transcribe, users_lexicon
@@ -18,7 +18,7 @@ def transcripts_for(model: Model, recordings: Sequence[Recording], *, with_text:
     recipe = model.recipe if with_text else model.recipe.model_copy(update={"lm_text": None})
     given = users_lexicon(recipe, [*model.lexicon, *(row.text for row in recordings)])
     transcripts = transcribe(recordings, recipe, {**model.lexicon, **_usable(model, given)})
-    generated = within(transcripts.generated, model.acoustic.phones, recipe.language)
+    generated = map_to_phone_set(transcripts.generated, model.acoustic.phones, recipe.language)
     return replace(transcripts, lexicon={**transcripts.lexicon, **generated}, generated=generated)
 
 

@@ -11,7 +11,7 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import write_corpus
 from silentspeech.errors import InputError
 from silentspeech.files import read_text, write_text
-from silentspeech.language.lexicon import within
+from silentspeech.language.lexicon import map_to_phone_set
 from silentspeech.model.model import DESCRIPTION, Model
 from silentspeech.model.recipe import Recipe
 from silentspeech.model.transcripts import transcribe
@@ -103,7 +103,7 @@ def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe
     """A run keeps test sentences out of the language models, but their speaker must be able to say them."""
     language = transcribe(rows, recipe).language_models(rows, [])
     phones = set(model.acoustic.phones)
-    nearest = within(language.lexicon, phones, recipe.language)
+    nearest = map_to_phone_set(language.lexicon, phones, recipe.language)
     spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in nearest.items()}
     lexicon = {word: variants for word, variants in spelt.items() if variants}
     return replace(model, lexicon=lexicon, language_models=language.models, held_out={})

@@ -146,13 +146,18 @@ def _dictionary(text: str, place: str) -> dict[str, Any] | None:
     except InputError:
         return None
     lexicon = to_lexicon(entries)
-    said = [phone for spellings in lexicon.values() for spelling in spellings for phone in spelling]
-    long = sum(len(phone) > 3 and (phone,) not in lexicon.get(phone, ()) for phone in said)
-    if not said or len(set(said)) > 500 or long > 0.2 * len(said) or said.count("=") > len(entries) / 2:
+    phones = [phone for variants in lexicon.values() for variant in variants for phone in variant]
+    long = sum(len(phone) > 3 and (phone,) not in lexicon.get(phone, ()) for phone in phones)
+    if (
+        not phones
+        or len(set(phones)) > 500
+        or long > 0.2 * len(phones)
+        or phones.count("=") > len(entries) / 2
+    ):
         return None
     return {
         "type": "pronouncing dictionary",
         "words": len({entry.word for entry in entries}),
         "pronunciations": len({(entry.word, entry.phones) for entry in entries}),
-        "phones": len(set(said)),
+        "phones": len(set(phones)),
     }
