@@ -89,5 +89,6 @@ def test_a_name_with_unknown_letters_is_not_spelt_out(language, name, plain):
 
 
 def test_letters_that_the_voice_knows_keep_their_sounds():
+    assert phones("₂", "fr") == "d ø"
     assert phones("żółć", "pl") == "ʒ u w tɕ"
     assert phones("nguyễn", "vi") != phones("nguyen", "vi")

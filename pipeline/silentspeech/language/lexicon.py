@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -122,7 +123,8 @@ def _is_readable(word: str, language: str) -> bool:
     """Whether the voice can read `word`. Of a character that it cannot, it says the name or the code."""
     if not 0 < len(word) <= MAX_LETTERS:
         return False
-    foreign = {c for c in word if c.isalnum() and not c.isascii() and script_of(c) not in _ANY_VOICE}
+    plain = unicodedata.normalize("NFKC", word)  # espeak-ng reads ² and ₂ as digits
+    foreign = {c for c in plain if c.isalnum() and not c.isascii() and script_of(c) not in _ANY_VOICE}
     if not foreign:
         return True
     scripts = native_scripts(language)
