@@ -103,6 +103,31 @@ def test_sixteen_bit_images_keep_their_scale(tmp_path):
     assert np.array_equal(read_all(tmp_path)[1], moving(2))
 
 
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("suffix", ["tif", "png", "pgm"])
+def test_fewer_bits_in_sixteen_fill_the_range_and_dark_frames_stay_dark(tmp_path, bits, suffix):
+    frames = moving(4)
+    frames[[0, 1, 3]] //= 20
+    stream = open_stream(write_images(tmp_path, frames.astype(np.uint16) << bits - 8, name=f"{{}}.{suffix}"))
+    assert np.array_equal(read_all(stream.sparing(np.arange(4) < 2))[1], frames[:2])
+    assert np.array_equal(read_all(stream, (0, 0, 4, 2))[1], frames[:, :2, :4])
+
+
+@pytest.mark.parametrize("white", [15, 100, 255, 1023, 4095, 5000])
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_pgm_is_scaled_by_its_stated_white_however_dark(tmp_path, white, plain):
+    levels = np.linspace(0, white // 5, 12).astype(">u2" if white > 255 else "u1")
+    pixels = f"{' '.join(map(str, levels))}\n".encode() if plain else levels.tobytes()
+    (tmp_path / "1.pgm").write_bytes(f"P{2 if plain else 5}\n# camera\n4 3\n{white}\n".encode() + pixels)
+    assert abs(read_all(tmp_path)[1].ravel() - levels / white * 255).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["pgm1023", "tif12in16"])
+def test_deep_images_of_other_cameras(shared, name):
+    frames = read_all(shared / "data/awkward" / name)[1]
+    assert (frames.min(), frames.max()) == (24, 255)
+
+
 def test_a_change_of_size_and_a_region_outside_give_both_sizes(tmp_path):
     write_images(tmp_path, moving(2))
     with pytest.raises(InputError, match=r"20×10 at \(16, 0\).*32×24"):

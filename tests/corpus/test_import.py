@@ -179,6 +179,22 @@ def test_tal_speaking_modes(tmp_path, folder, labels):
     assert {(row.speaker, row.session, *row.streams) for row in rows} == {(*labels, "tongue", "lips")}
 
 
+def test_tal1_as_downloaded(tmp_path, caplog):
+    for folder in ("core/day1_no_vid_sync", "core/day2", "core/day3", "samples/core/day2"):
+        path = write_ult(tmp_path / "TaL1" / folder / "003_aud.ult", moving(2))
+        write_video(path.with_suffix(".mkv"), moving(2))
+        touch(path.with_suffix(".txt"), "Hello.\n25/10/2019 11:44:42\n")
+    touch(tmp_path / "TaL1/samples/video/day2_003_aud.mp4")
+
+    def found(folder):
+        return [(row.speaker, row.session, *row.streams) for row in imported("tal", tmp_path / folder)]
+
+    assert found("") == found("TaL1") == [("default", day, "tongue", "lips") for day in ("day2", "day3")]
+    assert "day1_no_vid_sync is left out" in caplog.text
+    assert found("TaL1/samples") == [("default", "day2", "tongue", "lips")]
+    assert found("TaL1/core/day1_no_vid_sync") == [("default", "", "tongue")]
+
+
 def test_grid_speakers_and_renamed_clips(tmp_path):
     for name in ("s1/video/mpg_6000/bbaf2n.mpg", "s12/bbaf2n.mpg", "s12/take.mpg", "s12/Thumbs.db"):
         touch(tmp_path / name)

@@ -83,6 +83,9 @@ def write_dicom(path, frames, look="MONOCHROME2", bits=8, **fields):
         (moving(3), {"CineRate": 50, "compress": True}),
         (~moving(3), {"look": "MONOCHROME1", "FrameTime": 20}),
         (moving(3).astype(np.uint16) << 4, {"bits": 12, "FrameTime": 20}),
+        (moving(3).astype(np.uint16) << 4, {"bits": 16, "FrameTimeVector": [20, 20]}),
+        (moving(3), {"FrameTimeVector": [0, 0, 20]}),
+        (moving(3), {"FrameTimeVector": [0, 0, 0], "CineRate": 50}),
         (np.stack([moving(3)] * 3, axis=-1), {"look": "RGB", "FrameTimeVector": [0, 20, 20]}),
     ],
 )
@@ -102,28 +105,33 @@ def test_a_dicom_without_times_or_frames_says_so(tmp_path):
         open_stream(write_dicom(tmp_path / "b.dcm", moving(3), FrameTime=20, NumberOfFrames=90_000))
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [
-        ["time,x,y", "0.1,1.5,2", "0.12,-3,4"],
-        ["time,x,y", "0.1,1.5,2", "0.12,−3,4"],
-        ["Tongue points over time", "", "X;Y;Time (ms)", "1,5;2;100", "-3;4;120"],
-        [",frame,time,x,y", "0,1,0.1,1.5,2", "1,2,0.12,-3,4"],
-    ],
-)
-def test_tracked_points(tmp_path, rows):
-    stream = open_stream(write_rows(tmp_path / "a.csv", *rows))
-    times, values = read_all(stream)
-    assert (stream.names, stream.rate, values.tolist()) == (("x", "y"), 50, [[1.5, 2], [-3, 4]])
-    assert times == pytest.approx([0.1, 0.12])
+@pytest.mark.parametrize("name", ["ybr422", "deflated", "palette8_in_words", "vector_one_zero"])
+def test_cine_loops_of_other_scanners(shared, name):
+    path = shared / f"data/awkward/{name}.dcm"
+    stored = pydicom.dcmread(path).pixel_array
+    times, frames = read_all(path)
+    assert abs(frames - (stored @ [0.299, 0.587, 0.114] if stored.ndim == 4 else stored * 1.0)).max() <= 1
+    assert times == pytest.approx(np.arange(6) / 50)
 
 
-@pytest.mark.parametrize(
-    ("last", "cause"), [("0.2,NaN", "x is 'NaN'"), ("0.2,", "x is ''"), ("0.1,2", "not after")]
-)
-def test_a_bad_point_is_named_by_its_row(tmp_path, last, cause):
-    with pytest.raises(InputError, match=f"row 3.*{cause}"):
-        open_stream(write_rows(tmp_path / "a.csv", "time,x", "0.1,1", last))
+@pytest.mark.parametrize(("bits", "scale"), [(8, 1), (8, 257), (16, 257), (16, 1)])
+def test_a_palette_of_eight_or_sixteen_bits(tmp_path, bits, scale):
+    fields = {}
+    for colour in ("Red", "Green", "Blue"):
+        fields[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, bits]
+        fields[f"{colour}PaletteColorLookupTableData"] = (
+            (np.arange(255, -1, -1) * scale).astype("<u2").tobytes()
+        )
+    path = write_dicom(tmp_path / "a.dcm", moving(3), "PALETTE COLOR", FrameTime=20, **fields)
+    assert np.array_equal(read_all(path)[1], ~moving(3))
+
+
+def test_a_kaldi_file_of_one_entry_serves_only_that_id(tmp_path):
+    write_ark(tmp_path / "f.ark", {"a": np.ones((3, 2))})
+    for name in ("f.ark", "f.scp"):
+        assert read_ready_features(Recording("a", features=tmp_path / name)).values.shape == (3, 2)
+        with pytest.raises(InputError, match=r"no entry 'b'.*such as 'a'"):
+            read_ready_features(Recording("b", features=tmp_path / name))
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,9 @@ def _describe_other(path: Path) -> Description:
     ):
         return {"type": "ultrasound parameters", **asdict(read_ultrasound_parameters(path))}
     if suffix in POINT_SUFFIXES:
-        from silentspeech.corpus.points import has_time_column
+        from silentspeech.corpus.point_columns import holds_points
 
-        if has_time_column(path):
+        if holds_points(path):
             return {}
     if suffix == ".pho" and is_lia_phon(text := read_text(path)):
         return {"type": "LIA_PHON output", "words": len(parse_lia_phon(text, str(path)))}
@@ -114,7 +114,7 @@ def _describe_other(path: Path) -> Description:
     if description is None and (suffix in POINT_SUFFIXES or is_text(path)):
         raise InputError(
             f"{path} is in no known format. A corpus table needs the columns 'id' and 'tongue', 'lips' or "
-            "'features', and a table of points needs 'time'."
+            "'features', and a table of points needs 'time' or 'frame'."
         )
     return description or {}
 
@@ -131,7 +131,7 @@ def _frames_at(stream: Stream, wanted: Doubles) -> Iterator[Pixels]:
 def _describe_stream(stream: Stream) -> Description:
     times = _all_times(stream)
     description = {
-        "type": stream.format,
+        "type": stream.format if stream.timed else f"{stream.format}, without a stated frame rate",
         "frames": len(times),
         "shape": list(stream.shape),
         "rate": round(stream.rate, 4),

@@ -8,10 +8,8 @@ import numpy as np
 from silentspeech.arrays import Doubles, Floats
 from silentspeech.checks.problem import Problem
 from silentspeech.checks.stretches import stretches
-from silentspeech.corpus.frames import Block, typical_rate
+from silentspeech.corpus.frames import LONG_GAP, Block, typical_rate
 
-LONG_GAP = 0.1
-"""Seconds without a frame: about a phone."""
 FROZEN_SECONDS = 0.2
 
 _DROPPED = 1.75

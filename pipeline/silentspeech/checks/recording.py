@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from silentspeech.checks.frames import LONG_GAP, content_problems, timing_problems, trace
+from silentspeech.checks.frames import content_problems, timing_problems, trace
 from silentspeech.checks.problem import Problem
-from silentspeech.corpus.frames import Region, require_inside, size_text
+from silentspeech.corpus.frames import LONG_GAP, Region, require_inside, size_text
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, read_ready_features, recording_stream
 from silentspeech.errors import InputError
@@ -85,6 +85,8 @@ def _examine_stream(
         except InputError as error:
             found.problems.append(Problem("error", str(error)))
             region = None
+    if loss := stream.tracking_loss:
+        found.problems.append(Problem("error" if loss.is_most else "warning", loss.message(place)))
     times = None if stream.times is None else stream.times + stream.offset
     if times is not None:
         found.problems += timing_problems(times, place)

@@ -3,15 +3,19 @@
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.arrays import Pixels
-from silentspeech.corpus.frames import MAX_SIDE
+from silentspeech.corpus.frames import MAX_SIDE, bit_depth, to_eight_bits
 from silentspeech.errors import InputError
 from silentspeech.files import read_bytes
+
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
 
 _BMP_HEADER = struct.Struct("<2s8xIIiixxHI12xI4x")
 _MAX_BMP_HEADER = 1 << 12
@@ -80,7 +84,13 @@ class BitmapLayout:
 
 
 def read_image(path: Path) -> Pixels:
-    """(height, width) grey levels of any common image; of 16 bits, the upper 8."""
+    """(height, width) 8-bit grey levels of an image that stands alone."""
+    levels = read_levels(path)
+    return levels if levels.dtype == np.uint8 else to_eight_bits(levels, bit_depth([levels]))
+
+
+def read_levels(path: Path) -> NDArray[Any]:
+    """(height, width) grey levels of any common image: uint8, or uint16 that may use fewer bits."""
     from PIL import Image  # for its headers: OpenCV tells a size only by decoding
 
     damaged = InputError(f"{path} is truncated, damaged or not an image. Restore it, or remove this frame.")
@@ -89,11 +99,25 @@ def read_image(path: Path) -> Pixels:
         with Image.open(path, formats=("BMP", "PNG", "JPEG", "TIFF", "PPM", "WEBP")) as header:
             if max(header.size) > MAX_SIDE:
                 raise too_large
-        image = cv2.imdecode(np.frombuffer(read_bytes(path), np.uint8), cv2.IMREAD_GRAYSCALE)
+            white = _stated_white(header)
+        content = np.frombuffer(read_bytes(path), np.uint8)
+        image = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, ValueError, cv2.error) as error:
         raise damaged from error
     if image is None:
         raise damaged
-    return np.asarray(image, np.uint8)
+    if image.dtype.kind == "f" or image.itemsize > 2:
+        raise InputError(f"{path} has {image.dtype} pixels. Export it with 8 or 16 bits.")
+    if white:
+        return to_eight_bits(np.minimum(image, white).astype(np.uint32) * 0xFFFF // white, 16)
+    return image if image.dtype.kind == "u" else image.clip(0).astype(np.uint16)
+
+
+def _stated_white(header: "ImageFile") -> int | None:
+    """The `maxval` of a PGM or PPM whose levels OpenCV leaves unscaled. Pillow scales them, but in Python."""
+    if header.format != "PPM" or not isinstance(arguments := header.tile[0].args, tuple):
+        return None
+    codec, white = header.tile[0].codec_name, int(arguments[-1])
+    return white if codec == "ppm" or (codec == "ppm_plain" and white > 255) else None

@@ -1,14 +1,14 @@
 """What every kind of stream offers: timed frames, a block at a time, within the stated limits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles
+from silentspeech.arrays import Doubles, Pixels
 from silentspeech.errors import InputError
 from silentspeech.wording import counted
 
@@ -22,6 +22,8 @@ MIN_RATE, MAX_RATE = 1, 10_000
 """Frames a second."""
 DEFAULT_RATE = 60.0
 """Of files that state no rate: Ultraspeech's."""
+LONG_GAP = 0.1
+"""Seconds without a frame or a point: about a phone."""
 
 _BLOCK_BYTES = 1 << 21
 
@@ -38,6 +40,30 @@ class Block(NamedTuple):
     """(n, height, width) uint8 grey levels, or (n, coordinates) float32 for points."""
 
 
+class TrackingLoss(NamedTuple):
+    """The longest stretch in which a coordinate is missing or doubtful."""
+
+    coordinate: str
+    start: float
+    """Seconds after the first frame."""
+    seconds: float
+    share: float
+    """Of all the stream's values, those that are missing or doubtful."""
+
+    @property
+    def is_most(self) -> bool:
+        """Whether more is lost than tracked."""
+        return self.share > 0.5
+
+    def message(self, place: str) -> str:
+        """The warning or error about the stream that `place` names."""
+        return (
+            f"{place} has lost track of {self.coordinate}: the longest gap is {self.seconds:.2f} s, from "
+            f"{self.start:.2f} s on, and {self.share:.0%} of its values are missing or doubtful. "
+            f"Track it again{'' if self.is_most else ' if that falls in the speech'}."
+        )
+
+
 class Stream(ABC):
     """The frames of one file or folder. Opening reads only headers; any fault is an `InputError`."""
 
@@ -48,6 +74,10 @@ class Stream(ABC):
     """Of the coordinates, for points."""
     times: Doubles | None = None
     """Of all frames, without `offset`, where they are known without decoding."""
+    timed = True
+    """False if neither the file nor the caller gave a frame rate, so that `rate` is only a stand-in."""
+    tracking_loss: TrackingLoss | None = None
+    """Of points, where it is too long for bridging to make good."""
     offset = 0.0
     """Seconds that `blocks` adds to every time."""
     can_spare = False
@@ -116,12 +146,19 @@ def require_short(path: Path, frames: int, seconds: float) -> None:
         )
 
 
-def changed_size(place: object, shape: tuple[int, ...], expected: tuple[int, ...]) -> InputError:
-    """The error for a frame whose size is not that of the stream's first."""
-    return InputError(
-        f"{place} is {size_text(shape)}, but the first frame is {size_text(expected)}. "
-        "Export the recording again at one size."
-    )
+def bit_depth(frames: Iterable[NDArray[Any]]) -> int:
+    """The bits that 16-bit frames use: 8, 10, 12, 14 or 16. Cameras store fewer than 16 without saying so."""
+    bits = 8
+    for frame in frames:
+        bits = max(bits, (int(frame.max()).bit_length() + 1) // 2 * 2)
+        if bits >= 16:
+            break
+    return bits
+
+
+def to_eight_bits(levels: NDArray[Any], bits: int) -> Pixels:
+    """Levels of this bit depth as levels of 0 to 255."""
+    return np.asarray(levels >> max(bits - 8, 0), np.uint8)
 
 
 def typical_rate(times: Doubles) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cache
 from itertools import compress
 from pathlib import Path
 
@@ -9,18 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles
-from silentspeech.corpus.bitmaps import BitmapLayout, read_image
+from silentspeech.corpus.bitmaps import BitmapLayout, read_levels
 from silentspeech.corpus.frames import (
     DEFAULT_RATE,
     Block,
     Stream,
+    bit_depth,
     block_length,
-    changed_size,
     require_short,
+    size_text,
+    to_eight_bits,
     typical_rate,
 )
-from silentspeech.corpus.points import read_timestamps
 from silentspeech.corpus.series import list_series
+from silentspeech.corpus.timestamps import read_timestamps
 from silentspeech.errors import InputError
 
 _MAX_NUMBER_STEP = 5
@@ -49,12 +52,14 @@ class Images(Stream):
                 )
             self.times = counts / rate
             require_short(path, len(counts), self.times[-1])
+        # Of the whole series, also in a copy with fewer frames: a dark frame must stay dark.
+        self._bit_depth = cache(lambda: bit_depth(read_levels(Path(file)) for file in series.files()))
         first = series.folder / series.names[0]
         try:
             self._layout = BitmapLayout.of(first)
         except OSError as error:
             raise _unreadable(error) from error
-        super().__init__(path, self._layout.shape if self._layout else read_image(first).shape, rate)
+        super().__init__(path, self._layout.shape if self._layout else read_levels(first).shape, rate)
 
     def sparing(self, wanted: NDArray[np.bool_]) -> Stream:
         """See `Stream.sparing`."""
@@ -79,10 +84,14 @@ class Images(Stream):
                 size = (len(files), rows.stop - rows.start, columns.stop - columns.start)
                 frames, others = np.empty(size, np.uint8), list(range(len(files)))
             for index in others:
-                image = read_image(Path(files[index]))
+                image = read_levels(Path(files[index]))
                 if image.shape != self.shape:
-                    raise changed_size(files[index], image.shape, self.shape)
-                frames[index] = image[rows, columns]
+                    raise InputError(
+                        f"{files[index]} is {size_text(image.shape)}, but the first frame is "
+                        f"{size_text(self.shape)}. Export the recording again at one size."
+                    )
+                crop = image[rows, columns]
+                frames[index] = crop if crop.dtype == np.uint8 else to_eight_bits(crop, self._bit_depth())
             yield Block(self.times[start : start + length], frames)
 
 

@@ -47,13 +47,16 @@ def is_kaldi(path: Path) -> bool:
 
 
 def find_entry(path: Path, key: str) -> Entry:
-    """The matrix that `path` points to, or else its matrix named `key`, or else its only one."""
+    """The matrix that `path` points to, or else its matrix named `key`."""
     if found := _ADDRESS.fullmatch(path.name):
         return Entry(path.with_name(found[1]), int(found[2]))
     listed = list_entries(path)
-    if key in listed or len(listed) == 1:
-        return listed.get(key) or next(iter(listed.values()))
-    raise InputError(f"{path} has no entry '{key}' among its {len(listed)}. Make the row's id its Kaldi key.")
+    if key in listed:
+        return listed[key]
+    known = f", such as '{next(iter(listed))}'" if listed else ""
+    raise InputError(
+        f"{path} has no entry '{key}' among its {len(listed)}{known}. Make the row's id its Kaldi key."
+    )
 
 
 def list_entries(path: Path) -> Mapping[str, Entry]:

@@ -1,163 +1,107 @@
-"""Tables with a column of times: tracked points, and the timestamps of a series of images."""
+"""A table of tracked points as a stream, bridged where tracking failed."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles
-from silentspeech.corpus.frames import MAX_RATE, Block, Stream, require_short, typical_rate
+from silentspeech.corpus.frames import (
+    DEFAULT_RATE,
+    LONG_GAP,
+    Block,
+    Stream,
+    TrackingLoss,
+    require_short,
+    typical_rate,
+)
+from silentspeech.corpus.point_columns import MISSING, frame_column, point_columns, read_point_table
+from silentspeech.corpus.timestamps import read_rising, read_seconds, time_column, time_unit
 from silentspeech.errors import InputError
-from silentspeech.formats.table import Row, parse_number, read_table
-from silentspeech.wording import counted
+from silentspeech.formats.table import Table, parse_number
 
-_UNITS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
-_TIME = re.compile(rf"(?:time|timestamp|temps)[ _(\[]*({'|'.join(_UNITS)})?[)\]]?")
+MIN_CONFIDENCE = 0.6
+"""Below this a point is doubtful. It is DeepLabCut's default `pcutoff`."""
+
+_PER_CENT = 2
+"""Confidences that pass this run to 100, as AAA's do. Some trackers' pass 1 by a little."""
 _LARGEST = 1e30
-_COUNTERS = ("", "frame", "index")
+"""Of a coordinate, so that single precision holds it."""
 
 
 class Points(Stream):
-    """A table with a `time` column and a column for each coordinate."""
+    """A row a frame, timed by a `time` column, or else by frame numbers at `rate`."""
 
     kind = "points"
     format = "tracked points"
     times: Doubles
 
-    def __init__(self, path: Path) -> None:
-        table = read_table(path, _names_time)
-        if table is None:
-            raise InputError(f"{path} has no 'time' column. Name the columns of the points, one as 'time'.")
-        time, unit = _time_column(table.header)
-        kept = [at for at, name in enumerate(table.header) if at != time and name not in _COUNTERS]
-        if not kept or not table.rows:
+    def __init__(self, path: Path, rate: float | None = None) -> None:
+        table = read_point_table(path)
+        columns = point_columns(table) if table.rows else None
+        if not columns or not columns.coordinates:
             raise InputError(f"{path} holds no points. It needs a row a frame and a column a coordinate.")
-        for line, cells in table.rows:
-            if len(cells) > len(table.header):
-                raise InputError(table.overflow(line, cells))
-        self.times = _seconds(path, table.rows, time, unit)
-        self.names = tuple(table.header[at] for at in kept)
-        self._values = _numbers(path, table.rows, kept, self.names).astype(np.float32)
-        super().__init__(path, (len(kept),), typical_rate(self.times))
+        if (time := time_column(table.header)) is not None:
+            self.times = read_seconds(path, table.rows, time, time_unit(table.header[time]))
+            rate = typical_rate(self.times)
+        else:
+            self.timed, rate = bool(rate), rate or DEFAULT_RATE
+            self.times = read_rising(path, table.rows, frame_column(table.header) or 0, "frame number") / rate
+            require_short(path, len(self.times), self.times[-1] - self.times[0])
+        self.names = tuple(table.header[at] for at in columns.coordinates)
+        super().__init__(path, (len(self.names),), rate)
+
+        values = np.array([_numbers(table, at) for at in columns.coordinates])
+        lost = np.isnan(values)
+        doubtful = {at: _doubtful(_numbers(table, at)) for at in set(columns.confidences.values())}
+        for row, at in enumerate(columns.coordinates):
+            if at in columns.confidences:
+                lost[row] |= doubtful[columns.confidences[at]]
+        self.tracking_loss = self._loss(lost, [table.header[at] for at in columns.untracked])
+        for track, gaps in zip(values, lost, strict=True):
+            # Of a point that is doubtful throughout, the tracker's guesses are all there is.
+            known = ~np.isnan(track) if gaps.all() else ~gaps
+            if not known.all():
+                track[:] = np.interp(self.times, self.times[known], track[known])
+        self._values = np.ascontiguousarray(values.T, np.float32)
+
+    def _loss(self, lost: NDArray[np.bool_], untracked: list[str]) -> TrackingLoss | None:
+        """The longest gap in (coordinates, frames), if it is long or most values are lost."""
+        share = float(lost.mean())
+        if untracked:
+            return TrackingLoss(untracked[0], 0, float(np.ptp(self.times)) + 1 / self.rate, share)
+        if not share:
+            return None
+        rows, edges = np.nonzero(np.diff(lost, prepend=False, append=False))
+        starts = self.times[edges[::2]]
+        lengths = self.times[edges[1::2] - 1] + 1 / self.rate - starts
+        at = int(lengths.argmax())
+        loss = TrackingLoss(self.names[rows[2 * at]], starts[at] - self.times[0], lengths[at], share)
+        return loss if round(loss.seconds, 3) > LONG_GAP or loss.is_most else None
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
         yield Block(self.times, self._values.copy())
 
 
-def has_time_column(path: Path) -> bool:
-    """Whether a text file is a table with times, as one of points is."""
-    table = read_table(path, _names_time)
-    return table is not None and all(parse_number(cells[-1]) is not None for _, cells in table.rows[:1])
+def _doubtful(confidences: Doubles) -> NDArray[np.bool_]:
+    return confidences < MIN_CONFIDENCE * (100 if (confidences > _PER_CENT).any() else 1)
 
 
-def read_timestamps(path: Path, numbers: Sequence[int]) -> Doubles:
-    """The seconds of the frames with these increasing numbers.
-
-    A line holds a time, or a frame's number or file name and then its time. Lines without a number
-    belong to the frames in order, counting those whose image is missing if there are enough lines.
-    """
-    table = read_table(path, _names_time, _is_timestamp)
-    if table is None or not table.rows:
-        raise InputError(f"{path} holds no times. Write a line a frame: its number, then its time.")
-    rows = table.rows
-    if not table.header and _has_decimal_commas(rows):
-        rows = [(line, [".".join(cells)]) for line, cells in rows]
-    time, unit = _time_column(table.header) if table.header else (len(rows[0][1]) - 1, None)
-    times = _seconds(path, rows, time, unit)
-    named = [at for at, name in enumerate(table.header) if name.startswith(("frame", "image", "file"))]
-    if named or time:
-        column = named[0] if named else 0
-        listed = [_frame_number(path, line, "".join(cells[column : column + 1])) for line, cells in rows]
-    elif len(rows) == len(numbers):
-        listed = list(numbers)
-    elif len(rows) == numbers[-1] - min(numbers[0], 1) + 1:
-        listed = list(range(min(numbers[0], 1), numbers[-1] + 1))
-    else:
-        raise InputError(
-            f"{path} has {counted(len(rows), 'time')} for {counted(len(numbers), 'image')}. "
-            "Write each frame's number before its time."
-        )
-    by_number = dict(zip(listed, times.tolist(), strict=True))
-    if missing := [number for number in numbers if number not in by_number]:
-        raise InputError(f"{path} has no time for frame {missing[0]}. Add it, or remove that image.")
-    times = np.array([by_number[number] for number in numbers])
-    if (np.diff(times) <= 0).any():
-        raise InputError(f"{path}: its frame numbers are not in the order of its times. Export it again.")
-    return times
-
-
-def _names_time(cells: Sequence[str]) -> bool:
-    # A title such as "tongue points over time" also splits into cells, one of which is "time".
-    prose = (
-        len(cells) > 2 and all(cell.isalpha() and len(cell) > 2 for cell in cells[:2]) and cells[-1] == "time"
-    )
-    return any(map(_TIME.fullmatch, cells)) and not (prose and cells[0] not in _COUNTERS)
-
-
-def _is_timestamp(cells: Sequence[str]) -> bool:
-    numbered = 0 < len(cells) <= 2 and re.search(r"\d(\.[a-z]+)?$", cells[0])
-    return bool(numbered) and parse_number(cells[-1]) is not None
-
-
-def _has_decimal_commas(rows: Sequence[Row]) -> bool:
-    """Whether `0,017` was split as frame 0 at time 17: frame numbers never repeat, whole seconds do."""
-    digits = all(len(cells) <= 2 and all(map(str.isdigit, cells)) for _, cells in rows)
-    firsts = [cells[0] for _, cells in rows]
-    return digits and len(set(firsts)) < len(firsts)
-
-
-def _time_column(header: Sequence[str]) -> tuple[int, float | None]:
-    for at, name in enumerate(header):
-        if found := _TIME.fullmatch(name):
-            return at, _UNITS.get(found[1])
-    return 0, None
-
-
-def _frame_number(path: Path, line: int, cell: str) -> int:
-    if found := re.findall(r"[0-9]{1,18}", re.sub(r"\.0+$", "", cell)):
-        return int(found[-1])
-    raise InputError(f"{path}, row {line}: '{cell}' is no frame number. Write the number of the image.")
-
-
-def _numbers(path: Path, rows: Sequence[Row], columns: Sequence[int], names: Sequence[str]) -> Doubles:
-    """(rows, columns) values that single precision can hold."""
-    with suppress(ValueError, IndexError):  # plain numbers need no look at each cell
-        values = np.array([[float(cells[at]) for at in columns] for _, cells in rows])
-        if (np.abs(values) <= _LARGEST).all():
+def _numbers(table: Table, column: int) -> Doubles:
+    """(frames,) values of a column, NaN where it has none."""
+    with suppress(ValueError):  # plain numbers need no look at each cell
+        values = np.array([float(cells[column]) for _, cells in table.rows])
+        if not (np.abs(values) > _LARGEST).any():
             return values
-    values = np.empty((len(rows), len(columns)))
-    for frame, (line, cells) in enumerate(rows):
-        row = [parse_number(cells[at]) if at < len(cells) else None for at in columns]
-        for value, at, name in zip(row, columns, names, strict=True):
-            if value is None or abs(value) > _LARGEST:
-                raise InputError(
-                    f"{path}, row {line} (frame {frame + 1}): {name} is '{''.join(cells[at : at + 1])}', "
-                    "not a finite number. Fill it in, or delete the row: frames are placed by their times. "
-                    "Delete a column that holds no coordinate."
-                )
-        values[frame] = row
+    values = np.empty(len(table.rows))
+    for frame, (line, cells) in enumerate(table.rows):
+        value = np.nan if cells[column].lower() in MISSING else parse_number(cells[column])
+        if value is None or abs(value) > _LARGEST:
+            raise InputError(
+                f"{table.path}, row {line} (frame {frame + 1}): {table.header[column]} is '{cells[column]}', "
+                "not a finite number. Correct it, or leave the cell empty."
+            )
+        values[frame] = value
     return values
-
-
-def _seconds(path: Path, rows: Sequence[Row], column: int, unit: float | None) -> Doubles:
-    times = _numbers(path, rows, [column], ["the time"])[:, 0]
-    steps = np.diff(times)
-    if (steps <= 0).any():
-        line, cells = rows[int(np.argmax(steps <= 0)) + 1]
-        raise InputError(
-            f"{path}, row {line}: the time {cells[column]} is not after the row above. "
-            "Sort the rows by time, and keep one for each."
-        )
-    step = float(np.median(steps)) if len(steps) else 0.01
-    # No recorder is slower than a frame a second, so steps of 2 to 1,000 can only be milliseconds.
-    unit = unit or (1e3 if 2 <= step < 1000 else 1)
-    if not 1 / MAX_RATE <= step / unit < 1:
-        raise InputError(
-            f"{path}: its times are {step:g} apart, which is no frame rate. "
-            "Give seconds, or name the column time_ms, time_us or time_ns."
-        )
-    times = times / unit
-    require_short(path, len(times), times[-1] - times[0])
-    return times

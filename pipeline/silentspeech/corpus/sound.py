@@ -6,9 +6,9 @@ import av
 import numpy as np
 
 from silentspeech.arrays import Floats
+from silentspeech.corpus.container import open_container
 from silentspeech.corpus.frames import MAX_SECONDS
 from silentspeech.corpus.streams import file_size
-from silentspeech.corpus.video import open_container
 from silentspeech.errors import InputError
 
 SOUND_RATE = 16_000

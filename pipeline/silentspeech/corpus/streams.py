@@ -25,8 +25,8 @@ def open_stream(
 ) -> Stream:
     """A video, numbered images, raw ultrasound, a DICOM cine loop or a table of points.
 
-    `rate` times numbered images (60 a second without it) and DICOM; `timestamps` times numbered images;
-    `fan` lays out raw ultrasound in space.
+    `rate` times numbered images (60 a second without it), DICOM, and points or video that have no times;
+    `timestamps` times numbered images; `fan` lays out raw ultrasound in space.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -41,7 +41,7 @@ def open_stream(
         if suffix in POINT_SUFFIXES:
             from silentspeech.corpus.points import Points
 
-            return Points(path)
+            return Points(path, rate)
         if suffix == ".ult":
             from silentspeech.corpus.ultrasound import Fan, ScanLines
 
@@ -54,7 +54,7 @@ def open_stream(
             return Cine(path, rate)
         from silentspeech.corpus.video import Video
 
-        return Video(path)
+        return Video(path, rate)
 
 
 def file_size(path: Path) -> int:
@@ -80,6 +80,10 @@ def recording_stream(recording: Recording, name: str) -> Stream:
         rate = _rate(recording, name)
         path = recording.streams[name]
         stream = open_stream(path, rate=rate, timestamps=_timestamps(recording, name), fan=geometry == "fan")
+        if not stream.timed:
+            raise InputError(
+                f"{path} states no frame rate. Give it in the corpus table's column {name}_rate."
+            )
         offset = _number(recording, f"{name}_offset", -_MAX_OFFSET, _MAX_OFFSET)
         stream.offset = _late_start(recording, name, stream) if offset is None else offset
     except InputError as error:

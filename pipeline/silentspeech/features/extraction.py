@@ -1,5 +1,6 @@
 """Reading a recording's streams, a block at a time, as crops or as coefficients."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import prod
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _EIGEN_RECORDINGS = 300
 _GATHERED_BYTES = 1 << 18
+
+_log = logging.getLogger(__name__)
 
 
 def cutter_for(
@@ -56,6 +59,8 @@ def read_values(
     source = frontend.sources[name]
     if isinstance(source, Tracks):
         stream = open_alike(recording, name, source.shape)
+        if stream.tracking_loss:
+            _log.warning("%s", stream.tracking_loss.message(f"{recording.place}: the {name} stream"))
         times, values = join(list(stream.blocks()))
         return Block(times, values[:, source.order(stream.names, f"{recording.place}: {stream.path}")])
     crops = read_crops(frontend, recording, name, placement)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from silentspeech.arrays import Floats
-from silentspeech.corpus.points import Points
+from silentspeech.corpus.point_columns import holds_points
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, SPLITS, Recording, group_by
+from silentspeech.corpus.streams import POINT_SUFFIXES
 from silentspeech.corpus.table import bare_recordings, is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.features.frontend import Frontend, Placement
@@ -46,11 +47,7 @@ def _is_corpus(path: Path) -> bool:
         return is_corpus_table(path)
     if path.suffix.lower() not in (".tsv", ".csv", ".txt", ".xlsx", ".xls", ".ods"):
         return False
-    try:
-        Points(path)
-    except InputError:
-        return True
-    return False
+    return path.suffix.lower() not in POINT_SUFFIXES or not holds_points(path)
 
 
 def models_for(

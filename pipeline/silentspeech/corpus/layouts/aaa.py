@@ -25,7 +25,14 @@ _DATE = re.compile(r"\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}[ T]+\d{1,2}[:.]\d\d")
 _LIST_NUMBER = re.compile(r"^\d+(\t|\s{2,})\s*")
 _TAL_KIND = re.compile(r"_(x?(aud|sil|whi|spo|cal|swa))$", re.IGNORECASE)
 _TAL_MODES = {"aud": "vocalized", "spo": "vocalized", "sil": "silent", "whi": "whispered"}
-_TAL_DAY = re.compile(r"day\d+", re.IGNORECASE)
+_TAL_DAY = re.compile(r"day\d+(_no_vid_sync)?", re.IGNORECASE)
+_UNSYNCHRONISED = "_no_vid_sync"
+"""Ends the name of a TaL session whose video is not on the ultrasound's clock."""
+_COPIES = ("samples", "video")
+"""Folders beside `core` that repeat some of its recordings, or show them as films."""
+
+_Found = tuple[Parts, str, dict[str, Path]]
+"""A recording's folder, its name, and its files by column."""
 
 _log = logging.getLogger(__name__)
 
@@ -58,9 +65,11 @@ def _find(root: Path, speaker: str | None) -> Iterator[tuple[Recording, str]]:
     found = [
         (parts, stem, files)
         for parts, names in walk(root)
+        if not _repeats_core(root, parts)
         for stem, files in _by_stem(root.joinpath(*parts), names).items()
         if files.keys() & {"tongue", "lips", "parameters"}
     ]
+    found = _synchronised(root, found)
     ids = unique_ids([(*_below_core(parts), stem) for parts, stem, _ in found])
     for name, (parts, stem, files) in zip(ids, found, strict=True):
         streams = {column: files[column] for column in STREAMS if column in files}
@@ -76,6 +85,35 @@ def _find(root: Path, speaker: str | None) -> Iterator[tuple[Recording, str]]:
             who, session = _speaker_and_session(_below_core(parts), speaker)
             text = _prompt(files["text"]) if "text" in files else ""
             yield Recording(name, text, streams, audio=files.get("audio"), speaker=who, session=session), stem
+
+
+def _repeats_core(root: Path, parts: Parts) -> bool:
+    return any(
+        name in _COPIES and root.joinpath(*parts[:at], "core").is_dir() for at, name in enumerate(parts)
+    )
+
+
+def _synchronised(root: Path, found: list[_Found]) -> list[_Found]:
+    """Never pair unsynchronised video. Its session goes if others have video, since all rows must match."""
+
+    def session(parts: Parts) -> str | None:
+        return next((name for name in (root.name, *parts) if name.lower().endswith(_UNSYNCHRONISED)), None)
+
+    sessions = sorted({name for parts, _, _ in found if (name := session(parts))})
+    others = [one for one in found if not session(one[0])]
+    if any("lips" in files for _, _, files in others):
+        for name in sessions:
+            _log.warning(
+                "%s is left out: its video is not synchronised. Import that folder alone for its ultrasound.",
+                name,
+            )
+        return others
+    for parts, _, files in found:
+        if session(parts) and "tongue" in files:
+            files.pop("lips", None)
+    for name in sessions:
+        _log.warning("The video of %s is not synchronised, and is not paired with its ultrasound.", name)
+    return found
 
 
 def _by_stem(folder: Path, names: list[str]) -> dict[str, dict[str, Path]]:
