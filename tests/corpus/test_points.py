@@ -85,7 +85,8 @@ def test_a_confidence_rates_its_own_point(tmp_path, header):
 
 
 def test_one_name_above_a_whole_spline_as_aaa_writes_it(tmp_path):
-    header = 'Prompt|Time of sample in recording|X,Y values of spline "Tongue"|Confidence values of spline "Tongue"'
+    header = 'Prompt|Time of sample in recording|X,Y values of spline "Tongue"'
+    header += '|Confidence values of spline "Tongue"'
     rows = ["a|0|1|10|5|50|100|90", "a|0.01|99|99|7|70|12|90", "a|0.02|3|30|6|60|100|90"]
     stream = open_stream(write_rows(tmp_path / "a.txt", header, *rows))
     assert stream.names == ("x0 tongue", "y0 tongue", "x1 tongue", "y1 tongue")

@@ -123,7 +123,7 @@ def write_interlaced(path, fields, order, codec, pixels, options):
         ("a.ts", ("libx264", "yuv420p", {"flags": "+ildct", "qp": "4"})),
         ("a.mp4", ("libx264", "yuv420p", {"flags": "+ildct", "qp": "4"})),
         ("a.mkv", ("ffv1", "gray", {})),
-        ("a.mkv", ("huffyuv", "yuv422p", {})),
+        ("a.mov", ("v210", "yuv422p10le", {})),
         ("a.mov", ("rawvideo", "uyvy422", {})),
     ],
 )
@@ -151,32 +151,28 @@ def test_a_bare_stream_that_states_no_rate_takes_the_rows(tmp_path):
     assert read_all(stream)[0] == pytest.approx([0, 0.02, 0.04])
 
 
-def remux(source, target, options):
-    with av.open(str(source)) as old, av.open(str(target), "w", options=options) as new:
+@pytest.mark.parametrize("b_frames", ["0", "2"])
+def test_frames_before_the_first_key_frame_keep_their_time(tmp_path, b_frames):
+    how = {**H264, "options": {"qp": "4", "g": "10", "bf": b_frames, "b_strategy": "0", "sc_threshold": "0"}}
+    whole = write_video(tmp_path / "a.avi", moving(30), **how)
+    with av.open(str(whole)) as old, av.open(str(tmp_path / "cut.avi"), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        stream.time_base = Fraction(1, 25)
+        for number, packet in enumerate([packet for packet in old.demux() if packet.size][3:]):
+            packet.stream, packet.pts, packet.dts = stream, number, number
+            new.mux(packet)
+    times, found = read_all(tmp_path / "cut.avi")
+    assert close(found, moving(30)[10:]) and times == pytest.approx(np.arange(7, 27) / 25)
+
+
+@pytest.mark.parametrize("options", [{"movflags": "frag_keyframe+empty_moov"}, {"use_editlist": "0"}])
+def test_b_frames_do_not_delay_a_video_without_an_edit_list(tmp_path, options):
+    whole, path = write_video(tmp_path / "a.mp4", moving(12), **H264), tmp_path / "b.mp4"
+    with av.open(str(whole)) as old, av.open(str(path), "w", options=options) as new:
         stream = new.add_stream_from_template(old.streams.video[0])
         for packet in (packet for packet in old.demux() if packet.size):
             packet.stream = stream
             new.mux(packet)
-    return target
-
-
-@pytest.mark.parametrize("b_frames", ["0", "2"])
-def test_frames_before_the_first_key_frame_keep_their_time(tmp_path, b_frames):
-    how = {**H264, "options": {"qp": "4", "g": "10", "bf": b_frames, "b_strategy": "0", "sc_threshold": "0"}}
-    path = write_video(tmp_path / "a.avi", moving(30), **how)
-    content = bytearray(path.read_bytes())
-    content[content.index(b"\0\0\1\x65") + 3] = 0x0C  # the first key frame becomes filler
-    path.write_bytes(content)
-    times, found = read_all(path)
-    assert close(found, moving(30)[10:]) and times == pytest.approx(np.arange(10, 30) / 25)
-
-
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [("b.mp4", {"movflags": "frag_keyframe+empty_moov"}), ("b.mp4", {"use_editlist": "0"})],
-)
-def test_b_frames_do_not_delay_a_video_without_an_edit_list(tmp_path, name, options):
-    path = remux(write_video(tmp_path / "a.mp4", moving(12), **H264), tmp_path / name, options=options)
     assert read_all(path)[0] == pytest.approx(np.arange(12) / 25)
 
 

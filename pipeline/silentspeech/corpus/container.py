@@ -51,11 +51,12 @@ class Decoding(NamedTuple):
 def open_container(path: Path) -> InputContainer:
     """A local video or sound file."""
     try:
-        return av.open(f"file:{path}", options=_OPTIONS, **_LENIENT)
+        container: InputContainer = av.open(f"file:{path}", "r", options=_OPTIONS, **_LENIENT)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} is truncated, damaged or in no known format ({error.strerror}). Copy or export it again."
         ) from error
+    return container
 
 
 def decode_video(path: Path, rate: float | None = None) -> Decoding:

@@ -80,7 +80,8 @@ def point_columns(table: Table) -> PointColumns:
     axes = {at for at, name in enumerate(header) if _names_axis(name, header)}
     points = {point for at in axes for point in _points_of(header[at])}
     confidences = {at: point for at, name in enumerate(header) if (point := _rated(name, points)) is not None}
-    coordinates, untracked = [], []
+    coordinates: list[int] = []
+    untracked: list[int] = []
     for at, name in enumerate(header):
         if at in confidences:
             continue
