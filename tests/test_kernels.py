@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
+
+from silentspeech import kernels
 
 RAMP = """
 import numpy as np
@@ -31,6 +34,7 @@ def step():
 PROGRAM = """
 import logging, sys
 logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
+{first}
 from lab.ramp import ramp
 {before}
 print(ramp(3).tolist(), "scipy.linalg" in sys.modules)
@@ -47,19 +51,34 @@ def lab(tmp_path):
     return tmp_path / "lab"
 
 
-def run(lab, before="", **changes):
+def run(lab, before="", first="", **changes):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | changes
-    command = [sys.executable, "-B", "-c", PROGRAM.format(before=before)]
+    command = [sys.executable, "-B", "-c", PROGRAM.format(before=before, first=first)]
     return subprocess.check_output(command, text=True, cwd=lab.parent, env=environment)
 
 
 def test_a_kept_kernel_runs_without_the_compiler_until_something_in_it_changes(lab):
     assert run(lab) == COMPILING + "[0, 2, 4] True\n"
-    assert run(lab) == "[0, 2, 4] False\n"
+    assert run(lab) == f"[0, 2, 4] {numba.version_info.short > kernels._NEWEST_TESTED}\n"
     (lab / "steps.py").write_text(STEPS.format(first=0, step=3))
     assert run(lab) == COMPILING + "[0, 3, 6] True\n"
     (lab / "steps.py").write_text(STEPS.format(first=1, step=3))
     assert run(lab) == COMPILING + "[1, 4, 7] True\n"
+
+
+def test_a_later_numba_caches_kernels_by_its_public_interface_alone(lab):
+    later = {"first": "import silentspeech.kernels as k; k._NEWEST_TESTED = (0, 0)"}
+    assert run(lab, **later) == COMPILING + "[0, 2, 4] True\n"
+    assert run(lab, **later) == "[0, 2, 4] True\n"
+    (lab / "steps.py").write_text(STEPS.format(first=1, step=3))
+    assert run(lab, **later) == COMPILING + "[1, 4, 7] True\n"
+
+
+def test_a_change_two_imports_away_is_noticed(lab):
+    (lab / "steps.py").write_text("from lab.deep import FIRST, step")
+    for first, step in ((0, 2), (1, 3)):
+        (lab / "deep.py").write_text(STEPS.format(first=first, step=step))
+        assert run(lab) == COMPILING + f"{[first, first + step, first + 2 * step]} True\n"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the user's cache folder cannot be moved on Windows")

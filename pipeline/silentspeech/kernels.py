@@ -1,143 +1,101 @@
 """The one way in which a numba kernel is declared."""
 
+import functools
 import hashlib
-import inspect
 import logging
-import mmap
-from collections.abc import Callable, Iterator
+import re
+import sys
+from collections.abc import Callable
 from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
-import numpy as np
+import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_log = logging.getLogger(__name__)
+_NEWEST_TESTED = (0, 68)
+"""The last release of numba that `_load_quickly` was tested with. Later ones load in their own way."""
+_COMPILING = "Compiling numerical kernels; this happens once."
+_NOT_CACHED = (
+    "Numerical kernels cannot be saved, so every run compiles them. "
+    "Set NUMBA_CACHE_DIR to a folder that you can write."
+)
+_notices: dict[object, str] = {}
+"""For each kernel, what the user is told when it has to be compiled."""
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Compile on first use, keep the result on disk if possible, and run without the interpreter lock."""
+    """Compile on first use, cache the result on disk if possible, and run without the interpreter lock."""
 
     def declare(function: Function) -> Function:
-        chosen = {"nopython": True, "nogil": True, "error_model": "numpy", **options}
-        dispatcher = _Kernel(function, locals={}, targetoptions=chosen)
-        dispatcher.enable_caching()
-        return cast(Function, dispatcher)
+        # numba checks only the kernel's own file, though callees and constants from others are compiled in.
+        # It names the cache after the function, so the name follows those files.
+        function.__qualname__ += f"_{_source_digest(function.__module__)[:12]}"
+        jit = functools.partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+        try:
+            compiled, notice = jit(cache=True), _COMPILING
+        except RuntimeError:  # no folder can be written
+            compiled, notice = jit(), _NOT_CACHED
+        _notices[compiled] = notice
+        compiled.compile = functools.partial(_compile, compiled.compile)
+        if notice == _COMPILING and numba.version_info.short <= _NEWEST_TESTED:
+            compiled._cache.load_overload = functools.partial(_load_quickly, compiled._cache)
+        return cast(Function, compiled)
 
     return declare
 
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """What `numba.njit` makes, with a cache that is quick to start."""
-
-    def enable_caching(self) -> None:
-        with suppress(RuntimeError):  # no folder can be written
-            self._cache = _Cache(self.py_func)
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Unlike numba's own, it notices changes in other files, and a failing disk only costs time."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba would load the whole compiler, and scipy with it. Finished code needs only the allocator.
-        rtsys.initialize(context)
-        with suppress(OSError):
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            self._save_overload(signature, compiled)
-        except OSError:
-            _notices.not_kept()
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # Installing another release leaves the kept code in place, with the old callees compiled into it.
-        parts = _ingredients(self._py_func, self._py_func.__module__.partition(".")[0], set())
-        return *super()._index_key(signature, codegen), hashlib.sha256(b"\0".join(parts)).hexdigest()
+def _compile(compile_and_save: Callable[[Any], Any], signature: Any) -> Any:
+    """Compile a kernel, so that a full disk only costs time."""
+    try:
+        return compile_and_save(signature)
+    except OSError:
+        _tell_once(_NOT_CACHED)
+        return compile_and_save(signature)  # finds the code in memory
 
 
-def _ingredients(value: Any, package: str, seen: set[FunctionType]) -> Iterator[bytes]:
-    """The constants and the code of `package` that end up in a kernel which uses `value`."""
-    if isinstance(value, CodeType):
-        yield value.co_code + repr(value.co_names).encode()
-        yield from _ingredients(value.co_consts, package, seen)
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from _ingredients(item, package, seen)
-    elif isinstance(value, int | float | str | np.generic):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray):
-        yield value.tobytes()
-    elif isinstance(value, type):
-        yield repr(getattr(value, "_fields", value)).encode()
-    elif callable(value):
-        function = inspect.unwrap(value)
-        if (
-            isinstance(function, FunctionType)
-            and _within(function.__module__, package)
-            and function not in seen
-        ):
-            seen.add(function)
-            yield repr(getattr(value, "targetoptions", None)).encode()
-            yield from _ingredients([function.__code__, *_used(function, package)], package, seen)
+def _load_quickly(cache: Any, signature: Any, context: Any) -> Any:
+    """A kernel from numba's private cache, without the compiler and scipy that numba would import first.
+
+    Those make `ssi decode` of one sentence 17% slower, and finished code needs only the allocator.
+    """
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    with suppress(OSError):
+        return cache._load_overload(signature, context)
 
 
-def _used(function: FunctionType, package: str) -> Iterator[Any]:
-    """The values that a function takes from outside its body."""
-    yield function.__defaults__
-    yield from (cell.cell_contents for cell in function.__closure__ or ())
-    names = list(_names(function.__code__))
-    for value in map(function.__globals__.get, names):
-        if isinstance(value, ModuleType) and _within(value.__name__, package):
-            yield from map(vars(value).get, names)
-        else:
-            yield value
+@functools.cache
+def _source_digest(name: str) -> str:
+    """A hash of a module's source, and of all that it imports from its package outside functions."""
+    module, package = sys.modules[name], name.partition(".")[0]
+    source = Path(module.__file__).read_bytes() if module.__file__ else b""
+    imported = set(re.findall(r"^(?:from|import) ([\w.]+)", source.decode(), re.MULTILINE))
+    if not hasattr(module, "__path__"):  # a package's attributes depend on what else has been imported
+        imported |= {value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)}
+    own = sorted(other for other in imported if other.partition(".")[0] == package)
+    return hashlib.sha256(source + "".join(map(_source_digest, own)).encode()).hexdigest()
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
+@functools.cache
+def _tell_once(notice: str) -> None:
+    # Not a warning: those go into the report, and this says nothing about the results.
+    logging.getLogger(__name__).info(notice)
 
 
-def _within(module: str, package: str) -> bool:
-    return module.partition(".")[0] == package
-
-
-class _Notices(event.Listener):  # type: ignore[misc]
-    """Says once in a process why there is a wait."""
-
-    def __init__(self) -> None:
-        self._told = mmap.mmap(-1, 2)  # shared with forked workers
+class _CompileListener(event.Listener):  # type: ignore[misc]
+    """Tells the user why there is a wait."""
 
     def on_start(self, started: Any) -> None:
-        dispatcher = started.data["dispatcher"]
-        if not isinstance(dispatcher, _Kernel):
-            return
-        if not isinstance(dispatcher._cache, _Cache):
-            self.not_kept()
-        elif not self._told[0]:
-            self._told[0] = 1
-            _log.info("Compiling numerical kernels; this happens once.")
+        if notice := _notices.get(started.data["dispatcher"]):
+            _tell_once(notice)
 
     def on_end(self, _: object) -> None:
-        """The next step's progress shows that it has ended."""
-
-    def not_kept(self) -> None:
-        # Not a warning: those go into the report, and this says nothing about the results.
-        if not self._told[1]:
-            self._told[1] = 1
-            _log.info(
-                "Numerical kernels cannot be saved, so every run compiles them. "
-                "Set NUMBA_CACHE_DIR to a folder that you can write."
-            )
+        """The next step's progress shows that the wait is over."""
 
 
-_notices = _Notices()
-event.register("numba:compile", _notices)
+event.register("numba:compile", _CompileListener())

@@ -13,9 +13,9 @@ from silentspeech.arrays import Doubles, Floats, Ints
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.alignment import Aligner
-from silentspeech.hmm.blocks import pad
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
+from silentspeech.hmm.simd.blocks import pad
 from silentspeech.hmm.trellis import TrellisSearch
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.progress import track

@@ -9,7 +9,6 @@ import numpy as np
 from silentspeech.arrays import Floats, Ints
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.hmm.blocks import Gaussians, pack, pad
 from silentspeech.hmm.frames import padded_frames
 from silentspeech.hmm.graph import (
     CENTRE,
@@ -23,6 +22,7 @@ from silentspeech.hmm.graph import (
     topology,
 )
 from silentspeech.hmm.model import PAUSES, AcousticModel
+from silentspeech.hmm.simd.blocks import Gaussians, pack, pad
 from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, TrellisSearch, find_paths
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 

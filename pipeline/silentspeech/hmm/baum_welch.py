@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.formats.mixtures import Mixtures
-from silentspeech.hmm.blocks import Gaussians, clone_states, pack
-from silentspeech.hmm.frames import FrameFiles, joined, read_plain, summing_batches
+from silentspeech.hmm.frames import padded_frames, summing_batches
 from silentspeech.hmm.graph import CENTRE, LEFT, RIGHT, Topology, state_graph, topology
 from silentspeech.hmm.model import AcousticModel
-from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_blocks, no_sums
+from silentspeech.hmm.simd.blocks import Gaussians, clone_states, pack
+from silentspeech.hmm.simd.moments import Sums, add_blocks
+from silentspeech.hmm.statistics import Statistics, Totals, no_sums
 from silentspeech.hmm.trellis import WIDTH, TrellisSearch, diagonal_band, find_paths
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.kernels import kernel
@@ -75,98 +74,35 @@ class Tally:
         return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
 
-class _Batch(NamedTuple):
-    """Sentences laid end to end, and room for what is found of each."""
-
-    files: FrameFiles
-    phones: Ints
-    phone_starts: Longs
-    last_bands: Ints
-    last_band_starts: Longs
-    bands: Ints
-    band_starts: Longs  # a sentence without a path has no band
-    log_likelihoods: Doubles
-
-
 def accumulate(model: PackedModel, sentences: Sequence[TrainingUtterance]) -> tuple[Sums, Tally]:
     """Forward-backward over a batch: a function for `Workers.map`."""
-    count, files = len(sentences), FrameFiles.of([each.utterance for each in sentences], model.dimensions)
-    phones, last_bands = (
-        joined([each.phones for each in sentences], np.int32),
-        joined([each.band for each in sentences], np.int32),
-    )
-    room = np.empty((len(phones[0]) * int(model.topology.sizes.max()) + 2 * count, 2), np.int32)
-    batch = _Batch(files, *phones, *last_bands, room, np.zeros(count + 1, np.int64), np.zeros(count))
-    search, sums, counted = (
-        TrellisSearch.start(model.gaussians),
-        no_sums(model.gaussians),
-        Tally.empty(model.topology),
-    )
-    work = model.topology, model.flat, search, batch, sums, counted.transitions.ravel(), counted.examples
-    filled = -1
-    while (filled := _add_sentences(*work, filled)) < count:
-        files.fill(sentences[filled].utterance)
-    kept, starts = narrowed(room[: batch.band_starts[-1]]), batch.band_starts.tolist()
-    bands = [kept[start:end] if end > start else None for start, end in pairwise(starts)]
-    frames = int(files.lengths[np.diff(batch.band_starts) > 0].sum())
-    log_likelihood = sum(batch.log_likelihoods.tolist())
-    return sums.trimmed(), replace(counted, log_likelihood=log_likelihood, frames=frames, bands=bands)
+    search, sums = TrellisSearch.start(model.gaussians), no_sums(model.gaussians)
+    tally, log_likelihood, total_frames = Tally.empty(model.topology), 0.0, 0
+    shared = model.topology, model.flat, search, sums, tally.transitions.ravel(), tally.examples
+    read = padded_frames([each.utterance for each in sentences], model.dimensions)
+    for sentence, (utterance, frames) in zip(sentences, read, strict=True):
+        phones, band = sentence.phones.astype(np.int32), sentence.band.astype(np.int32)
+        score, band = _add_sentence(*shared, phones, band, frames, utterance.frames)
+        tally.bands.append(narrowed(band) if len(band) else None)
+        log_likelihood += score
+        total_frames += utterance.frames if len(band) else 0
+    return sums.trimmed(), replace(tally, log_likelihood=log_likelihood, frames=total_frames)
 
 
 @kernel()
-def _add_sentences(
-    layout: Topology,
-    flat: bool,
-    search: TrellisSearch,
-    batch: _Batch,
-    sums: Sums,
-    transitions: Doubles,
-    examples: Longs,
-    filled: int,
-) -> int:
-    """Go on from the sentence whose frames are `filled`, or -1, to the first whose file needs Python.
-
-    A batch is one kernel because threads that take turns at the interpreter slow each other down.
-    """
-    files = batch.files
-    for place in range(max(filled, 0), len(files.lengths)):
-        if place != filled and not read_plain(files, place):
-            return place
-        phones = batch.phones[batch.phone_starts[place] : batch.phone_starts[place + 1]]
-        last_band = batch.last_bands[batch.last_band_starts[place] : batch.last_band_starts[place + 1]]
-        batch.log_likelihoods[place], band = _add_sentence(
-            layout,
-            flat,
-            search,
-            phones,
-            last_band,
-            files.frames,
-            files.lengths[place],
-            sums,
-            transitions,
-            examples,
-        )
-        start = batch.band_starts[place]
-        batch.band_starts[place + 1] = start + len(band)
-        for node in range(len(band)):
-            batch.bands[start + node, 0], batch.bands[start + node, 1] = band[node, 0], band[node, 1]
-    return len(files.lengths)
-
-
-@kernel(inline="always")
 def _add_sentence(
     layout: Topology,
     flat: bool,
     search: TrellisSearch,
+    sums: Sums,
+    transitions: Doubles,
+    examples: Longs,
     phones: Ints,
     last_band: Ints,
     frames: Floats,
     length: int,
-    sums: Sums,
-    transitions: Doubles,
-    examples: Longs,
 ) -> tuple[float, Ints]:
-    """Its log likelihood and its new band, which is empty without a path."""
+    """Accumulate a sentence. Gives its log likelihood and its new band, which is empty without a path."""
     graph = state_graph(layout, phones)
     nodes, no_scores = len(graph.nodes), np.empty((0, 0), np.float32)
     long = nodes > WIDTH // 2

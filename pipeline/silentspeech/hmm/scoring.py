@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Floats, Ints, Longs
 from silentspeech.errors import InputError
 from silentspeech.formats.mixtures import Mixtures
-from silentspeech.hmm.tiles import FRAMES, GAUSSIANS, VALUES, score_tiles
+from silentspeech.hmm.simd.tiles import FRAMES, GAUSSIANS, VALUES, score_tiles
 from silentspeech.kernels import kernel
 
 _LENGTH = 32767.0

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from silentspeech.arrays import Doubles, Ints
-from silentspeech.hmm.blocks import Gaussians, pack
 from silentspeech.hmm.frames import padded_frames, read_frames, summing_batches
 from silentspeech.hmm.model import SILENCE, AcousticModel
-from silentspeech.hmm.statistics import Statistics, Sums, Totals, add_path, no_sums
+from silentspeech.hmm.simd.blocks import Gaussians, pack
+from silentspeech.hmm.simd.moments import Sums
+from silentspeech.hmm.statistics import Statistics, Totals, add_path, no_sums
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.runtime.workers import SERIAL, Workers
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints, Longs
-from silentspeech.hmm.blocks import BLOCK, Gaussians, score_block
 from silentspeech.hmm.graph import ARCS, HIGHEST, LOWEST, STATE, StateGraph
+from silentspeech.hmm.simd.blocks import BLOCK, Gaussians, score_block
+from silentspeech.hmm.simd.moments import NEGLIGIBLE
 from silentspeech.kernels import kernel
 
-NEGLIGIBLE = 1e-4
-"""A state with a lower posterior at a frame is taken to be absent from it."""
 LIKELY = 0.01
 """The posterior from which a frame belongs to a state's band."""
 MARGIN = 1
@@ -22,7 +21,7 @@ WIDTH = 256
 _FIRST_BEAM, _LEAST_BEAM = 1500.0, 200.0
 _KEPT_SHARES = 1024
 """Blocks whose Gaussians' shares are kept for the statistics. Later ones are scored again."""
-_UNHEARD = -16.0
+_LOG_NEGLIGIBLE = -16.0
 """The log of a term that adds nothing to a sum."""
 NO_BAND: Ints = np.zeros((0, 2), np.int32)
 NO_SCORES: Floats = np.zeros((0, 0), np.float32)
@@ -47,7 +46,7 @@ class Posteriors(NamedTuple):
     log_likelihood: float
     blocks: Ints  # (blocks, 2): a state of the model, and the first of `BLOCK` frames
     weights: Floats  # (blocks, BLOCK) the state's posterior at these frames
-    shares: Floats  # (slots, BLOCK, room) from `score_block`, for the first blocks; the last slot is spare
+    shares: Floats  # (slots, BLOCK, stride) from `score_block`, for the first blocks; the last slot is spare
     arcs: Doubles  # (arcs,) how often each was taken
     band: Ints  # (nodes, 2) the frames `start:end` in which to look for each node next time
     path: Ints  # (frames,) the likeliest node at each frame
@@ -125,7 +124,7 @@ def _forward(
     forward, owners = np.empty(capacity, np.float64), np.empty(capacity, np.int32)
     blocks, scores = np.empty((capacity, 2), np.int32), np.empty((capacity, BLOCK), np.float32)
     steps, peaks = np.empty((length + 3, 2), np.int64), np.empty(length + 2, np.float64)
-    shares = np.empty((_KEPT_SHARES + 1, BLOCK, gaussians.room), np.float32)
+    shares = np.empty((_KEPT_SHARES + 1, BLOCK, gaussians.stride), np.float32)
     forward[0] = peaks[0] = peak = 0.0
     steps[0, 0] = steps[0, 1] = 0
     cell, used, base, low, high, leader = 1, 0, 0, 0, 0, 0
@@ -154,7 +153,7 @@ def _forward(
                     other = forward[base + arcs[arc, 0]] + logs[arc]
                     gap = -abs(value - other)
                     value = max(value, other)
-                    if gap > _UNHEARD and not best_path:
+                    if gap > _LOG_NEGLIGIBLE and not best_path:
                         value += math.log(np.float32(1) + math.exp(np.float32(gap)))
             block = latest[node]
             if value > -np.inf and node < last:
@@ -230,7 +229,7 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
                 origin = arcs[arc, 0]
                 if low <= origin <= high:
                     gap = forward[base + origin] + logs[arc] - arrived
-                    if gap > _UNHEARD:
+                    if gap > _LOG_NEGLIGIBLE:
                         share = posterior * math.exp(np.float32(gap))
                         mass[before + origin] += share
                         taken[arc] += share

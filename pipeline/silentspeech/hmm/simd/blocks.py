@@ -12,17 +12,17 @@ import numpy as np
 
 from silentspeech.arrays import Floats, Ints
 from silentspeech.formats.mixtures import Mixtures
-from silentspeech.hmm.lanes import (
+from silentspeech.hmm.simd.lanes import (
     LANES,
     add,
     aligned,
+    broadcast,
     largest,
     load,
     maximum,
     multiply,
     multiply_add,
     prefetch,
-    spread,
     store,
     subtract,
     total,
@@ -31,9 +31,9 @@ from silentspeech.hmm.lanes import (
 from silentspeech.kernels import kernel
 
 BLOCK = 4
-_FAINT = -24.0
+_LOG_MIN_POSTERIOR = -24.0
 """The log of a share of a mixture that float32 cannot tell from none."""
-_NOTHING = -3e38
+_LOG_ZERO = -3e38
 
 
 class Gaussians(NamedTuple):
@@ -43,7 +43,7 @@ class Gaussians(NamedTuple):
     sources: Ints  # (states,) the row of each state's first Gaussian below; clones share rows
     terms: Floats  # (gaussians, padded dimensions / LANES, 2, LANES): scales, then shifts
     constants: Floats  # (gaussians,), with the log weight
-    room: int  # the most Gaussians in a state, in whole lanes
+    stride: int  # the most Gaussians in a state, in whole lanes
 
 
 def pack(mixtures: Mixtures) -> Gaussians:
@@ -55,8 +55,8 @@ def pack(mixtures: Mixtures) -> Gaussians:
     constants = np.log(scales, out=scales).sum(axis=1, dtype=np.float64) - 0.5 * width * math.log(math.pi)
     constants += np.log(np.maximum(mixtures.weights, 1e-30))
     offsets = np.array(mixtures.offsets, np.int32)
-    room = whole_lanes(int(np.diff(offsets).max()))
-    return Gaussians(offsets, offsets[:-1], terms, constants.astype(np.float32), room)
+    stride = whole_lanes(int(np.diff(offsets).max()))
+    return Gaussians(offsets, offsets[:-1], terms, constants.astype(np.float32), stride)
 
 
 @kernel(_nrt=False)
@@ -74,14 +74,14 @@ def clone_states(gaussians: Gaussians, states: Ints) -> Gaussians:
     return gaussians._replace(offsets=offsets, sources=gaussians.sources[states])
 
 
-def room_for(frames: int, dimensions: int) -> Floats:
+def frame_buffer(frames: int, dimensions: int) -> Floats:
     """Zeros that hold `frames` for the kernels: rows of whole lanes, and a last block that can run over."""
     return aligned(np.zeros, frames + BLOCK - 1, whole_lanes(dimensions))
 
 
 def pad(frames: Floats) -> Floats:
     """(T, dimensions) frames as the kernels read them."""
-    padded = room_for(*frames.shape)
+    padded = frame_buffer(*frames.shape)
     padded[: len(frames), : frames.shape[1]] = frames
     return padded
 
@@ -98,17 +98,17 @@ def score_block(
 ) -> None:
     """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores`.
 
-    `shares[frame]`, (BLOCK, room), receives each Gaussian's share of a mixture of more than one.
+    `shares[frame]`, (BLOCK, stride), receives each Gaussian's share of a mixture of more than one.
     Meanwhile the `following` state is fetched from memory, which takes as long as the arithmetic.
     """
-    terms, width, room = gaussians.terms, frames.shape[1], gaussians.room
+    terms, width, stride = gaussians.terms, frames.shape[1], gaussians.stride
     first, count = gaussians.sources[state], gaussians.offsets[state + 1] - gaussians.offsets[state]
     ahead = 2 * width * (gaussians.sources[following] - first)
     for frame in range(BLOCK):
-        store(shares, frame * room + (count - 1) // LANES * LANES, spread(_NOTHING))
+        store(shares, frame * stride + (count - 1) // LANES * LANES, broadcast(_LOG_ZERO))
     for gaussian in range(count):
         term, place = 2 * width * (first + gaussian), int(start) * width
-        a = b = c = d = spread(0)
+        a = b = c = d = broadcast(0)
         for _ in range(width // LANES):
             prefetch(terms, term + ahead)
             prefetch(terms, term + ahead + LANES)
@@ -133,22 +133,25 @@ def score_block(
             scores[frame] = shares[frame, 0]
         return
     for frame in range(BLOCK):
-        places = range(frame * room, frame * room + count, LANES)
-        peaks, sums = spread(_NOTHING), spread(0)
+        places = range(frame * stride, frame * stride + count, LANES)
+        peaks, sums = broadcast(_LOG_ZERO), broadcast(0)
         for place in places:
             peaks = maximum(peaks, load(shares, place))
         peak = largest(peaks)
         for place in places:
             # exp(x) as the 32nd power of a Taylor series in x / 32.
-            x = multiply(maximum(subtract(load(shares, place), spread(peak)), spread(_FAINT)), spread(1 / 32))
-            power = multiply_add(x, spread(1 / 720), spread(1 / 120))
+            x = multiply(
+                maximum(subtract(load(shares, place), broadcast(peak)), broadcast(_LOG_MIN_POSTERIOR)),
+                broadcast(1 / 32),
+            )
+            power = multiply_add(x, broadcast(1 / 720), broadcast(1 / 120))
             for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-                power = multiply_add(power, x, spread(coefficient))
+                power = multiply_add(power, x, broadcast(coefficient))
             for _ in range(5):
                 power = multiply(power, power)
             store(shares, place, power)
             sums = add(sums, power)
         mass = total(sums)
         for place in places:
-            store(shares, place, multiply(load(shares, place), spread(np.float32(1) / mass)))
+            store(shares, place, multiply(load(shares, place), broadcast(np.float32(1) / mass)))
         scores[frame] = peak + math.log(mass)
