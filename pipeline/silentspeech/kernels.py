@@ -77,7 +77,7 @@ def _source_digest(name: str) -> str:
     imported = set(re.findall(r"^(?:from|import) ([\w.]+)", source.decode(), re.MULTILINE))
     if not hasattr(module, "__path__"):  # a package's attributes depend on what else has been imported
         imported |= {value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)}
-    own = sorted(other for other in imported if other.partition(".")[0] == package)
+    own = sorted(other for other in imported & set(sys.modules) if other.partition(".")[0] == package)
     return hashlib.sha256(source + "".join(map(_source_digest, own)).encode()).hexdigest()
 
 

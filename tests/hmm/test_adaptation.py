@@ -5,7 +5,7 @@ from scipy.stats import norm
 
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm import adaptation
-from silentspeech.hmm.adaptation import estimate_transform, gaussian_shares
+from silentspeech.hmm.adaptation import estimate_fmllr, gaussian_posteriors
 
 
 def mixtures(random, sizes):
@@ -24,7 +24,7 @@ def test_shares_follow_bayes_rule():
     joint = model.weights * norm.pdf(frames[:, None], model.means, model.variances**0.5).prod(axis=2)
     joint *= np.repeat(np.arange(3), [2, 1, 3]) == states[:, None]
     expected = joint / joint.sum(axis=1, keepdims=True)
-    assert gaussian_shares(model, frames, states).toarray() == pytest.approx(expected, abs=1e-5)
+    assert gaussian_posteriors(model, frames, states).toarray() == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_map_is_the_likeliest_one(monkeypatch):
@@ -39,7 +39,7 @@ def test_the_map_is_the_likeliest_one(monkeypatch):
         fit = norm.logpdf(frames @ matrix.T + offset, model.means[states], model.variances[states] ** 0.5)
         return -fit.sum(axis=1).mean() - np.linalg.slogdet(matrix)[1]
 
-    found = estimate_transform(model, [(frames, gaussian_shares(model, frames, states))], np.eye(3, 4))
+    found = estimate_fmllr(model, [(frames, gaussian_posteriors(model, frames, states))], np.eye(3, 4))
     assert found.ravel() == pytest.approx(minimize(cost, np.eye(3, 4).ravel()).x, abs=2e-3)
 
 
@@ -47,5 +47,5 @@ def test_two_frames_hardly_move_the_map():
     random = np.random.default_rng(2)
     model, states = mixtures(random, [1] * 4), np.array([0, 3])
     frames = model.means[states] + 0.3
-    found = estimate_transform(model, [(frames, gaussian_shares(model, frames, states))], np.eye(3, 4))
+    found = estimate_fmllr(model, [(frames, gaussian_posteriors(model, frames, states))], np.eye(3, 4))
     assert np.abs(found - np.eye(3, 4)).max() < 0.3

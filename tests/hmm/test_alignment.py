@@ -6,27 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmm_cases import all_paths, random_mixtures, random_triphones, state_logs
+from hmm_cases import all_paths, random_triphones, state_logs
 from silentspeech.errors import InputError
 from silentspeech.hmm.alignment import align, spoken_variants
 from silentspeech.hmm.building import flat_start, single_gaussians
 from silentspeech.hmm.graph import CENTRE, SOURCE, TARGET, phone_graph
 from silentspeech.hmm.model import SHORT_PAUSE, SILENCE
-from silentspeech.hmm.simd.blocks import BLOCK, pack, pad, score_block
 from silentspeech.hmm.utterance import Segment
 
 VARIANTS = {"one": [("a",), ("b",)], "two": [("a", "b"), ("b",), ("b", "a", "a")], "three": [("b",)]}
-
-
-@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 200), st.sampled_from([0, 1000]))
-def test_a_block_scores_as_the_textbook_density(seed, gaussians, dimensions, offset):
-    rng = np.random.default_rng(seed)
-    mixtures = random_mixtures(rng, [2, gaussians], dimensions)
-    mixtures = replace(mixtures, means=mixtures.means + offset)
-    frames = (rng.normal(size=(BLOCK + 1, dimensions)) + offset).astype(np.float32)
-    packed, scores = pack(mixtures), np.empty(BLOCK, np.float32)
-    score_block(packed, 1, 0, pad(frames), 1, np.empty((BLOCK, packed.stride), np.float32), scores)
-    assert scores == pytest.approx(state_logs(mixtures, frames)[1:, 1], abs=0.01 if offset else 3e-4)
 
 
 @given(

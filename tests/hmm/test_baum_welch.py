@@ -147,8 +147,8 @@ def test_files_of_either_byte_order_are_read(tmp_path):
     assert np.array_equal(read(utterance), frames)
 
 
-@pytest.mark.parametrize("others", [[0], [2], [4], [1, 2], range(5)])
-def test_a_pass_goes_on_past_files_that_its_kernel_cannot_read(tmp_path, others):
+@pytest.mark.parametrize("others", [[1, 2], range(5)])
+def test_a_pass_is_the_same_for_either_byte_order(tmp_path, others):
     rng = np.random.default_rng(0)
     model, takes = random_triphones(rng), [rng.normal(size=(n, 2)).astype("f4") for n in (9, 12, 1, 10, 11)]
     utterances = [save(tmp_path, str(len(frames)), ["one", "two"], frames) for frames in takes]

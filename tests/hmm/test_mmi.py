@@ -28,9 +28,9 @@ def case(tmp_path):
 
 def posteriors(mixtures, frames, states):
     """Of each frame's own state and those of other phones."""
-    own, rival = np.eye(9)[states], PHONE_OF_STATE[states, None] != PHONE_OF_STATE
-    priors = (np.bincount(states) + 1) * (own + np.exp(mmi.BOOST) * rival)
-    weighted = priors * softmax(mmi.SCALE * state_logs(mixtures, frames), axis=1)
+    own, competitor = np.eye(9)[states], PHONE_OF_STATE[states, None] != PHONE_OF_STATE
+    priors = (np.bincount(states) + 1) * (own + np.exp(mmi.BOOST) * competitor)
+    weighted = priors * softmax(mmi.ACOUSTIC_SCALE * state_logs(mixtures, frames), axis=1)
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
@@ -40,12 +40,12 @@ def test_a_pass_is_extended_baum_welch(case, monkeypatch):
     model, utterances, paths, frames = case
     old, frames, states = model.mixtures, np.vstack(frames), np.concatenate(paths)
     owner = np.repeat(np.arange(9), np.diff(old.offsets))
-    shares = np.exp(gaussian_logs(old, frames) - state_logs(old, frames)[:, owner])
-    weights = shares * (np.eye(9)[states] - posteriors(old, frames, states))[:, owner]
-    inertia = mmi.CAUTION * -weights.clip(max=0).sum(axis=0)[:, None] + mmi.INERTIA
-    total = weights.sum(axis=0)[:, None] + inertia
-    means = (weights.T @ frames + inertia * old.means) / total
-    variances = (weights.T @ frames**2 + inertia * (old.variances + old.means**2)) / total - means**2
+    components = np.exp(gaussian_logs(old, frames) - state_logs(old, frames)[:, owner])
+    weights = components * (np.eye(9)[states] - posteriors(old, frames, states))[:, owner]
+    smoothing = mmi.EBW_E * -weights.clip(max=0).sum(axis=0)[:, None] + mmi.EBW_TAU
+    total = weights.sum(axis=0)[:, None] + smoothing
+    means = (weights.T @ frames + smoothing * old.means) / total
+    variances = (weights.T @ frames**2 + smoothing * (old.variances + old.means**2)) / total - means**2
 
     new = train_mmi(model, utterances, paths, 1).mixtures
     assert new.means == pytest.approx(means, abs=1e-3)

@@ -6,7 +6,7 @@ from scipy.linalg import eigh, subspace_angles
 
 from hmm_cases import save
 from silentspeech.features.projection import splice
-from silentspeech.hmm.transforms import Window, diagonalising, train_lda_mllt
+from silentspeech.hmm.transforms import Window, mllt_matrix, train_lda_mllt
 from silentspeech.runtime.workers import Threads
 
 STATES = 7
@@ -66,7 +66,7 @@ def test_mllt_undoes_a_mixing_of_diagonal_covariances():
     rng = np.random.default_rng(1)
     mixing = rng.normal(size=(5, 5))
     covariances = np.array([mixing * spread @ mixing.T for spread in rng.lognormal(size=(20, 5))])
-    matrix = diagonalising(covariances, rng.uniform(10, 100, 20))
+    matrix = mllt_matrix(covariances, rng.uniform(10, 100, 20))
     for found in matrix @ covariances @ matrix.T:
         deviations = np.sqrt(np.diag(found))
         assert found / np.outer(deviations, deviations) == pytest.approx(np.eye(5), abs=0.01)

@@ -103,13 +103,13 @@ def test_streaming_equals_batch(seed, cuts):
     assert search.finish(2) == decoder.decode(frames, scorer, WEIGHTS[0], 2)
 
 
-def test_running_out_of_room_changes_nothing(monkeypatch):
+def test_running_out_of_buffers_changes_nothing(monkeypatch):
     scores = np.random.default_rng(0).normal(0, 4, (700, STATES))
-    roomy = trigram_decoder().decode(scores, GIVEN, WEIGHTS[1])
-    monkeypatch.setattr(sentence, "_FIRST_ROOM", 2)
-    monkeypatch.setattr(sentence, "_FIRST_TRAIL", 2)
-    assert len(roomy.words) > 50
-    assert trigram_decoder().decode(scores, GIVEN, WEIGHTS[1]) == roomy
+    unbounded = trigram_decoder().decode(scores, GIVEN, WEIGHTS[1])
+    monkeypatch.setattr(sentence, "_FIRST_TOKENS", 2)
+    monkeypatch.setattr(sentence, "_FIRST_BACKPOINTERS", 2)
+    assert len(unbounded.words) > 50
+    assert trigram_decoder().decode(scores, GIVEN, WEIGHTS[1]) == unbounded
 
 
 def test_words_appear_before_the_sentence_ends():

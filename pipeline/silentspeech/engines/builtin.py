@@ -26,8 +26,8 @@ _ALIGNED_AT_ONCE = 50
 
 
 @dataclass
-class _Memory:
-    """What the engine keeps of a training set between passes."""
+class _TrainingState:
+    """A training set's chosen pronunciations and bands, which are kept between passes."""
 
     phones: tuple[str, ...]
     sentences: list[TrainingUtterance]
@@ -38,11 +38,11 @@ class BuiltinEngine:
 
     def __init__(self, workers: Workers = SERIAL) -> None:
         self._workers = workers
-        self._memories: WeakKeyDictionary[TrainingSet, _Memory] = WeakKeyDictionary()
+        self._states: WeakKeyDictionary[TrainingSet, _TrainingState] = WeakKeyDictionary()
 
     def initialise(self, phones: Sequence[str], data: TrainingSet, variance_floor: float) -> AcousticModel:
         """See `Engine.initialise`."""
-        self._memories.pop(data, None)
+        self._states.pop(data, None)
         return building.flat_start(phones, *global_moments(data.utterances, self._workers), variance_floor)
 
     def seed(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
@@ -77,12 +77,14 @@ class BuiltinEngine:
     def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
         """See `Engine.expand`. Pronunciations are chosen by alignment first."""
         pronouncer = Pronouncer(model.phones, data.lexicon)
-        doubtful = [
+        ambiguous = [
             each
             for each in data.utterances
             if any(len(word) > 1 for word in pronouncer.pronounce(each.words))
         ]
-        self._choose(model, data, dict(zip(doubtful, self.align(model, doubtful, data.lexicon), strict=True)))
+        self._choose(
+            model, data, dict(zip(ambiguous, self.align(model, ambiguous, data.lexicon), strict=True))
+        )
         return self._clone(model, data)
 
     def tie(
@@ -127,12 +129,12 @@ class BuiltinEngine:
         return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
 
     def _clone(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
-        return building.clone_triphones(model, (each.phones for each in self._memories[data].sentences))
+        return building.clone_triphones(model, (each.phones for each in self._states[data].sentences))
 
     def _gather(self, model: AcousticModel, data: TrainingSet, untied: bool) -> tuple[Statistics, Tally]:
-        if data not in self._memories or self._memories[data].phones != model.phones:
+        if data not in self._states or self._states[data].phones != model.phones:
             self._choose(model, data, {})
-        sentences = self._memories[data].sentences
+        sentences = self._states[data].sentences
         # Single Gaussians still move their boundaries too far in a pass for a band.
         if len(model.mixtures.weights) == model.mixtures.states:
             for sentence in sentences:
@@ -152,4 +154,4 @@ class BuiltinEngine:
             chosen = spoken_variants(model, found) if found else [word[0] for word in words]
             graph = phone_graph([[each] for each in chosen], model.cross_word)
             sentences.append(TrainingUtterance(utterance, narrowed(graph), NO_BAND))
-        self._memories[data] = _Memory(model.phones, sentences)
+        self._states[data] = _TrainingState(model.phones, sentences)

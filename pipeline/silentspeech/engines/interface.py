@@ -29,7 +29,7 @@ class Pass:
 
     model: AcousticModel
     log_likelihood: float
-    """A frame, under the model that went in."""
+    """The mean log likelihood of a frame, under the model that went in."""
     occupancy: Doubles
     """(states,) the frames that each state took."""
     skipped: tuple[str, ...]

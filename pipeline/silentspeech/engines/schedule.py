@@ -22,11 +22,11 @@ from silentspeech.progress import track
 log = logging.getLogger(__name__)
 
 VARIANCE_FLOOR = 0.01
-"""As a share of the variance of all frames."""
+"""The least variance, as a share of that of all frames."""
 EARLY_FRAMES = 60_000
-"""Enough for monophones of one Gaussian."""
+"""Frames that suffice for monophones of one Gaussian."""
 EARLY_EXAMPLES = 20
-"""Of each phone among these frames, if the corpus has so many."""
+"""Examples of each phone among these frames, if the corpus has so many."""
 FLAT_PASSES, MONOPHONE_PASSES, TIED_PASSES, FINAL_PASSES = 6, 4, 1, 3
 FRAMES_AT_UNIT_GAIN = 10_000
 """Unless it is set, the gain that a split needs grows as the root of the frames, and so do the states."""
@@ -101,7 +101,7 @@ class Training:
         self.examples = Counter(phone for each in usable for phone in _phones(each, data))
         """How often each phone occurs in them."""
         self.sample = _early_sample(self.data, self.examples)
-        """Enough of them for monophones."""
+        """The sentences that monophones learn from."""
 
     def monophones(self, phones: Sequence[str]) -> AcousticModel:
         """Monophones of one Gaussian, from the `sample`."""

@@ -22,26 +22,26 @@ from silentspeech.progress import track
 from silentspeech.runtime.workers import Workers, batches
 
 ROUNDS = 4
-"""Of aligning and estimating the map."""
+"""Rounds of aligning and estimating the fMLLR transform."""
 MAP_FRAMES = 10.0
-"""What a trained mean weighs against new frames."""
+"""The weight of a trained mean against new frames: τ of MAP."""
 PRIOR_FRAMES = 5.0
-"""For each dimension, frames of the model's own that hold the map near the identity."""
-MAPPING_FRAMES = 40_000
-"""More would hardly change the map; the means learn from all."""
+"""For each dimension, frames of the model's own that hold the transform near the identity."""
+FMLLR_FRAMES = 40_000
+"""The most frames for fMLLR. More would hardly change the transform; the means learn from all."""
 _TEMPO_PHONES = 100
-"""Fewer tell nothing sure of the tempo."""
+"""The fewest phones from which the tempo is estimated."""
 _SWEEPS = 20
 _BATCH = 16
 _GAUSSIANS = 128
-"""Whose scatter matrices are held at a time."""
+"""Gaussians whose scatter matrices are held at a time."""
 _NEGLIGIBLE = 1e-9
-"""A share of a frame that single precision would lose."""
+"""A posterior that single precision would lose."""
 
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
-    """The new model expects `frames @ transform[:, :-1].T + transform[:, -1]`."""
+    """An adapted model, which expects `frames @ transform[:, :-1].T + transform[:, -1]`."""
 
     model: AcousticModel
     transform: Doubles
@@ -52,57 +52,57 @@ class Adapted:
     """How many times faster the phones are said than the model expects."""
 
 
-class _Taken(NamedTuple):
+class _AlignedFrames(NamedTuple):
     """An aligned utterance."""
 
     frames: Floats
-    """As stored."""
-    shares: csr_array
-    """Their `gaussian_shares` once they are mapped."""
+    """The frames before the transform."""
+    posteriors: csr_array
+    """The `gaussian_posteriors` of the transformed frames."""
     phones: tuple[Segment, ...]
 
 
 def adapt_acoustic(
     model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon, workers: Workers
 ) -> Adapted:
-    """Align, estimate the map, and repeat; then move each mean towards the frames that it takes."""
+    """Align, estimate the fMLLR transform, and repeat; then adapt the means by MAP."""
     mixtures, aligner = model.mixtures, Aligner.prepare(model, lexicon)
     transform = np.eye(mixtures.dimensions, mixtures.dimensions + 1)
-    sample = batches(utterances[:: -(-sum(one.frames for one in utterances) // MAPPING_FRAMES)], _BATCH)
+    sample = batches(utterances[:: -(-sum(one.frames for one in utterances) // FMLLR_FRAMES)], _BATCH)
     for _ in track(range(ROUNDS), "Adapting", ROUNDS):
-        found = list(workers.map(_take, (aligner, mixtures, transform), sample))
-        if pairs := [(one.frames, one.shares) for batch in found for one in batch if one]:
-            transform = estimate_transform(mixtures, pairs, transform)
+        found = list(workers.map(_align_batch, (aligner, mixtures, transform), sample))
+        if pairs := [(one.frames, one.posteriors) for batch in found for one in batch if one]:
+            transform = estimate_fmllr(mixtures, pairs, transform)
 
     counts, sums, skipped = np.zeros(len(mixtures.weights)), np.zeros(mixtures.means.shape), []
-    found_all = workers.map(_take, (aligner, mixtures, transform), batches(utterances, _BATCH))
-    spoken: list[Segment] = []
+    found_all = workers.map(_align_batch, (aligner, mixtures, transform), batches(utterances, _BATCH))
+    segments: list[Segment] = []
     for utterance, one in zip(utterances, chain.from_iterable(found_all), strict=True):
         if one is None:
             skipped.append(utterance.id)
         else:
-            met = np.unique(one.shares.indices)
-            counts[met] += one.shares[:, met].sum(axis=0)
-            sums[met] += one.shares[:, met].T @ _mapped(one.frames, transform)
-            spoken += (phone for phone in one.phones if phone.label not in PAUSES)
+            met = np.unique(one.posteriors.indices)
+            counts[met] += one.posteriors[:, met].sum(axis=0)
+            sums[met] += one.posteriors[:, met].T @ _transformed(one.frames, transform)
+            segments += (phone for phone in one.phones if phone.label not in PAUSES)
     means = (MAP_FRAMES * mixtures.means + sums) / (MAP_FRAMES + counts[:, None])
     adapted = replace(model, mixtures=replace(mixtures, means=means.astype(np.float32)))
-    return Adapted(adapted, transform, skipped, tempo(model, spoken))
+    return Adapted(adapted, transform, skipped, tempo(model, segments))
 
 
-def tempo(model: AcousticModel, spoken: Sequence[Segment]) -> float:
+def tempo(model: AcousticModel, segments: Sequence[Segment]) -> float:
     """The frames that the model's transitions expect of these phones, over those that they took."""
     expected = {}
     for phone, unit in zip(model.phones, model.units[SILENCE, :, SILENCE], strict=True):
         matrix = model.transitions[model.unit_transitions[unit]]
         inner = matrix[1:-1, 1:-1]
         expected[phone] = float(matrix[0, 1:-1] @ np.linalg.inv(np.eye(len(inner)) - inner).sum(axis=1))
-    taken = sum(phone.end - phone.start for phone in spoken)
-    return sum(expected[phone.label] for phone in spoken) / taken if len(spoken) >= _TEMPO_PHONES else 1.0
+    taken = sum(phone.end - phone.start for phone in segments)
+    return sum(expected[phone.label] for phone in segments) / taken if len(segments) >= _TEMPO_PHONES else 1.0
 
 
-def gaussian_shares(mixtures: Mixtures, frames: Floats, states: Ints) -> csr_array:
-    """(frames, gaussians): how each frame divides among the Gaussians of its state."""
+def gaussian_posteriors(mixtures: Mixtures, frames: Floats, states: Ints) -> csr_array:
+    """(frames, gaussians): the posterior of each Gaussian within the frame's state."""
     sizes = np.diff(mixtures.offsets)[states]
     edges = np.concatenate([[0], np.cumsum(sizes)])
     times = np.repeat(np.arange(len(frames)), sizes)
@@ -110,31 +110,29 @@ def gaussian_shares(mixtures: Mixtures, frames: Floats, states: Ints) -> csr_arr
     variances = mixtures.variances[own]
     distances = ((frames[times] - mixtures.means[own]) ** 2 / variances + np.log(variances)).sum(axis=1)
     scores = np.log(np.maximum(mixtures.weights[own], 1e-30)) - distances / 2
-    shares = np.exp(scores - np.maximum.reduceat(scores, edges[:-1])[times])
-    shares /= np.add.reduceat(shares, edges[:-1])[times]
-    return csr_array((shares, own, edges), shape=(len(frames), len(mixtures.weights)))
+    posteriors = np.exp(scores - np.maximum.reduceat(scores, edges[:-1])[times])
+    posteriors /= np.add.reduceat(posteriors, edges[:-1])[times]
+    return csr_array((posteriors, own, edges), shape=(len(frames), len(mixtures.weights)))
 
 
-def estimate_transform(
-    mixtures: Mixtures, taken: Sequence[tuple[Floats, csr_array]], start: Doubles
-) -> Doubles:
-    """The likeliest affine map of (frames, their `gaussian_shares`), Jacobian included, a row at a time."""
+def estimate_fmllr(mixtures: Mixtures, taken: Sequence[tuple[Floats, csr_array]], start: Doubles) -> Doubles:
+    """The fMLLR transform for pairs of frames and `gaussian_posteriors`, estimated a row at a time."""
     size = mixtures.dimensions
     precisions = 1 / mixtures.variances.astype(np.float64)
-    shares = vstack([shares for _, shares in taken], format="csc")
-    counts = shares.sum(axis=0, dtype=np.float64)
+    posteriors = vstack([posteriors for _, posteriors in taken], format="csc")
+    counts = posteriors.sum(axis=0, dtype=np.float64)
     met = np.flatnonzero(counts > 1e-3)
     prior = PRIOR_FRAMES * size * counts[met] / counts[met].sum()
     # The prior's frames lie at the means, with the model's own spread.
     at_means = csc_array((prior, (np.arange(len(met)), met)), shape=(len(met), len(counts)))
-    shares = vstack([shares, at_means], format="csc")
+    posteriors = vstack([posteriors, at_means], format="csc")
     points = np.concatenate([*(frames for frames, _ in taken), mixtures.means[met]]).astype(np.float64)
     points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
     spread = np.pad((prior[:, None] * precisions[met]).T @ mixtures.variances[met], ((0, 0), (0, 1)))
-    linear, total = (precisions * mixtures.means).T @ (shares.T @ points), counts.sum() + prior.sum()
+    linear, total = (precisions * mixtures.means).T @ (posteriors.T @ points), counts.sum() + prior.sum()
 
     # Symmetric matrices are kept as one triangle, as BLAS packs them, which halves the work on them.
-    inverses = _scatters(points, shares, precisions)
+    inverses = _scatters(points, posteriors, precisions)
     inverses[:, np.cumsum(np.arange(1, size + 2)) - 1] += spread
     for inverse in inverses:
         factor, _ = lapack.dpotrf(lapack.dtpttr(size + 1, inverse)[0], overwrite_a=True)
@@ -156,37 +154,41 @@ def estimate_transform(
     return transform
 
 
-def _scatters(points: Doubles, shares: csc_array, precisions: Doubles) -> Doubles:
-    """For each dimension, the packed Σ share × precision × point pointᵀ over points and Gaussians.
+def _scatters(points: Doubles, posteriors: csc_array, precisions: Doubles) -> Doubles:
+    """For each dimension, the packed Σ posterior × precision × point pointᵀ over points and Gaussians.
 
     Each Gaussian's points are summed once, and then serve every dimension.
     """
     lower = np.flatnonzero(np.tri(points.shape[1]))
     sums = np.zeros((precisions.shape[1], len(lower)))
-    shares = shares * (shares > _NEGLIGIBLE)
-    for gaussians in batches(np.flatnonzero(np.diff(shares.indptr)).tolist(), _GAUSSIANS):
+    posteriors = posteriors * (posteriors > _NEGLIGIBLE)
+    for gaussians in batches(np.flatnonzero(np.diff(posteriors.indptr)).tolist(), _GAUSSIANS):
         own = np.empty((len(gaussians), len(lower)))
         for scatter, gaussian in zip(own, gaussians, strict=True):
-            span = slice(*shares.indptr[gaussian : gaussian + 2])
-            scaled = points[shares.indices[span]] * np.sqrt(shares.data[span, None])
+            span = slice(*posteriors.indptr[gaussian : gaussian + 2])
+            scaled = points[posteriors.indices[span]] * np.sqrt(posteriors.data[span, None])
             scatter[:] = (scaled.T @ scaled).ravel()[lower]
         sums += precisions[gaussians].T @ own
     return sums
 
 
-def _mapped(frames: Floats, transform: Doubles) -> Floats:
+def _transformed(frames: Floats, transform: Doubles) -> Floats:
     return np.asarray(frames @ transform[:, :-1].T + transform[:, -1], np.float32)
 
 
-def _take(shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]) -> list[_Taken | None]:
+def _align_batch(
+    shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]
+) -> list[_AlignedFrames | None]:
     aligner, mixtures, transform = shared
-    search = TrellisSearch.start(aligner.gaussians, best_path=True)
-    taken: list[_Taken | None] = []
+    search = TrellisSearch.start(aligner.gaussians, viterbi=True)
+    taken: list[_AlignedFrames | None] = []
     for utterance in utterances:
         frames = read_frames(utterance, mixtures.dimensions)
-        mapped = _mapped(frames, transform)
-        path = aligner.align(search, utterance.words, pad(mapped), len(mapped))
+        transformed = _transformed(frames, transform)
+        path = aligner.align(search, utterance.words, pad(transformed), len(transformed))
         taken.append(
-            _Taken(frames, gaussian_shares(mixtures, mapped, path.states), path.phones) if path else None
+            _AlignedFrames(frames, gaussian_posteriors(mixtures, transformed, path.states), path.phones)
+            if path
+            else None
         )
     return taken

@@ -23,7 +23,7 @@ from silentspeech.hmm.graph import (
 )
 from silentspeech.hmm.model import PAUSES, AcousticModel
 from silentspeech.hmm.simd.blocks import Gaussians, pack, pad
-from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, TrellisSearch, find_paths
+from silentspeech.hmm.trellis import NO_BAND, NO_SCORES, TrellisSearch, forward_backward
 from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 
 
@@ -55,7 +55,7 @@ class Aligner:
         """Align the first `length` of the padded `frames`."""
         phones = phone_graph(self.pronouncer.pronounce(words), self.cross_word)
         graph = state_graph(self.topology, phones)
-        found = find_paths(search, graph, frames, length, NO_BAND, scores)
+        found = forward_backward(search, graph, frames, length, NO_BAND, scores)
         if found is None:
             return None
         rows = graph.nodes[found.path, ROW]
@@ -89,19 +89,19 @@ def align(
         )
     scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
     return aligner.align(
-        TrellisSearch.start(aligner.gaussians, best_path=True), words, pad(frames), len(frames), scores
+        TrellisSearch.start(aligner.gaussians, viterbi=True), words, pad(frames), len(frames), scores
     )
 
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:
     """Align utterances from their files: a function for `Workers.map`."""
-    search = TrellisSearch.start(aligner.gaussians, best_path=True)
+    search = TrellisSearch.start(aligner.gaussians, viterbi=True)
     read = padded_frames(utterances, aligner.dimensions)
     return [aligner.align(search, each.words, frames, each.frames) for each, frames in read]
 
 
 def spoken_variants(model: AcousticModel, alignment: Alignment) -> list[tuple[int, ...]]:
-    """The pronunciation that each word took, as places among the model's phones."""
+    """The pronunciation that each word took, as indices into the model's phones."""
     starts = [phone.start for phone in alignment.phones]
     spans = [
         alignment.phones[bisect_left(starts, w.start) : bisect_left(starts, w.end)] for w in alignment.words

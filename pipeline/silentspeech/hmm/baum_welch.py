@@ -13,7 +13,7 @@ from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.simd.blocks import Gaussians, clone_states, pack
 from silentspeech.hmm.simd.moments import Sums, add_blocks
 from silentspeech.hmm.statistics import Statistics, Totals, no_sums
-from silentspeech.hmm.trellis import WIDTH, TrellisSearch, diagonal_band, find_paths
+from silentspeech.hmm.trellis import WIDTH, TrellisSearch, diagonal_band, forward_backward
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.kernels import kernel
 from silentspeech.runtime.workers import Workers
@@ -49,7 +49,7 @@ class PackedModel:
     gaussians: Gaussians
     dimensions: int
     flat: bool
-    """All states are alike, so no beam can follow the speech."""
+    """Whether all states are alike, so no beam can follow the speech."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +57,17 @@ class Tally:
     """What a pass counts besides the Gaussians' statistics, over the sentences that had a path."""
 
     transitions: Doubles
-    """How often each was taken, laid out like `Topology.logs`."""
+    """How often each transition was taken, laid out like `Topology.logs`."""
     examples: Longs
-    """(units,) how often each occurred."""
+    """(units,) how often each unit occurred."""
     log_likelihood: float
     frames: int
     bands: list[Ints | None]
-    """For every sentence; None where no path was found."""
+    """The new band of every sentence; None where no path was found."""
 
     @classmethod
     def empty(cls, layout: Topology) -> "Tally":
-        """Of no sentence."""
+        """The tally of no sentence."""
         return cls(np.zeros_like(layout.logs), np.zeros(len(layout.states), np.int64), 0.0, 0, [])
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -111,9 +111,9 @@ def _add_sentence(
         if not is_tried:
             continue
         band = diagonal_band(nodes, length) if attempt == 2 else last_band[: 0 if attempt else nodes]
-        found = find_paths(search, graph, frames, length, band, no_scores)
+        found = forward_backward(search, graph, frames, length, band, no_scores)
         if found is not None:
-            add_blocks(search.gaussians, frames, found.blocks, found.weights, found.shares, sums)
+            add_blocks(search.gaussians, frames, found.blocks, found.weights, found.components, sums)
             for arc in range(len(graph.arcs)):
                 for part in range(1, 4):
                     transitions[graph.arcs[arc, part]] += found.arcs[arc]
@@ -172,7 +172,7 @@ def update_transitions(model: AcousticModel, counts: Doubles, examples: Longs) -
         possible = old > 0
         taken = counts[index, : len(old), : len(old)] * possible
         leaving = taken.sum(axis=1, keepdims=True)
-        # A way that no sentence took stays open: a new sentence may need it.
+        # A transition that no sentence took stays open: a new sentence may need it.
         new = np.maximum(taken / np.maximum(leaving, 1e-30), MIN_WEIGHT) * possible
         new /= np.maximum(new.sum(axis=1, keepdims=True), 1e-30)
         matrices.append(np.where((leaving > 0) & (index in trained), new, old))

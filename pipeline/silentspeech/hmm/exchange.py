@@ -40,7 +40,7 @@ def save_acoustic(model: AcousticModel, folder: Path) -> None:
 
 
 def load_acoustic(folder: Path) -> AcousticModel:
-    """Exactly what `save_acoustic` was given."""
+    """The model exactly as `save_acoustic` was given it."""
     models, path = read_mmf(folder / MODELS), folder / TABLES
     try:
         with np.load(path) as tables:
@@ -161,6 +161,6 @@ def phone_names(phones: Sequence[str]) -> dict[str, str]:
 
 
 def _digest(models: ModelSet) -> int:
-    """Of all that the tables depend on: the units' order, and the transitions."""
+    """A checksum of all that the tables depend on: the units' order, and the transitions."""
     matrices = b"".join(matrix.astype(">f4").tobytes() for matrix in models.transitions)
     return zlib.crc32(" ".join(models.names).encode() + matrices)

@@ -57,24 +57,24 @@ def adopt(
 
     places = {name: place for place, name in enumerate(phones)}
     lexicon: dict[str, list[tuple[str, ...]]] = {}
-    unsayable = set()
+    unmodelled = set()
     for entry, names in spoken:
         # `ssi export` puts a second `!` before a word that starts with one.
         word = entry.word[1:] if entry.word == f"!{entry.output}" else entry.word
-        said = [places.get(name, -1) for name in names if name not in pauses]
-        if min(said) < 0 or not model.can_say(said):
-            unsayable.add(word)
-        elif (pronunciation := tuple(model.phones[phone] for phone in said)) not in lexicon.setdefault(
+        indices = [places.get(name, -1) for name in names if name not in pauses]
+        if min(indices) < 0 or not model.can_say(indices):
+            unmodelled.add(word)
+        elif (pronunciation := tuple(model.phones[phone] for phone in indices)) not in lexicon.setdefault(
             word, []
         ):
             lexicon[word].append(pronunciation)
-    return model, lexicon, sorted(unsayable - lexicon.keys())
+    return model, lexicon, sorted(unmodelled - lexicon.keys())
 
 
 def _with_short_pause(
     models: ModelSet, model_list: dict[str, str], pauses: tuple[str, str], paused: Sequence[bool]
 ) -> tuple[ModelSet, dict[str, str]]:
-    """Here every word ends in `sp`. Where the dictionary's do not, it must be possible to skip it."""
+    """The models with an `sp` for every word's end, which can be skipped if the dictionary lacks it."""
     name = pauses[SHORT_PAUSE]
     if name in model_list and any(paused):
         unit = models.names.index(model_list[name])

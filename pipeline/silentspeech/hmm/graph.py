@@ -17,11 +17,11 @@ LEFT, CENTRE, RIGHT, SOURCE, TARGET, WORD = range(6)
 `WORD` before it, the first silence -1, and the last the number of words."""
 
 Pronunciations = Sequence[tuple[int, ...]]
-"""A word's pronunciations, as places among a model's phones."""
+"""A word's pronunciations, as indices into a model's phones."""
 
 
 class Pronouncer:
-    """Looks words up, once each."""
+    """Looks words' pronunciations up in a lexicon, once each."""
 
     def __init__(self, phones: Sequence[str], lexicon: Lexicon) -> None:
         self._places: Mapping[str, int] = {phone: place for place, phone in enumerate(phones)}
@@ -118,10 +118,10 @@ incoming arcs, and the range of the nodes that can follow it."""
 
 
 class StateGraph(NamedTuple):
-    """The first and last nodes take no frame, and have the state -1."""
+    """A sentence's HMM. The first and last nodes take no frame, and have the state -1."""
 
     nodes: Ints  # (nodes, 5)
-    arcs: Ints  # (arcs, 4): the node it comes from, then three flat places in `Topology.logs` that it takes
+    arcs: Ints  # (arcs, 4): the node it comes from, then three flat indices in `Topology.logs` that it takes
     logs: Doubles  # (arcs,) log probabilities
 
 
@@ -130,7 +130,7 @@ def state_graph(model: Topology, phones: Ints) -> StateGraph:
     """Put the model's states in the place of each phone. A phone that has no unit leads nowhere."""
     rows, side = len(phones), model.logs.shape[1]
     logs = model.logs.reshape(-1)
-    # For each row: its first node, its number of states, and the flat place of its matrix.
+    # For each row: its first node, its number of states, and the flat index of its matrix.
     layout = np.empty((rows + 1, 3), np.int32)
     nodes = np.empty((rows * (side - 2) + 2, 5), np.int32)
     count = 1
@@ -185,12 +185,8 @@ def state_graph(model: Topology, phones: Ints) -> StateGraph:
                     log = logs[leave] + logs[skip] + logs[enter]
                     if log > -np.inf:
                         if used < capacity:
-                            arcs[used, 0], arcs[used, 1], arcs[used, 2], arcs[used, 3] = (
-                                origin,
-                                leave,
-                                skip,
-                                enter,
-                            )
+                            arcs[used, 0], arcs[used, 1] = origin, leave
+                            arcs[used, 2], arcs[used, 3] = skip, enter
                             arc_logs[used] = log
                         used += 1
                         nodes[origin, LOWEST] = min(nodes[origin, LOWEST], node)

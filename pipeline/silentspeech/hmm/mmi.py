@@ -1,8 +1,8 @@
-"""Discriminative training: moving each state's Gaussians so that its own frames prefer it to its rivals.
+"""MMI training: moving each state's Gaussians so that its own frames prefer it to its competitors.
 
-The criterion is the mutual information of frames and their aligned states (MMI), and the update is extended
-Baum-Welch. A state's rivals are the few states of other phones that are most like it, so that the work
-grows with the frames and not with the model.
+The criterion is the mutual information of frames and their aligned states, and the update is extended
+Baum-Welch. The numerator is a frame's own state. The denominator adds its competitors: the few states of
+other phones that are most like it, so that the work grows with the frames and not with the model.
 """
 
 from collections.abc import Sequence
@@ -20,37 +20,37 @@ from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
 from silentspeech.runtime.workers import SERIAL, Workers, batches
 
-RIVALS = 32
-SCALE = 0.5
-"""Of log likelihoods. Unscaled, nearly every training frame would be right already and teach nothing."""
+COMPETITORS = 32
+ACOUSTIC_SCALE = 0.5
+"""Scale of the log likelihoods. Unscaled, nearly every frame would be right already and teach nothing."""
 BOOST = 1.5
-"""Added to each rival's scaled score: the margin by which a frame's own state should win."""
-CAUTION, INERTIA = 2.0, 25.0
-"""A Gaussian's old values weigh `CAUTION` times the frames that it wrongly took, and `INERTIA` more."""
+"""The margin by which a frame's own state should win, added to each competitor's scaled score."""
+EBW_E, EBW_TAU = 2.0, 25.0
+"""A Gaussian's old values weigh D = `EBW_E` × the frames that it wrongly took + `EBW_TAU`."""
 NOISE = 0.75
-"""Added afresh to the frames in each pass, in standard deviations within a state. It curbs overfitting."""
+"""Noise added afresh in each pass, in standard deviations within a state. It curbs overfitting."""
 STRIDE = 2
 """Neighbouring frames say much the same, so passes take turns at them."""
 _BATCH_FRAMES = 250_000
-_DEEPEST = -70.0
+_LOG_FLOOR = -70.0
 """Log likelihoods are cut this far below a frame's best, which keeps their products within float32."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Contest:
+class _MmiPass:
     """What a batch needs of the model."""
 
     offsets: Ints
     terms: Floats
     """(gaussians, 1 + 2 dimensions): times a frame's `_powers`, the weighted log likelihood."""
-    entrants: Longs
-    """(states, 1 + rivals): each state, then its rivals."""
+    denominators: Longs
+    """(states, 1 + competitors): each state, then its competitors."""
     priors: Floats
-    """Of the entrants."""
+    """(states, 1 + competitors) the boosted prior of each term of the denominator."""
     noise: Floats
     """(dimensions,) standard deviations."""
     seed: int
-    turn: int
+    iteration: int
 
 
 def smooth_variances(model: AcousticModel, paths: Sequence[Ints], frames: float) -> AcousticModel:
@@ -73,14 +73,14 @@ def train_mmi(
     """Passes of MMI over the means and variances. `paths` give each frame's state, as `Alignment.states`."""
     counts = state_frames(paths, model.mixtures.states).astype(np.float64) + 1
     merged = _merged(model.mixtures)
-    entrants, priors = _entrants(merged, _phones(model), counts)
+    denominators, priors = _denominators(merged, _phones(model), counts)
     noise = (NOISE * np.sqrt(counts @ merged.variances / counts.sum())).astype(np.float32)
     size = -(-len(paths) // int(np.ceil(counts.sum() / _BATCH_FRAMES)))
     parts = list(enumerate(zip(batches(utterances, size), batches(paths, size), strict=True)))
-    for turn in track(range(passes), "Training: MMI", passes):
+    for iteration in track(range(passes), "Training: MMI", passes):
         old = model.mixtures
-        contest = _Contest(old.offsets, _terms(old), entrants, priors, noise, seed, turn)
-        sums = sum(workers.map(_accumulate, contest, parts), np.zeros(1))
+        mmi = _MmiPass(old.offsets, _terms(old), denominators, priors, noise, seed, iteration)
+        sums = sum(workers.map(_accumulate, mmi, parts), np.zeros(1))
         model = replace(model, mixtures=_updated(old, sums, model.variance_floor))
     return model
 
@@ -102,19 +102,21 @@ def _phones(model: AcousticModel) -> Longs:
     return phones[:-1]
 
 
-def _entrants(merged: Mixtures, phones: Longs, counts: Doubles) -> tuple[Longs, Floats]:
-    """See `_Contest`. Where a small model has too few rivals to fill a row, the rest have no prior."""
+def _denominators(merged: Mixtures, phones: Longs, counts: Doubles) -> tuple[Longs, Floats]:
+    """The denominators and priors of `_MmiPass`. A row is filled up with states that have no prior."""
     terms, expected, log_counts = _terms(merged), _powers(merged.means), np.log(counts)
     expected[:, -merged.dimensions :] += merged.variances
     rows = []
     for state, powers in enumerate(expected):
-        likeness = np.where(phones == phones[state], -np.inf, SCALE * (terms @ powers) + log_counts)
-        likeness[state] = np.inf
-        rows.append(np.argsort(-likeness)[: 1 + RIVALS].copy())
-    entrants = np.array(rows)
-    priors = counts[entrants] * np.exp(BOOST) * (phones[entrants] != phones[:, None])
+        similarity = np.where(
+            phones == phones[state], -np.inf, ACOUSTIC_SCALE * (terms @ powers) + log_counts
+        )
+        similarity[state] = np.inf
+        rows.append(np.argsort(-similarity)[: 1 + COMPETITORS].copy())
+    denominators = np.array(rows)
+    priors = counts[denominators] * np.exp(BOOST) * (phones[denominators] != phones[:, None])
     priors[:, 0] = counts
-    return entrants, priors.astype(np.float32)
+    return denominators, priors.astype(np.float32)
 
 
 def _terms(mixtures: Mixtures) -> Floats:
@@ -127,27 +129,27 @@ def _powers(frames: Floats) -> Floats:
     return np.hstack([np.ones((len(frames), 1), np.float32), frames, frames * frames])
 
 
-def _accumulate(contest: _Contest, batch: tuple[int, Aligned]) -> Doubles:
-    """For each Gaussian, the `_powers` of what it missed less what it wrongly took; then the frames taken."""
-    (number, (utterances, paths)), taken = batch, slice(contest.turn % STRIDE, None, STRIDE)
+def _accumulate(mmi: _MmiPass, batch: tuple[int, Aligned]) -> Doubles:
+    """Each Gaussian's numerator less denominator sums of `_powers`, then the frames wrongly taken."""
+    (number, (utterances, paths)), taken = batch, slice(mmi.iteration % STRIDE, None, STRIDE)
     frames = np.concatenate([read_frames(each)[taken] for each in utterances])
-    random = np.random.default_rng([contest.seed, contest.turn, number])
-    frames += contest.noise * random.standard_normal(frames.shape, np.float32)
-    sizes = np.diff(contest.offsets)
-    sums = np.zeros((len(contest.terms), contest.terms.shape[1] + 1))
+    random = np.random.default_rng([mmi.seed, mmi.iteration, number])
+    frames += mmi.noise * random.standard_normal(frames.shape, np.float32)
+    sizes = np.diff(mmi.offsets)
+    sums = np.zeros((len(mmi.terms), mmi.terms.shape[1] + 1))
     for state, own in by_state(frames, np.concatenate([path[taken] for path in paths])):
-        entrants, powers = contest.entrants[state], _powers(own)
-        widths = sizes[entrants]
+        denominator, powers = mmi.denominators[state], _powers(own)
+        widths = sizes[denominator]
         starts = np.cumsum(widths) - widths
-        rows = np.arange(widths.sum()) + np.repeat(contest.offsets[entrants] - starts, widths)
-        scores = powers @ contest.terms[rows].T
-        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _DEEPEST))
-        likelihoods = np.add.reduceat(shares, starts, axis=1)
-        errors = likelihoods**SCALE * contest.priors[state]
+        rows = np.arange(widths.sum()) + np.repeat(mmi.offsets[denominator] - starts, widths)
+        scores = powers @ mmi.terms[rows].T
+        posteriors = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _LOG_FLOOR))
+        likelihoods = np.add.reduceat(posteriors, starts, axis=1)
+        errors = likelihoods**ACOUSTIC_SCALE * mmi.priors[state]
         errors /= -errors.sum(axis=1, keepdims=True)
         errors[:, 0] += 1
-        shares *= np.repeat(errors / likelihoods, widths, axis=1)
-        found = shares.T @ powers
+        posteriors *= np.repeat(errors / likelihoods, widths, axis=1)
+        found = posteriors.T @ powers
         sums[rows, :-1] += found
         sums[rows, -1] -= np.minimum(found[:, 0], 0)
     return sums
@@ -155,8 +157,8 @@ def _accumulate(contest: _Contest, batch: tuple[int, Aligned]) -> Doubles:
 
 def _updated(old: Mixtures, sums: Doubles, floor: Floats) -> Mixtures:
     counts, (linear, square) = sums[:, :1], np.hsplit(sums[:, 1:-1], 2)
-    inertia, before = CAUTION * sums[:, -1:] + INERTIA, old.means.astype(float)
-    means = (linear + inertia * before) / (counts + inertia)
-    variances = (square + inertia * (old.variances + before**2)) / (counts + inertia) - means**2
+    smoothing, before = EBW_E * sums[:, -1:] + EBW_TAU, old.means.astype(float)
+    means = (linear + smoothing * before) / (counts + smoothing)
+    variances = (square + smoothing * (old.variances + before**2)) / (counts + smoothing) - means**2
     variances = np.maximum(variances, np.maximum(old.variances / 2, floor))
     return replace(old, means=means.astype(np.float32), variances=variances.astype(np.float32))

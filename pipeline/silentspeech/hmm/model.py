@@ -48,6 +48,6 @@ class TreeLimits:
     min_gain: float
     """The log likelihood that a split must gain, as in HHEd's `TB`."""
     min_frames: float
-    """On each side of a split, as in HHEd's `RO`."""
+    """The least occupancy on each side of a split, as in HHEd's `RO`."""
     max_states: int
-    """Of the model. If `min_gain` gives more, it is raised."""
+    """The most states of the model. If `min_gain` gives more, it is raised."""

@@ -19,10 +19,10 @@ from silentspeech.kernels import kernel
 _LENGTH = 32767.0
 _ABSENT = -1e25
 """The log weight of a Gaussian that only fills a tile."""
-_WILDEST = 1e4
-"""In standard deviations. The squares of values further out could overflow."""
-_LOWEST = -1e9
-"""Stands for a given score of minus infinity, so that sums and differences of scores stay finite."""
+_MAX_VALUE = 1e4
+"""The largest value, in standard deviations. The squares of larger ones could overflow."""
+_MIN_SCORE = -1e9
+"""The stand-in for a given score of minus infinity, so that sums and differences of scores stay finite."""
 
 
 class Tiles(NamedTuple):
@@ -59,7 +59,7 @@ class GivenScores:
 
     def prepare(self, frames: Floats, states: int) -> FrameScores:
         """See `Scorer.prepare`."""
-        given = _checked(np.maximum(frames, _LOWEST, dtype=np.float32), states)
+        given = _checked(np.maximum(frames, _MIN_SCORE, dtype=np.float32), states)
         none = Tiles(np.zeros(1, np.int32), np.empty((0, 0, 0), np.int64), np.empty((0, 0, 0), np.float32))
         return _frame_scores(given, np.empty((len(given), 0), np.int64), np.empty(0, np.float32), none)
 
@@ -70,7 +70,9 @@ class GaussianScorer:
     def __init__(self, mixtures: Mixtures) -> None:
         sample = slice(None, None, len(mixtures.weights) // 512 + 1)
         self._centre = mixtures.means[sample].mean(axis=0, dtype=np.float32)
-        self._spread = np.sqrt(mixtures.means[sample].var(axis=0) + mixtures.variances[sample].mean(axis=0))
+        self._deviation = np.sqrt(
+            mixtures.means[sample].var(axis=0) + mixtures.variances[sample].mean(axis=0)
+        )
         self._steps = -(-2 * mixtures.dimensions // VALUES)
 
         sizes = np.diff(mixtures.offsets)
@@ -85,10 +87,10 @@ class GaussianScorer:
         for start in range(0, len(places), 256):
             part = slice(start, start + 256)
             tile, lane = np.divmod(places[part], GAUSSIANS)
-            means = (mixtures.means[part] - self._centre) / self._spread
-            precisions = self._spread**2 / mixtures.variances[part]
+            means = (mixtures.means[part] - self._centre) / self._deviation
+            precisions = self._deviation**2 / mixtures.variances[part]
             linear = means * precisions
-            rounded, terms[tile, 0, lane] = self._rounded(linear, -precisions)
+            rounded, terms[tile, 0, lane] = self._quantised(linear, -precisions)
             weights[tile, :, lane] = rounded
             terms[tile, 1, lane] = log_weights[part] - 0.5 * (
                 np.log(np.float32(2 * np.pi) * mixtures.variances[part]) + means * linear + precisions
@@ -99,9 +101,9 @@ class GaussianScorer:
         """See `Scorer.prepare`."""
         if states != len(self._tiles.offsets) - 1:
             raise ValueError("The scorer and the decoder come from different models.")
-        standard = (_checked(frames, len(self._centre)) - self._centre) / self._spread
-        standard.clip(-_WILDEST, _WILDEST, out=standard)
-        values, scales = self._rounded(standard, (standard * standard - 1) / 2)
+        standard = (_checked(frames, len(self._centre)) - self._centre) / self._deviation
+        standard.clip(-_MAX_VALUE, _MAX_VALUE, out=standard)
+        values, scales = self._quantised(standard, (standard * standard - 1) / 2)
         return _frame_scores(np.empty((len(frames), 0), np.float32), values, scales, self._tiles)
 
     def scores(self, frames: Floats) -> Floats:
@@ -113,8 +115,8 @@ class GaussianScorer:
             score_frame(prepared, frame, wanted, row)
         return scores
 
-    def _rounded(self, linear: Floats, square: Floats) -> tuple[Longs, Floats]:
-        """The two side by side in 16 bits, `VALUES` to a 64-bit word, and the scale of each row."""
+    def _quantised(self, linear: Floats, square: Floats) -> tuple[Longs, Floats]:
+        """Both terms side by side in 16 bits, `VALUES` to a 64-bit word, and the scale of each row."""
         size = linear.shape[1]
         rows = np.zeros((len(linear), self._steps * VALUES), np.float32)
         rows[:, :size], rows[:, size : 2 * size] = linear, square
@@ -166,9 +168,9 @@ def score_frame(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row
         stale[np.uint32(count)] = state
         count += frame - since[state] >= FRAMES
     for number in range(count):
-        state, then = stale[number], tiles.offsets[stale[min(number + 1, count - 1)]]
+        state, next_tile = stale[number], tiles.offsets[stale[min(number + 1, count - 1)]]
         since[state] = frame
         first, last = tiles.offsets[state], tiles.offsets[state + 1]
-        score_tiles(tiles.weights, tiles.terms, block, block_scales, known, first, last, then, state)
+        score_tiles(tiles.weights, tiles.terms, block, block_scales, known, first, last, next_tile, state)
     for state in wanted:
         row[state] = known[state, frame - since[state]]

@@ -17,7 +17,7 @@ from silentspeech.runtime.workers import SERIAL, Workers
 RIDGE = 1e-4
 """The share of each input's variance that is taken for noise. Interpolated frames would else be singular."""
 SCARCE_FRAMES, SCARCE_RIDGE = 30, 0.1
-"""With fewer frames than this for each spliced value, a larger share keeps LDA from learning their noise."""
+"""With fewer frames than this for each spliced value, a larger ridge keeps LDA from learning their noise."""
 MLLT_ROUNDS = 20
 _BLOCK_FRAMES = 8_000
 
@@ -64,23 +64,23 @@ def train_lda_mllt(
     between = ((means - centre).T * counts) @ (means - centre) / counts.sum()
     total = scatter / counts.sum() - np.outer(centre, centre)
     ridge = SCARCE_RIDGE if counts.sum() < SCARCE_FRAMES * window.size else RIDGE
-    matrix = discriminants(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1), ridge)
+    matrix = lda_matrix(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1), ridge)
 
-    spreads = np.zeros((states, len(matrix), len(matrix)))
+    scatters = np.zeros((states, len(matrix), len(matrix)))
     shared = window, origin, matrix.astype(np.float32), (means @ matrix.T).astype(np.float32)
-    for own in workers.map(_spreads, shared, batches):
-        spreads += own
+    for own in workers.map(_scatters, shared, batches):
+        scatters += own
     # A state with few frames leans on the pooled covariance, which LDA has made the identity.
     prior = len(matrix)
-    covariances = (spreads + prior * np.eye(prior)) / (counts + prior)[:, None, None]
-    matrix = diagonalising(covariances, counts) @ matrix
+    covariances = (scatters + prior * np.eye(prior)) / (counts + prior)[:, None, None]
+    matrix = mllt_matrix(covariances, counts) @ matrix
     offset = -matrix @ (origin + centre)
     return Projection(
         matrix.astype(np.float32), offset.astype(np.float32), window.context, window.step, derivatives=False
     )
 
 
-def discriminants(between: Doubles, total: Doubles, dimensions: int, ridge: float) -> Doubles:
+def lda_matrix(between: Doubles, total: Doubles, dimensions: int, ridge: float) -> Doubles:
     """The rows along which classes lie farthest apart, best first; within a class each has variance 1.
 
     `between` is the covariance of the classes' means, and `total` that of all frames.
@@ -92,7 +92,7 @@ def discriminants(between: Doubles, total: Doubles, dimensions: int, ridge: floa
     return np.asarray(directions[:, ::-1][:, : max(dimensions, 1)].T @ whitening)
 
 
-def diagonalising(covariances: Doubles, counts: Doubles) -> Doubles:
+def mllt_matrix(covariances: Doubles, counts: Doubles) -> Doubles:
     """The (d, d) matrix after which diagonal Gaussians best fit these (classes, d, d) covariances."""
     size = covariances.shape[1]
     matrix, flat = np.eye(size), covariances.reshape(len(covariances), -1)
@@ -144,11 +144,11 @@ def _moments(shared: tuple[Window, Floats, int], batch: Aligned) -> tuple[Double
     return sums, scatter
 
 
-def _spreads(shared: tuple[Window, Floats, Floats, Floats], batch: Aligned) -> Floats:
+def _scatters(shared: tuple[Window, Floats, Floats, Floats], batch: Aligned) -> Floats:
     """For each state, the sum of the outer products of its projected frames about their mean."""
     window, origin, matrix, means = shared
     projected = [frames @ matrix.T - means[path] for frames, path in _blocks(window, origin, batch)]
-    spreads = np.zeros((len(means), len(matrix), len(matrix)), np.float32)
+    scatters = np.zeros((len(means), len(matrix), len(matrix)), np.float32)
     for state, own in by_state(np.concatenate(projected), np.concatenate(batch[1])):
-        spreads[state] = own.T @ own
-    return spreads
+        scatters[state] = own.T @ own
+    return scatters

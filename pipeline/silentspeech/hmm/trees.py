@@ -85,10 +85,10 @@ def tie_states(
     pause_states = model.unit_states[monophones[: len(PAUSES)]]
     kept, renumbered = np.unique(pause_states[pause_states >= 0], return_inverse=True)
     pause_states[pause_states >= 0] = renumbered
-    trees, room = grow(rules), max(limits.max_states - len(kept) - len(roots), 0)
+    trees, max_splits = grow(rules), max(limits.max_states - len(kept) - len(roots), 0)
     gains = sorted((gain for tree in trees.values() if tree for gain in tree.gains), reverse=True)
-    if len(gains) > room:
-        trees = grow(rules._replace(min_gain=gains[room]))
+    if len(gains) > max_splits:
+        trees = grow(rules._replace(min_gain=gains[max_splits]))
     means, variances = list(old.means[kept]), list(old.variances[kept])
     units, unit_states, owners = np.empty_like(model.units), [pause_states], [SILENCE, SHORT_PAUSE]
     units[:, SILENCE], units[:, SHORT_PAUSE] = SILENCE, SHORT_PAUSE
@@ -181,7 +181,7 @@ def _add(row: Floats, total: Floats) -> None:
 
 @kernel(_nrt=False, fastmath=True)
 def _log_likelihood(sums: Floats, floor: Floats) -> float:
-    """Of a row's frames under their own Gaussian, without the terms that no split changes."""
+    """Log likelihood of a row's frames under their own Gaussian, less the terms that no split changes."""
     width, share, logs = len(floor), np.float32(1) / sums[0], 0.0
     # One logarithm serves as many variances as a double can hold the product of.
     for start in range(0, width, _FACTORS):

@@ -19,8 +19,8 @@ WIDTH = 256
 """Nodes kept at a frame, about the best one. This bounds the memory that a long recording takes."""
 
 _FIRST_BEAM, _LEAST_BEAM = 1500.0, 200.0
-_KEPT_SHARES = 1024
-"""Blocks whose Gaussians' shares are kept for the statistics. Later ones are scored again."""
+_KEPT_POSTERIORS = 1024
+"""Blocks whose Gaussians' posteriors are kept for the statistics. Later ones are scored again."""
 _LOG_NEGLIGIBLE = -16.0
 """The log of a term that adds nothing to a sum."""
 NO_BAND: Ints = np.zeros((0, 2), np.int32)
@@ -37,16 +37,18 @@ class Trellis(NamedTuple):
     owners: Ints  # (cells,) the block that scored the cell
     blocks: Ints  # as in `Posteriors`
     scores: Floats  # (blocks, BLOCK) log densities
-    shares: Floats  # as in `Posteriors`
+    components: Floats  # as in `Posteriors`
 
 
 class Posteriors(NamedTuple):
-    """Where a sentence's states lie."""
+    """The posteriors of a sentence's states, arcs and Gaussians."""
 
     log_likelihood: float
     blocks: Ints  # (blocks, 2): a state of the model, and the first of `BLOCK` frames
     weights: Floats  # (blocks, BLOCK) the state's posterior at these frames
-    shares: Floats  # (slots, BLOCK, stride) from `score_block`, for the first blocks; the last slot is spare
+    components: (
+        Floats  # (slots, BLOCK, stride) from `score_block`, for the first blocks; the last slot is spare
+    )
     arcs: Doubles  # (arcs,) how often each was taken
     band: Ints  # (nodes, 2) the frames `start:end` in which to look for each node next time
     path: Ints  # (frames,) the likeliest node at each frame
@@ -64,38 +66,38 @@ def diagonal_band(nodes: int, frames: int) -> Ints:
 
 
 class TrellisSearch(NamedTuple):
-    """What finds the paths of one sentence after another.
+    """The Gaussians and the beam for forward-backward or Viterbi over one sentence after another.
 
     How far the right path falls behind differs tenfold between corpora, so the beam starts wide and then
     follows the sentences. It is widened until the result lies well inside it.
     """
 
     gaussians: Gaussians
-    best_path: bool
+    viterbi: bool
     beam: Doubles  # (1,)
 
     @classmethod
-    def start(cls, gaussians: Gaussians, best_path: bool = False) -> "TrellisSearch":
-        """With `best_path`, the posteriors are those of that path alone."""
-        return cls(gaussians, best_path, np.array([_FIRST_BEAM]))
+    def start(cls, gaussians: Gaussians, viterbi: bool = False) -> "TrellisSearch":
+        """A search with the first beam. With `viterbi`, the posteriors are those of the best path alone."""
+        return cls(gaussians, viterbi, np.array([_FIRST_BEAM]))
 
 
 @kernel()
-def find_paths(
+def forward_backward(
     search: TrellisSearch, graph: StateGraph, frames: Floats, length: int, band: Ints, scores: Floats
 ) -> Posteriors | None:
     """The posteriors of the first `length` padded frames, or None if no path fits.
 
     A `band` replaces the beam, and `scores`, (frames, states), replace the Gaussians.
     """
-    gaussians, best_path, usual = search
+    gaussians, viterbi, usual = search
     for widening in (1.0, 4.0, math.inf):
         beam = usual[0] * widening
         if len(band) and beam < math.inf:
             continue
-        trellis = _forward(graph, gaussians, frames, length, best_path, band, scores, beam)
+        trellis = _forward(graph, gaussians, frames, length, viterbi, band, scores, beam)
         if trellis.log_likelihood > -math.inf:
-            found = _backward(graph, trellis, best_path)
+            found = _backward(graph, trellis, viterbi)
             if found.lag < beam / 2:
                 usual[0] = max(_LEAST_BEAM, 0.9 * usual[0], 3 * found.lag)
                 return found
@@ -108,7 +110,7 @@ def _forward(
     gaussians: Gaussians,
     frames: Floats,
     length: int,
-    best_path: bool,
+    viterbi: bool,
     band: Ints,
     given: Floats,
     beam: float,
@@ -124,7 +126,7 @@ def _forward(
     forward, owners = np.empty(capacity, np.float64), np.empty(capacity, np.int32)
     blocks, scores = np.empty((capacity, 2), np.int32), np.empty((capacity, BLOCK), np.float32)
     steps, peaks = np.empty((length + 3, 2), np.int64), np.empty(length + 2, np.float64)
-    shares = np.empty((_KEPT_SHARES + 1, BLOCK, gaussians.stride), np.float32)
+    components = np.empty((_KEPT_POSTERIORS + 1, BLOCK, gaussians.stride), np.float32)
     forward[0] = peaks[0] = peak = 0.0
     steps[0, 0] = steps[0, 1] = 0
     cell, used, base, low, high, leader = 1, 0, 0, 0, 0, 0
@@ -153,7 +155,7 @@ def _forward(
                     other = forward[base + arcs[arc, 0]] + logs[arc]
                     gap = -abs(value - other)
                     value = max(value, other)
-                    if gap > _LOG_NEGLIGIBLE and not best_path:
+                    if gap > _LOG_NEGLIGIBLE and not viterbi:
                         value += math.log(np.float32(1) + math.exp(np.float32(gap)))
             block = latest[node]
             if value > -np.inf and node < last:
@@ -166,8 +168,10 @@ def _forward(
                         for place in range(min(BLOCK, length - frame)):
                             scores[block, place] = given[frame + place, state]
                     else:
-                        slot = min(block, _KEPT_SHARES)
-                        score_block(gaussians, state, following, frames, frame, shares[slot], scores[block])
+                        slot = min(block, _KEPT_POSTERIORS)
+                        score_block(
+                            gaussians, state, following, frames, frame, components[slot], scores[block]
+                        )
                 value += scores[block, frame - blocks[block, 1]]
             forward[cell], owners[cell] = value, block
             cell += 1
@@ -178,17 +182,17 @@ def _forward(
         peaks[frame + 1] = peak
         base, low, high = steps[frame + 1, 0] - start, start, end
     steps[length + 2, 0] = cell
-    return Trellis(peak, steps, peaks, forward, owners, blocks[:used].copy(), scores, shares)
+    return Trellis(peak, steps, peaks, forward, owners, blocks[:used].copy(), scores, components)
 
 
 @kernel()
-def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posteriors:
+def _backward(graph: StateGraph, trellis: Trellis, viterbi: bool) -> Posteriors:
     """Hand each cell's posterior back to the cells that led to it, in proportion to what they gave.
 
     This equals the usual backward pass, and never visits the many cells whose posterior is negligible.
     """
     nodes, arcs, logs = graph
-    log_likelihood, steps, peaks, forward, owners, blocks, scores, shares = trellis
+    log_likelihood, steps, peaks, forward, owners, blocks, scores, components = trellis
     count, length = len(nodes), len(steps) - 3
     weights = np.zeros((len(blocks), BLOCK), np.float32)
     taken, mass = np.zeros(len(logs), np.float64), np.zeros(2 * count, np.float64)
@@ -220,7 +224,7 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
                     band[node, 0], band[node, 1] = frame, max(band[node, 1], frame + 1)
                     lag = max(lag, peaks[frame + 1] - forward[here + node])
             first, beyond = nodes[node - 1, ARCS], nodes[node, ARCS]
-            if best_path:
+            if viterbi:
                 best = -np.inf
                 for arc in range(first, beyond):
                     if low <= arcs[arc, 0] <= high and forward[base + arcs[arc, 0]] + logs[arc] > best:
@@ -242,4 +246,4 @@ def _backward(graph: StateGraph, trellis: Trellis, best_path: bool) -> Posterior
     for node in range(count):
         band[node, 0] -= MARGIN
         band[node, 1] += MARGIN
-    return Posteriors(log_likelihood, blocks, weights, shares, taken, band, path, lag)
+    return Posteriors(log_likelihood, blocks, weights, components, taken, band, path, lag)

@@ -30,9 +30,9 @@ class Alignment:
     """The best path through a known sentence."""
 
     words: tuple[Segment, ...]
-    """One for each word of the sentence, without the pauses."""
+    """A segment for each word of the sentence, without the pauses."""
     phones: tuple[Segment, ...]
-    """Cover every frame: pauses that take frames are among them."""
+    """The phones, which cover every frame: pauses that take frames are among them."""
     states: Ints
     """(frames,) -> state of the model's mixtures."""
     log_likelihood: float

@@ -1,54 +1,54 @@
-"""The words that paths have finished: dropping those that no longer matter, and reading a path back.
+"""The backpointer table of the words that paths have finished: its pruning, and the backtrace.
 
 Words that end at the same frame, in the same phone and before the same phone, meet at a junction. Any
 word that starts there can follow any of them with its acoustic score unchanged.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from silentspeech.arrays import Longs
+from silentspeech.arrays import Doubles, Longs
 from silentspeech.kernels import kernel
+from silentspeech.search.buffers import Records
 
 
-def tidy(trail: NDArray[Any], tips: NDArray[Any], phones: int, margin: float) -> tuple[NDArray[Any], Longs]:
-    """The rows on a path to one of the rows `tips`, or within `margin` of one; and the new `tips`."""
-    slack = np.full(len(trail) + 1, np.inf)
-    slack[tips] = 0
-    _spread_slack(trail, slack, np.empty((phones, phones)))
+def prune_backpointers(
+    backpointers: Records, leaves: Records, phones: int, margin: float
+) -> tuple[Records, Longs]:
+    """The rows on a path to one of the rows `leaves`, or within `margin` of one; and the new `leaves`."""
+    slack = np.full(len(backpointers) + 1, np.inf)
+    slack[leaves] = 0
+    _spread_slack(backpointers, slack, np.empty((phones, phones)))
     kept = slack[:-1] <= margin
     moved = np.append(np.cumsum(kept) - 1, -1)
-    trail = trail.compress(kept)
-    trail["back"] = moved[trail["back"]]
-    return trail, moved[tips]
+    backpointers = backpointers.compress(kept)
+    backpointers["back"] = moved[backpointers["back"]]
+    return backpointers, moved[leaves]
 
 
 @kernel(_nrt=False)
-def _spread_slack(trail: NDArray[Any], slack: NDArray[Any], bar: NDArray[Any]) -> None:
-    """From the last frame back, find by how much the best path through each row trails a tip's own."""
-    last = len(trail)
+def _spread_slack(backpointers: Records, slack: Doubles, bar: Doubles) -> None:
+    """From the last frame back, find by how much the best path through each row is behind a leaf's own."""
+    last = len(backpointers)
     while last:
         first = last
-        while first and trail[first - 1].end == trail[last - 1].end:
+        while first and backpointers[first - 1].end == backpointers[last - 1].end:
             first -= 1
-            end = trail[first]
+            end = backpointers[first]
             bar[end.last, end.next] = np.inf
         for row in range(first, last):
-            end = trail[row]
-            bar[end.last, end.next] = min(bar[end.last, end.next], end.score + end.ahead + slack[row])
+            end = backpointers[row]
+            bar[end.last, end.next] = min(bar[end.last, end.next], end.score + end.lookahead + slack[row])
         for row in range(first, last):
-            end = trail[row]
-            slack[row] = min(slack[row], max(bar[end.last, end.next] - end.score - end.ahead, 0.0))
+            end = backpointers[row]
+            slack[row] = min(slack[row], max(bar[end.last, end.next] - end.score - end.lookahead, 0.0))
             slack[end.back] = min(slack[end.back], slack[row])
         last = first
 
 
-def read_back(trail: NDArray[Any], tip: int) -> list[int]:
-    """The rows of the path that ends in row `tip`, from the start."""
-    rows, backs = [], trail["back"]
-    while tip >= 0:
-        rows.append(tip)
-        tip = int(backs[tip])
+def backtrace(backpointers: Records, leaf: int) -> list[int]:
+    """The rows of the path that ends in row `leaf`, from the start."""
+    rows, backs = [], backpointers["back"]
+    while leaf >= 0:
+        rows.append(leaf)
+        leaf = int(backs[leaf])
     return rows[::-1]

@@ -1,6 +1,6 @@
 """The working memory of a search.
 
-A token is the best path into one node of a fan, at one place of the tree. A fan at a place is an
+A token is the best path into one node of a fan, at one prefix of the tree. A fan at a prefix is an
 instance: a run of slots, one for each node.
 """
 
@@ -16,12 +16,12 @@ Records = NDArray[Any]
 TOKEN = np.dtype(
     [
         ("node", "u4"),
-        ("place", "u4"),
+        ("prefix", "u4"),
         ("instance", "u4"),  # its first slot
         ("slot", "u4"),
         ("score", "f4"),  # less the status's `offset`
-        ("back", "i4"),  # the last word or silence that ended, in the trail
-        ("spoken", "i4"),  # the frame after the last one that was no pause
+        ("back", "i4"),  # the last word or silence that ended, in the backpointers
+        ("speech_end", "i4"),  # the frame after the last one that was no pause
     ],
     align=True,
 )
@@ -32,14 +32,14 @@ MOVE = np.dtype(
         ("state", "u4"),
         ("slot", "u4"),
         ("score", "f4"),
-        ("promise", "f4"),  # the score with what is known of the future; pruning goes by it
+        ("estimate", "f4"),  # the score with the look-ahead; pruning goes by it
     ],
     align=True,
 )
 SLOT = np.dtype(
     {
         "names": [
-            "ahead",  # the most that the language model offers to a path through it
+            "lookahead",  # the most that the language model offers to a path through it
             "best",  # of a state: the best score of this frame's moves into it
             "link",  # of a branch: its first link, or 0 until a path takes it; of an entry: its latest token
         ],
@@ -51,49 +51,49 @@ SLOT = np.dtype(
 LINK = np.dtype(
     [
         ("score", "f4"),
-        ("promise", "f4"),
+        ("estimate", "f4"),
         ("fan", "u4"),
-        ("place", "u4"),
+        ("prefix", "u4"),
         ("instance", "u4"),  # 0 until a path takes this link
     ],
     align=True,
 )
 """A way from a branch into the next fan: on through a word, or into the last phone of one homophone.
 
-A link without promise closes each branch's list.
+A link whose estimate is `LOG_ZERO` closes each branch's list.
 """
-BUCKET = np.dtype([("place", "u4"), ("fan", "u4"), ("instance", "u4")], align=True)
-ENDED = np.dtype(
+BUCKET = np.dtype([("prefix", "u4"), ("fan", "u4"), ("instance", "u4")], align=True)
+BACKPOINTER = np.dtype(
     [
         ("score", "f8"),
         ("back", "i4"),
         ("history", "i4"),
         ("end", "i4"),
-        ("spoken", "i4"),
+        ("speech_end", "i4"),
         ("last", "u2"),  # its last phone, which is SILENCE for a silence
         ("next", "u2"),  # the phone that it was said before; SILENCE after SILENCE ends the sentence
-        ("ahead", "f4"),
+        ("lookahead", "f4"),
     ],
     align=True,
 )
-"""A row of the trail: a word or silence that a path has finished."""
+"""A row of the backpointer table: a word or silence that a path has finished."""
 STATUS = np.dtype(
     [
         ("factor", "f4"),
         ("penalty", "f4"),
         ("beam", "f4"),
-        ("foresight", "f4"),  # how many times pruning counts the score of the frame itself
-        ("fewest", "i8"),  # tokens to keep, whatever the beam says
-        ("most", "i8"),
+        ("acoustic_lookahead", "f4"),  # how many times pruning counts the score of the frame itself
+        ("min_active", "i8"),  # tokens to keep, whatever the beam says
+        ("max_active", "i8"),
         ("width", "f4"),  # the beam as those bounds left it at the last frame
-        ("narrowness", "f8"),  # the sum of 1 / width over the frames
+        ("inverse_widths", "f8"),  # the sum of 1 / width over the frames
         ("frame", "i8"),
         ("offset", "f8"),
         ("tokens", "i8"),  # in use, as are the next three
         ("slots", "i8"),
         ("links", "i8"),
-        ("trail", "i8"),
-        ("full", "i8"),  # whether the room has run out, or is yet to be filled from the tokens
+        ("backpointers", "i8"),
+        ("full", "i8"),  # whether a buffer has run out, or all are yet to be filled from the tokens
     ],
     align=True,
 )
@@ -102,8 +102,8 @@ BINS = 256
 SLOTS_A_BUCKET = 8
 
 
-class Room(NamedTuple):
-    """Only the tokens are needed to go on: all else can be made again from them."""
+class Buffers(NamedTuple):
+    """A search's arrays. Only the tokens are needed to go on: all else can be made again from them."""
 
     tokens: Records
     spare: Records
@@ -111,15 +111,15 @@ class Room(NamedTuple):
     slots: Records
     links: Records
     buckets: Records  # a hash table of the instances
-    wanted: NDArray[np.uint32]  # the states to score
+    active_states: NDArray[np.uint32]  # the states to score
     marks: NDArray[np.uint8]  # (states,), whether each is among them
-    row: Floats  # (states,), their scores
+    state_scores: Floats  # (states,), their scores
     histogram: NDArray[np.uint32]
 
 
-def make_room(size: int, states: int) -> Room:
-    """Room for `size` tokens, a power of two."""
-    return Room(
+def make_buffers(size: int, states: int) -> Buffers:
+    """Buffers for `size` tokens, a power of two."""
+    return Buffers(
         np.empty(size, TOKEN),
         np.empty(size, TOKEN),
         np.empty(size, MOVE),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Doubles, Longs
 from silentspeech.errors import InputError
 from silentspeech.hmm.model import SHORT_PAUSE, SILENCE, AcousticModel
-from silentspeech.search.tree import NEVER
+from silentspeech.search.tree import LOG_ZERO
 
 INSIDE, WORD_END = 0, 1
 
@@ -84,7 +84,7 @@ def build_fans(model: AcousticModel) -> Fans:
     path = np.maximum.accumulate(np.where(new, numbers, 0), axis=0)  # (chain, depth) -> node
     # A fan without any unit has the last node, from which nothing leads, for its entry.
     nodes = np.zeros(fans["size"].sum() + 2, NODE)
-    fans["entry"], nodes["exit"] = len(nodes) - 2, NEVER
+    fans["entry"], nodes["exit"] = len(nodes) - 2, LOG_ZERO
     fans["entry"][fan] = path[:, 0]
     nodes["fan"][:-2] = np.repeat(np.arange(len(fans)), fans["size"])
     entries = fans["entry"][nodes["fan"]]
@@ -93,23 +93,23 @@ def build_fans(model: AcousticModel) -> Fans:
 
     order = np.argsort(chain_of, kind="stable")
     chain_of, fan_of, right = chain_of[order], fan_of[order], right[order]
-    tips = np.arange(len(order)) + np.cumsum(inner)[fan_of]
+    leaves = np.arange(len(order)) + np.cumsum(inner)[fan_of]
     branch = np.zeros((len(units), len(model.phones)), np.uint16)
-    branch[fan_of, right], phones[tips] = slots[tips], right
-    parents[tips] = slots[path[chain_of, present.sum(axis=1)[chain_of] - 1]]
-    nodes["low"][tips], nodes["high"][tips] = slots[tips], slots[tips] + 1
+    branch[fan_of, right], phones[leaves] = slots[leaves], right
+    parents[leaves] = slots[path[chain_of, present.sum(axis=1)[chain_of] - 1]]
+    nodes["low"][leaves], nodes["high"][leaves] = slots[leaves], slots[leaves] + 1
 
     own, rights = path[chain, depth], np.bincount(chain_of)
     parents[own] = slots[path[chain, np.maximum(depth - 1, 0)]]
-    nodes["low"][own] = slots[tips[np.cumsum(rights) - rights]][chain]
+    nodes["low"][own] = slots[leaves[np.cumsum(rights) - rights]][chain]
     nodes["high"][own] = (
         nodes["low"][own] + np.bincount(path[present], rights.repeat(present.sum(axis=1)))[own]
     )
-    spoken = np.where(centres[fan] == SILENCE, 0, (model.unit_states >= 0).sum(axis=1)[unit])
-    nodes["pause"][own] = depth > spoken[chain]
+    phone_states = np.where(centres[fan] == SILENCE, 0, (model.unit_states >= 0).sum(axis=1)[unit])
+    nodes["pause"][own] = depth > phone_states[chain]
     with np.errstate(divide="ignore"):
-        logs = np.maximum(np.log(matrices), NEVER)
-    nodes["exit"][own] = np.where(depth > 0, logs[shape[chain], depth, -1], NEVER)
+        logs = np.maximum(np.log(matrices), LOG_ZERO)
+    nodes["exit"][own] = np.where(depth > 0, logs[shape[chain], depth, -1], LOG_ZERO)
     sources, arcs = _arcs(path, new, states, shape, logs)
     nodes["arcs"] = np.append(0, np.cumsum(np.bincount(sources, minlength=len(nodes) - 1)))
     return Fans(fans, nodes, parents, phones, arcs, index, branch)
@@ -169,9 +169,9 @@ def _arcs(
 ) -> tuple[Longs, NDArray[Any]]:
     """The node that each arc leaves, in order, and the arcs."""
     parts = []
-    for source, target in zip(*np.nonzero((logs[:, :-1, 1:-1] > NEVER).any(axis=0)), strict=True):
+    for source, target in zip(*np.nonzero((logs[:, :-1, 1:-1] > LOG_ZERO).any(axis=0)), strict=True):
         target += 1
-        chains = np.flatnonzero(new[:, max(source, target)] & (logs[shape, source, target] > NEVER))
+        chains = np.flatnonzero(new[:, max(source, target)] & (logs[shape, source, target] > LOG_ZERO))
         arcs = np.empty(len(chains), ARC)
         arcs["node"], arcs["slot"] = path[chains, target], path[chains, target] - path[chains, 0]
         arcs["state"], arcs["log_probability"] = (

@@ -81,7 +81,7 @@ def _with_placeholders(level: Ngrams, missing: Longs) -> Ngrams:
 
 
 @kernel(_nrt=False)
-def say(histories: Histories, history: int, word: int) -> tuple[int, float]:
+def follow_word(histories: Histories, history: int, word: int) -> tuple[int, float]:
     """The history after `word`, and the word's log probability."""
     total = 0.0
     row = word + 1

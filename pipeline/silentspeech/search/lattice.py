@@ -11,20 +11,20 @@ from silentspeech.arrays import Doubles, Ints, Longs
 from silentspeech.hmm.model import SILENCE
 from silentspeech.hmm.utterance import Segment
 from silentspeech.kernels import kernel
-from silentspeech.search.histories import START, Histories, say
+from silentspeech.search.histories import START, Histories, follow_word
 from silentspeech.search.hypothesis import Hypothesis, Weights
 
 _PAUSE = -1
-_DOUBT = 0.005
+_MIN_POSTERIOR = 0.005
 """A lattice lacks some paths, so no posterior is taken to be nearer than this to 0 or 1."""
 _NEGLIGIBLE = 16.0
 """The log of a ratio of probabilities at which the smaller one is not worth adding."""
 _MOST_STEPS = 2000
-"""Of the search for each alternative. A long recording has countless paths that differ only in time."""
+"""Steps of the n-best search for each sentence. Countless paths may differ only in time."""
 
 
 class Lattice:
-    """Every sentence that the words of a trail can be joined into. Its scores are those of real paths.
+    """Every sentence that the words of a backpointer table can be joined into, with real paths' scores.
 
     A node is a junction with a history. Node 0 is the start and node 1 the end, and edges stand in the
     order of the frames at which they end.
@@ -32,7 +32,7 @@ class Lattice:
 
     def __init__(
         self,
-        trail: NDArray[Any],
+        backpointers: NDArray[Any],
         histories: Histories,
         words: Sequence[str],
         weights: Weights,
@@ -40,42 +40,46 @@ class Lattice:
     ) -> None:
         """`weights` are those of the search. Posteriors come from scores divided by `temperature`."""
         self._words, self._temperature = words, temperature
-        keys = (trail["end"].astype(np.int64) << 32) | (trail["last"].astype(np.int64) << 16) | trail["next"]
+        keys = (
+            (backpointers["end"].astype(np.int64) << 32)
+            | (backpointers["last"].astype(np.int64) << 16)
+            | backpointers["next"]
+        )
         ends = np.unique(keys, return_inverse=True)[1] + 1
-        starts = np.append(ends, 0)[trail["back"]]
-        word = np.where(trail["last"] == SILENCE, _PAUSE, histories.word[trail["history"]])
-        before = np.append(trail["history"], START)[trail["back"]].astype(np.int64)
-        heard = trail["score"] - np.append(trail["score"], 0)[trail["back"]]
-        heard -= weights.lm_factor * _log_probabilities(histories, before, word)
-        heard -= weights.insertion_penalty * (word != _PAUSE)
+        starts = np.append(ends, 0)[backpointers["back"]]
+        word = np.where(backpointers["last"] == SILENCE, _PAUSE, histories.word[backpointers["history"]])
+        before = np.append(backpointers["history"], START)[backpointers["back"]].astype(np.int64)
+        acoustic = backpointers["score"] - np.append(backpointers["score"], 0)[backpointers["back"]]
+        acoustic -= weights.lm_factor * _log_probabilities(histories, before, word)
+        acoustic -= weights.insertion_penalty * (word != _PAUSE)
 
         # A word between two junctions stands once, with its best score.
-        rows = np.lexsort((-heard, word, starts, ends))
+        rows = np.lexsort((-acoustic, word, starts, ends))
         rows = rows[np.append(True, np.diff(np.stack([word, starts, ends])[:, rows]).any(axis=0))]
-        closes = (trail["last"] == SILENCE) & (trail["next"] == SILENCE)
+        closes = (backpointers["last"] == SILENCE) & (backpointers["next"] == SILENCE)
         arcs = np.column_stack([starts, np.where(closes, -1, ends), word])[rows]
         size = 8 * len(rows)
         while True:
-            edges, self._language = np.empty((size, 3), np.int64), np.empty(size)
+            edges, self._lm_scores = np.empty((size, 3), np.int64), np.empty(size)
             latest = np.zeros(ends.max() + 1, np.int64)
             count, self._nodes = _expand(
-                histories, arcs, latest, np.empty((size + 2, 2), np.int64), edges, self._language
+                histories, arcs, latest, np.empty((size + 2, 2), np.int64), edges, self._lm_scores
             )
             if count >= 0:
                 break
             size *= 4
         self._sources, self._targets = edges[:count, 0].copy(), edges[:count, 1].copy()
-        rows, self._language = rows[edges[:count, 2]], self._language[:count]
-        self._word, self._heard, self._end = word[rows], heard[rows], trail["spoken"][rows]
-        self._start = np.append(trail["end"], 0)[trail["back"][rows]].astype(np.int32)
+        rows, self._lm_scores = rows[edges[:count, 2]], self._lm_scores[:count]
+        self._word, self._acoustic, self._end = word[rows], acoustic[rows], backpointers["speech_end"][rows]
+        self._start = np.append(backpointers["end"], 0)[backpointers["back"][rows]].astype(np.int32)
         self._numbers = {words[word]: word for word in set(self._word.tolist()) - {_PAUSE}}
 
     def best(self, weights: Weights) -> Hypothesis:
         """The best sentence under `weights`, which need not be those of the search, with confidences."""
-        totals, ways = self._walk(self._scores(weights), summing=False)
+        totals, best_edges = self._walk(self._scores(weights), summing=False)
         segments, node = [], 1
         while node:
-            edge = ways[node]
+            edge = best_edges[node]
             if self._word[edge] != _PAUSE:
                 segments.append(
                     Segment(self._words[self._word[edge]], int(self._start[edge]), int(self._end[edge]))
@@ -119,51 +123,51 @@ class Lattice:
                 heapq.heappush(waiting, (loss + more, longer, source))
 
     def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
-        """From each segment's posterior: the share of all paths that are in its word, where most are."""
+        """Each segment's confidence, from the highest posterior that its word has at any of its frames."""
         scores = self._scores(weights) / self._temperature
         forward, backward = (self._walk(scores, summing=True, back=back)[0] for back in (False, True))
-        shares = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
-        said = np.full(self._end.max() + 1, _PAUSE)
+        posteriors = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
+        hypothesis = np.full(self._end.max() + 1, _PAUSE)
         for segment in segments:
-            said[segment.start : segment.end] = self._numbers[segment.label]
-        agreeing = np.zeros(len(said))
-        _add_agreeing(self._word, self._start, self._end, shares, said, agreeing)
-        posteriors = np.clip([agreeing[s.start : s.end].max() for s in segments], _DOUBT, 1 - _DOUBT)
-        odds = (posteriors / (1 - posteriors)) ** weights.confidence_slope * np.exp(weights.confidence_bias)
+            hypothesis[segment.start : segment.end] = self._numbers[segment.label]
+        agreeing = np.zeros(len(hypothesis))
+        _add_agreeing(self._word, self._start, self._end, posteriors, hypothesis, agreeing)
+        peaks = np.clip(
+            [agreeing[s.start : s.end].max() for s in segments], _MIN_POSTERIOR, 1 - _MIN_POSTERIOR
+        )
+        odds = (peaks / (1 - peaks)) ** weights.confidence_slope * np.exp(weights.confidence_bias)
         return tuple((odds / (1 + odds)).tolist())
 
     def _scores(self, weights: Weights) -> Doubles:
-        said = self._word != _PAUSE
-        return np.asarray(self._heard + weights.lm_factor * self._language + weights.insertion_penalty * said)
+        is_word = self._word != _PAUSE
+        return np.asarray(
+            self._acoustic + weights.lm_factor * self._lm_scores + weights.insertion_penalty * is_word
+        )
 
     def _walk(self, scores: Doubles, summing: bool, back: bool = False) -> tuple[Doubles, Longs]:
         """Each node's best or summed score from the start (or to the end), and the best edge into it."""
-        totals, ways = np.full(self._nodes, -1e300), np.zeros(self._nodes, np.int64)
+        totals, best_edges = np.full(self._nodes, -1e300), np.zeros(self._nodes, np.int64)
         totals[int(back)] = 0
-        _accumulate(self._sources, self._targets, scores, summing, back, totals, ways)
-        return totals, ways
+        _accumulate(self._sources, self._targets, scores, summing, back, totals, best_edges)
+        return totals, best_edges
 
 
+@kernel()
 def _log_probabilities(histories: Histories, before: Longs, words: Longs) -> Doubles:
     found = np.zeros(len(words))
-    _look_up(histories, before, words, found)
+    for row in range(len(words)):
+        if words[row] != _PAUSE:
+            found[row] = follow_word(histories, before[row], words[row])[1]
     return found
 
 
 @kernel(_nrt=False)
-def _look_up(histories: Histories, before: Longs, words: Longs, found: Doubles) -> None:
-    for row in range(len(words)):
-        if words[row] != _PAUSE:
-            found[row] = say(histories, before[row], words[row])[1]
-
-
-@kernel(_nrt=False)
 def _expand(
-    histories: Histories, arcs: Longs, latest: Longs, nodes: Longs, edges: Longs, language: Doubles
+    histories: Histories, arcs: Longs, latest: Longs, nodes: Longs, edges: Longs, lm_scores: Doubles
 ) -> tuple[int, int]:
     """Turn `arcs` (start, end, word) into `edges` (source, target, arc).
 
-    Gives the number of edges, or -1 if there is no room for them, and the number of nodes.
+    Gives the number of edges, or -1 if they do not fit, and the number of nodes.
     A junction's `nodes` (history, previous node) are a list that starts at `latest[junction]`.
     """
     nodes[0, 0], nodes[0, 1], count, size = START, -1, 0, 2
@@ -179,7 +183,7 @@ def _expand(
                 log_probability = histories.final[history]
             else:
                 if word != _PAUSE:
-                    history, log_probability = say(histories, history, word)
+                    history, log_probability = follow_word(histories, history, word)
                 target = latest[end]
                 while target >= 0 and nodes[target, 0] != history:
                     target = nodes[target, 1]
@@ -187,12 +191,8 @@ def _expand(
                     nodes[size, 0], nodes[size, 1] = history, latest[end]
                     target = latest[end] = size
                     size += 1
-            edges[count, 0], edges[count, 1], edges[count, 2], language[count] = (
-                source,
-                target,
-                arc,
-                log_probability,
-            )
+            edges[count, 0], edges[count, 1], edges[count, 2] = source, target, arc
+            lm_scores[count] = log_probability
             count += 1
             source = nodes[source, 1]
     return count, size
@@ -200,23 +200,29 @@ def _expand(
 
 @kernel(_nrt=False)
 def _accumulate(
-    sources: Longs, targets: Longs, scores: Doubles, summing: bool, back: bool, totals: Doubles, ways: Longs
+    sources: Longs,
+    targets: Longs,
+    scores: Doubles,
+    summing: bool,
+    back: bool,
+    totals: Doubles,
+    best_edges: Longs,
 ) -> None:
     for step in range(len(scores)):
         edge = len(scores) - 1 - step if back else step
         source, target = (targets[edge], sources[edge]) if back else (sources[edge], targets[edge])
         new, old = totals[source] + scores[edge], totals[target]
         if new > old:
-            totals[target], ways[target] = new, edge
+            totals[target], best_edges[target] = new, edge
         if summing and abs(new - old) < _NEGLIGIBLE:
             totals[target] += np.log1p(np.exp(-abs(new - old)))
 
 
 @kernel(_nrt=False)
 def _add_agreeing(
-    words: Longs, starts: Ints, ends: Ints, shares: Doubles, said: Longs, totals: Doubles
+    words: Longs, starts: Ints, ends: Ints, posteriors: Doubles, hypothesis: Longs, totals: Doubles
 ) -> None:
     for edge in range(len(words)):
         if words[edge] != _PAUSE:
             for frame in range(starts[edge], ends[edge]):
-                totals[frame] += shares[edge] * (said[frame] == words[edge])
+                totals[frame] += posteriors[edge] * (hypothesis[frame] == words[edge])

@@ -8,31 +8,31 @@ from silentspeech.arrays import Floats
 from silentspeech.hmm.model import SILENCE
 from silentspeech.hmm.scoring import Scorer
 from silentspeech.hmm.utterance import Segment
-from silentspeech.search.backpointers import read_back, tidy
-from silentspeech.search.beam import DONE, TRAIL_FULL, WIDEST, advance
-from silentspeech.search.buffers import ENDED, STATUS, Records, make_room
+from silentspeech.search.backpointers import backtrace, prune_backpointers
+from silentspeech.search.beam import BACKPOINTERS_FULL, DONE, MAX_BEAM, advance
+from silentspeech.search.buffers import BACKPOINTER, STATUS, Records, make_buffers
 from silentspeech.search.fans import WORD_END
 from silentspeech.search.graph import DecodingGraph
 from silentspeech.search.histories import START, Histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
-from silentspeech.search.tree import NEVER
+from silentspeech.search.tree import LOG_ZERO
 
 _VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
 """The beam in log probability, which a tuned factor turns into score. Few words can afford a wide one."""
-_FORESIGHTS = (3.0, 5.0)
+_ACOUSTIC_LOOKAHEADS = (3.0, 5.0)
 """A state that fits this frame is likely to fit the next, so pruning counts its score this many times.
 Where many words compete, looking further ahead loses fewer good paths for the same time."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
-_FEWEST, _MOST = 80, 300
+_MIN_ACTIVE, _MAX_ACTIVE = 80, 300
 """Paths kept at a frame whatever the beam says. These bounds do not depend on the scale of the scores."""
-_TEMPERATURE, _COOLEST, _HOTTEST = 1 / 6, 1.5, 10.0
+_TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
-_MARGIN = 8.0
+_LATTICE_BEAM = 8.0
 """How much worse than the best a lattice's paths may be, in temperatures."""
 _LEAST_FACTOR = 1e-3
-_FRAMES_AT_ONCE, _FIRST_ROOM, _FIRST_TRAIL = 512, 1 << 13, 1 << 15
+_FRAMES_AT_ONCE, _FIRST_TOKENS, _FIRST_BACKPOINTERS = 512, 1 << 13, 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +71,22 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        beam, status["foresight"] = (
-            np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends) for ends in (_BEAMS, _FORESIGHTS)
+        beam, status["acoustic_lookahead"] = (
+            np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends)
+            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS)
         )
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
-        status["fewest"], status["most"] = (max(count * effort**1.5, 4) for count in (_FEWEST, _MOST))
-        status["tokens"], status["width"], status["full"] = 1, WIDEST, True
-        self._room, self._trail = make_room(_FIRST_ROOM, space.states), np.empty(_FIRST_TRAIL, ENDED)
+        status["min_active"], status["max_active"] = (
+            max(count * effort**1.5, 4) for count in (_MIN_ACTIVE, _MAX_ACTIVE)
+        )
+        status["tokens"], status["width"], status["full"] = 1, MAX_BEAM, True
+        self._buffers, self._backpointers = (
+            make_buffers(_FIRST_TOKENS, space.states),
+            np.empty(_FIRST_BACKPOINTERS, BACKPOINTER),
+        )
         self._fans = fans = space.graph.fans
         self._silence = fans.lookup[WORD_END, SILENCE, SILENCE]
-        self._room.tokens[0] = (fans.fans["entry"][self._silence], START, 0, 0, 0.0, -1, 0)
+        self._buffers.tokens[0] = (fans.fans["entry"][self._silence], START, 0, 0, 0.0, -1, 0)
 
     def push(self, frames: Floats) -> None:
         """Take the next frames, (frames, values)."""
@@ -88,24 +94,26 @@ class Search:
         for start in range(0, len(frames), _FRAMES_AT_ONCE):
             scores = self._scorer.prepare(frames[start : start + _FRAMES_AT_ONCE], states)
             first = int(self._status["frame"])
-            while (outcome := advance(graph, scores, first, self._room, self._trail, self._state)) != DONE:
-                if outcome == TRAIL_FULL:
-                    self._tidy_trail()
+            while (
+                outcome := advance(graph, scores, first, self._buffers, self._backpointers, self._state)
+            ) != DONE:
+                if outcome == BACKPOINTERS_FULL:
+                    self._prune_backpointers()
                 else:
                     tokens = self._tokens
-                    self._room = make_room(2 * len(self._room.tokens), states)
-                    self._room.tokens[: len(tokens)] = tokens
+                    self._buffers = make_buffers(2 * len(self._buffers.tokens), states)
+                    self._buffers.tokens[: len(tokens)] = tokens
 
     def partial(self) -> tuple[str, ...]:
         """The words that the best path so far has said. Later frames may change them."""
         tokens = self._tokens
         if not self._status["frame"] or not len(tokens):
             return ()
-        best = tokens[np.argmax(tokens["score"] + self._room.slots["ahead"][tokens["slot"]])]
+        best = tokens[np.argmax(tokens["score"] + self._buffers.slots["lookahead"][tokens["slot"]])]
         words = [segment.label for segment in self._segments(int(best["back"]))]
         fan = self._fans.fans[self._fans.nodes["fan"][best["node"]]]
         if fan["kind"] == WORD_END and fan["phone"] != SILENCE:
-            words.append(self._space.words[self._space.histories.word[best["place"]]])
+            words.append(self._space.words[self._space.histories.word[best["prefix"]]])
         return tuple(words)
 
     def can_finish(self) -> bool:
@@ -116,7 +124,7 @@ class Search:
         """The best sentence that ends here; see `Decoder.decode`. More frames may still be pushed."""
         if not len(closing := self._closing()):
             return Hypothesis(found=False)
-        totals = closing["score"] + closing["ahead"]
+        totals = closing["score"] + closing["lookahead"]
         segments = self._segments(int(closing["back"][totals.argmax()]))
         best = Hypothesis(segments, float(totals.max() - self._score_offset))
         if not alternatives or (lattice := self.lattice()) is None:
@@ -131,44 +139,47 @@ class Search:
         """The sentences near the best one that ends here, or None if none does."""
         if not len(closing := self._closing()):
             return None
-        length = self._status["trail"]
-        trail = np.empty(length + len(closing), ENDED)
-        trail[:length], trail[length:] = self._trail[:length], closing
-        trail, _ = self._tidied(trail, length + np.argmax(closing["score"] + closing["ahead"], keepdims=True))
-        return Lattice(trail, self._space.histories, self._space.words, self._weights, self._temperature)
+        length = self._status["backpointers"]
+        backpointers = np.empty(length + len(closing), BACKPOINTER)
+        backpointers[:length], backpointers[length:] = self._backpointers[:length], closing
+        backpointers, _ = self._pruned(
+            backpointers, length + np.argmax(closing["score"] + closing["lookahead"], keepdims=True)
+        )
+        return Lattice(
+            backpointers, self._space.histories, self._space.words, self._weights, self._temperature
+        )
 
     @property
     def _tokens(self) -> Records:
-        return self._room.tokens[: self._status["tokens"]]
+        return self._buffers.tokens[: self._status["tokens"]]
 
     @property
     def _temperature(self) -> float:
-        """The beam measures how peaked the scores are: it widens until it holds the fewest paths."""
-        width = self._status["frame"] / max(self._status["narrowness"], 1e-30) / self._widening
+        """The divisor of scores for posteriors. It follows the beam, which widens where scores are peaked."""
+        width = self._status["frame"] / max(self._status["inverse_widths"], 1e-30) / self._widening
         factor = max(self._weights.lm_factor, _LEAST_FACTOR)
-        return float(min(max(_TEMPERATURE * width, _COOLEST * factor), _HOTTEST * factor))
+        return float(min(max(_TEMPERATURE * width, _MIN_TEMPERATURE * factor), _MAX_TEMPERATURE * factor))
 
     def _closing(self) -> Records:
-        """The silences that could end the sentence now, as rows of a trail."""
+        """The silences that could end the sentence now, as backpointers."""
         nodes = self._fans.nodes.take(self._tokens["node"])
-        chosen = (nodes["fan"] == self._silence) & (nodes["exit"] > NEVER)
+        chosen = (nodes["fan"] == self._silence) & (nodes["exit"] > LOG_ZERO)
         tokens = self._tokens.compress(chosen)
-        closing = np.zeros(len(tokens), ENDED)
-        closing["score"] = (tokens["score"] + nodes["exit"][chosen]).astype(np.float64) + self._status[
-            "offset"
-        ]
-        closing["back"], closing["history"] = tokens["back"], tokens["place"]
+        closing = np.zeros(len(tokens), BACKPOINTER)
+        closing["score"] = tokens["score"] + nodes["exit"][chosen]
+        closing["score"] += self._status["offset"]
+        closing["back"], closing["history"] = tokens["back"], tokens["prefix"]
         closing["end"], closing["last"], closing["next"] = self._status["frame"], SILENCE, SILENCE
-        closing["ahead"] = self._weights.lm_factor * self._space.histories.final[tokens["place"]]
+        closing["lookahead"] = self._weights.lm_factor * self._space.histories.final[tokens["prefix"]]
         return closing
 
-    def _segments(self, tip: int) -> tuple[Segment, ...]:
-        path = self._trail.take(read_back(self._trail, tip))
+    def _segments(self, leaf: int) -> tuple[Segment, ...]:
+        path = self._backpointers.take(backtrace(self._backpointers, leaf))
         columns = (
             path["last"],
             self._space.histories.word[path["history"]],
             np.roll(path["end"], 1),
-            path["spoken"],
+            path["speech_end"],
         )
         return tuple(
             Segment(self._space.words[word], start, end)
@@ -176,13 +187,15 @@ class Search:
             if last != SILENCE
         )
 
-    def _tidied(self, trail: Records, tips: Records) -> tuple[Records, Records]:
-        margin = _MARGIN * self._temperature * max(self._widening, 1)
-        return tidy(trail, tips, self._fans.lookup.shape[1], margin)
+    def _pruned(self, backpointers: Records, leaves: Records) -> tuple[Records, Records]:
+        margin = _LATTICE_BEAM * self._temperature * max(self._widening, 1)
+        return prune_backpointers(backpointers, leaves, self._fans.lookup.shape[1], margin)
 
-    def _tidy_trail(self) -> None:
+    def _prune_backpointers(self) -> None:
         tokens = self._tokens
-        kept, tokens["back"] = self._tidied(self._trail[: self._status["trail"]], tokens["back"])
-        if 2 * len(kept) > len(self._trail) or len(kept) == self._status["trail"]:
-            self._trail = np.empty(2 * len(self._trail), ENDED)
-        self._trail[: len(kept)], self._status["trail"] = kept, len(kept)
+        kept, tokens["back"] = self._pruned(
+            self._backpointers[: self._status["backpointers"]], tokens["back"]
+        )
+        if 2 * len(kept) > len(self._backpointers) or len(kept) == self._status["backpointers"]:
+            self._backpointers = np.empty(2 * len(self._backpointers), BACKPOINTER)
+        self._backpointers[: len(kept)], self._status["backpointers"] = kept, len(kept)

@@ -1,6 +1,6 @@
 """The prefix tree of the pronunciations, with the language model spread over it.
 
-A place is a history and the phones of a word so far. Each history has places only for the words that
+A prefix is a history and the phones of a word so far. Each history has prefixes only for the words that
 the model lists after it. A path that leaves them backs off to the same phones under a shorter history,
 where it meets others. Nothing below that point tells the two histories apart, so back-off is exact.
 """
@@ -18,17 +18,17 @@ from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.model import PAUSES
 from silentspeech.search.histories import Histories
 
-NEVER = np.float32(-1e30)
+LOG_ZERO = np.float32(-1e30)
 
-PLACE = np.dtype(
+PREFIX = np.dtype(
     [
-        ("children", "u4"),  # its children are the places from here to the next place's `children`
+        ("children", "u4"),  # its children are the prefixes from here to the next prefix's `children`
         ("endings", "u4"),  # likewise, the words that end here
         ("shorter", "u4"),  # where it backs off to; 0 under the empty history
         ("phone", "u4"),
         ("backoff", "f4"),
-        ("ahead", "f4"),  # the log probability of all words through it
-        ("onward", "f4"),  # the best `ahead` among its children, also after backing off
+        ("lookahead", "f4"),  # the log probability of all words through it
+        ("onward", "f4"),  # the best `lookahead` among its children, also after backing off
     ],
     align=True,
 )
@@ -36,9 +36,9 @@ ENDING = np.dtype([("word", "u4"), ("history", "u4"), ("log_probability", "f4")]
 
 
 class PrefixTree(NamedTuple):
-    """Place `h` is the start of a word after history `h`. A last place only closes the ranges."""
+    """The lexicon's tree. Prefix `h` starts a word after history `h`; a last one only closes the ranges."""
 
-    places: NDArray[Any]
+    prefixes: NDArray[Any]
     endings: NDArray[Any]
     final: Floats  # (histories,), as in `Histories`
 
@@ -47,8 +47,8 @@ def build_prefix_tree(
     histories: Histories, words: Sequence[str], lexicon: Lexicon, phones: Sequence[str]
 ) -> PrefixTree:
     """The tree of those of a language model's `words` that `lexicon` has."""
-    spelt, lengths, owners = _pronunciations(words, lexicon, phones)
-    rows, spelling, lower = _items(histories, owners)
+    phone_ids, lengths, owners = _pronunciations(words, lexicon, phones)
+    rows, pronunciation, lower = _items(histories, owners)
     context, roots = histories.context[rows], len(histories.backoff)
     backoffs = np.exp(histories.backoff)
     probability = np.exp(histories.log_probability[rows])
@@ -59,9 +59,9 @@ def build_prefix_tree(
     # An item is an n-gram with one pronunciation. All walk down the tree together, a phone at a time.
     at, walking, count = context.copy(), np.arange(len(rows)), roots
     levels = []
-    for depth, column in enumerate(spelt.T):
-        walking = walking[lengths[spelling[walking]] > depth]
-        parent, phone = at[walking], column[spelling[walking]]
+    for depth, column in enumerate(phone_ids.T):
+        walking = walking[lengths[pronunciation[walking]] > depth]
+        parent, phone = at[walking], column[pronunciation[walking]]
         new = np.append(True, (parent[1:] != parent[:-1]) | (phone[1:] != phone[:-1]))
         starts = np.flatnonzero(new)
         at[walking] = np.cumsum(new) + (count - 1)
@@ -71,28 +71,28 @@ def build_prefix_tree(
     parent, phone, shorter, history, own = map(np.concatenate, zip(*levels, strict=True))
     shorter, history = np.append(histories.shorter[:roots], shorter), np.append(np.arange(roots), history)
 
-    places = np.zeros(count + 1, PLACE)
-    places["children"] = roots + _offsets(parent, count)
-    places["endings"] = _offsets(at, count)
-    places["shorter"][:-1], places["phone"][roots:-1] = shorter, phone
-    places["backoff"][:-1] = histories.backoff[history]
+    prefixes = np.zeros(count + 1, PREFIX)
+    prefixes["children"] = roots + _offsets(parent, count)
+    prefixes["endings"] = _offsets(at, count)
+    prefixes["shorter"][:-1], prefixes["phone"][roots:-1] = shorter, phone
+    prefixes["backoff"][:-1] = histories.backoff[history]
     own = np.append(np.zeros(roots), own)
     mass, weights = own, np.where(history > 0, backoffs[history], 0)
     for _ in range(order := _longest_history(histories)):
         mass = own + weights * mass[shorter]
-    places["shorter"][:-1][history == 0] = 0
-    places["ahead"][:-1] = np.log(np.maximum(mass, 1e-300))
-    onward = np.full(count, NEVER)
-    np.maximum.at(onward, parent, np.ascontiguousarray(places["ahead"][roots:-1]))
+    prefixes["shorter"][:-1][history == 0] = 0
+    prefixes["lookahead"][:-1] = np.log(np.maximum(mass, 1e-300))
+    onward = np.full(count, LOG_ZERO)
+    np.maximum.at(onward, parent, np.ascontiguousarray(prefixes["lookahead"][roots:-1]))
     for _ in range(order):
-        onward = np.maximum(onward, places["backoff"][:-1] + onward[shorter])
-    places["onward"][:-1] = onward
+        onward = np.maximum(onward, prefixes["backoff"][:-1] + onward[shorter])
+    prefixes["onward"][:-1] = onward
 
     rows = rows[np.argsort(at, kind="stable")]
     endings = np.empty(len(rows), ENDING)
     endings["word"], endings["history"] = histories.word[rows], histories.following[rows]
     endings["log_probability"] = histories.log_probability[rows]
-    return PrefixTree(places, endings, histories.final.astype(np.float32))
+    return PrefixTree(prefixes, endings, histories.final.astype(np.float32))
 
 
 def _offsets(owners: Longs, count: int) -> Longs:
@@ -109,7 +109,7 @@ def _longest_history(histories: Histories) -> int:
 def _pronunciations(
     words: Sequence[str], lexicon: Lexicon, phones: Sequence[str]
 ) -> tuple[Longs, Longs, Longs]:
-    """Sorted: the phones (pronunciations, longest), padded with zeros; their number; and the word."""
+    """Sorted pronunciations: phones (pronunciations, longest) padded with zeros, lengths, and words."""
     by_word = [lexicon.get(word, ()) for word in words[2:]]
     every = list(chain.from_iterable(by_word))
     if not every:
@@ -120,8 +120,8 @@ def _pronunciations(
     if unknown := set(chain.from_iterable(every)).difference(numbers):
         users = {
             phone: words[owner]
-            for owner, spelling in zip(owners.tolist(), every, strict=True)
-            for phone in spelling
+            for owner, pronunciation in zip(owners.tolist(), every, strict=True)
+            for phone in pronunciation
         }
         raise_all(
             [
@@ -130,11 +130,11 @@ def _pronunciations(
                 for phone in sorted(unknown)
             ]
         )
-    spelt = np.zeros((len(every), lengths.max()), np.int16)
-    said = map(numbers.__getitem__, chain.from_iterable(every))
-    spelt[np.arange(spelt.shape[1]) < lengths[:, None]] = np.fromiter(said, np.int16)
-    ranks = np.lexsort(spelt.T[::-1])
-    return spelt[ranks], lengths[ranks], owners[ranks]
+    phone_ids = np.zeros((len(every), lengths.max()), np.int16)
+    indices = map(numbers.__getitem__, chain.from_iterable(every))
+    phone_ids[np.arange(phone_ids.shape[1]) < lengths[:, None]] = np.fromiter(indices, np.int16)
+    ranks = np.lexsort(phone_ids.T[::-1])
+    return phone_ids[ranks], lengths[ranks], owners[ranks]
 
 
 def _items(histories: Histories, owners: Longs) -> tuple[Longs, Longs, Longs]:
@@ -148,9 +148,9 @@ def _items(histories: Histories, owners: Longs) -> tuple[Longs, Longs, Longs]:
     starts = np.cumsum(counts) - counts
     rows = np.repeat(np.arange(len(counts)), counts)
     variant = np.arange(len(rows)) - starts[rows]
-    spelling = np.argsort(owners, kind="stable")[by_word[histories.word[rows]] + variant]
+    pronunciation = np.argsort(owners, kind="stable")[by_word[histories.word[rows]] + variant]
     lower = starts[np.where(histories.context[rows] > 0, histories.shorter[rows], rows)] + variant
-    ranks = np.argsort(histories.context[rows] * len(owners) + spelling)
+    ranks = np.argsort(histories.context[rows] * len(owners) + pronunciation)
     moved = np.empty_like(ranks)
     moved[ranks] = np.arange(len(ranks))
-    return rows[ranks], spelling[ranks], moved[lower[ranks]]
+    return rows[ranks], pronunciation[ranks], moved[lower[ranks]]

@@ -61,23 +61,8 @@ def reestimate(
         return Pass(model, 0.0, occupancy, skipped)
     (step.folder / "new").mkdir()
     # Without a floor (-w) on their weights, light Gaussians would be dropped.
-    options = (
-        "-T",
-        1,
-        "-B",
-        "-p",
-        0,
-        "-m",
-        min_examples,
-        "-w",
-        2,
-        "-s",
-        STATISTICS,
-        "-H",
-        MODELS,
-        "-M",
-        "new",
-    )
+    limits, files = ("-m", min_examples, "-w", 2), ("-s", STATISTICS, "-H", MODELS, "-M", "new")
+    options = ("-T", 1, "-B", "-p", 0, *limits, *files)
     (output,) = step.run(Call("HERest-0", "HERest", (*options, MODEL_LIST, *sums)))
     for name in sums:
         (step.folder / name).unlink()
@@ -97,7 +82,7 @@ def reestimate(
 
 
 def _with_open_transitions(old: AcousticModel, new: AcousticModel) -> AcousticModel:
-    """HERest closes for good a way that no sentence took, such as into the short pause."""
+    """`new` with floored transitions: HERest closes for good any that no sentence took."""
     shares = np.zeros((len(old.transitions), *max(matrix.shape for matrix in old.transitions)))
     for padded, matrix in zip(shares, new.transitions, strict=True):
         padded[: len(matrix), : len(matrix)] = matrix

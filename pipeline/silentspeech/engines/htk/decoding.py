@@ -37,7 +37,7 @@ _MOST_ACTIVE = 100_000
 
 
 def is_large(language_model: NgramModel) -> bool:
-    """Such a search gets a narrower beam, and HVite no silences between words, which double its network."""
+    """Whether the beam is narrowed, and HVite gets no silences between words, which double its network."""
     return len(language_model.words) > LARGE_VOCABULARY
 
 
@@ -95,7 +95,7 @@ class HtkRecogniser(ABC):
     def _search(
         self, utterances: Sequence[Utterance], options: Sequence[str], weights: Weights
     ) -> dict[Utterance, Hypothesis]:
-        """Of those for which a path is found."""
+        """The hypotheses of the utterances for which a path is found."""
 
 
 class _HVite(HtkRecogniser):
@@ -123,7 +123,7 @@ class _HVite(HtkRecogniser):
 
 
 class _HDecode(HtkRecogniser):
-    """It gives no times for phones, so a word's frames include any pause after it."""
+    """HDecode gives no times for phones, so a word's frames include any pause after it."""
 
     def __init__(
         self,
@@ -164,7 +164,7 @@ class _HDecode(HtkRecogniser):
 
 
 def _suits_hdecode(model: AcousticModel) -> bool:
-    """It needs every cross-word triphone, and a short pause of one state that can be taken or skipped."""
+    """Whether the model has every cross-word triphone, and a one-state pause to be taken or skipped."""
     pause = model.transitions[model.unit_transitions[model.units[SILENCE, SHORT_PAUSE, SILENCE]]]
     complete = model.cross_word and depends_on_context(model).any() and model.units.min() >= 0
     return bool(complete and len(pause) == 3 and 0 < pause[0, -1] < 1)

@@ -93,7 +93,7 @@ def split_mixtures(step: Step, model: AcousticModel, gaussians: Sequence[int]) -
 
 
 def _editable(model: AcousticModel) -> ModelSet:
-    """With a macro only for states that are shared: HHEd clones and clusters no state that has one."""
+    """The models with macros only for shared states: HHEd clones and clusters no state that has one."""
     models, _ = to_htk(model)
     uses = np.bincount(models.states[models.states >= 0], minlength=models.mixtures.states)
     names = tuple("" if count == 1 else name for name, count in zip(models.state_names, uses, strict=True))

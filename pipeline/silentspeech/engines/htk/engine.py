@@ -10,7 +10,7 @@ import numpy as np
 from silentspeech.arrays import Ints
 from silentspeech.engines.htk import baum_welch, decoding, editing, monophones, viterbi
 from silentspeech.engines.htk.programs import Programs
-from silentspeech.engines.htk.steps import Frames, Step
+from silentspeech.engines.htk.steps import FeatureFiles, Step
 from silentspeech.engines.interface import Engine, Pass, Recogniser, TrainingSet
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
@@ -33,7 +33,7 @@ class HtkEngine(Engine):
     def __init__(self, work: Path, workers: Workers, htk_path: Path | None = None) -> None:
         self._programs = Programs(htk_path, workers.jobs)
         self._work = work.absolute()
-        self._frames = Frames(self._work / "frames")
+        self._frames = FeatureFiles(self._work / "frames")
         # HERest follows one pronunciation of each word: the first, until an alignment has chosen.
         self._chosen: WeakKeyDictionary[TrainingSet, dict[Utterance, list[tuple[int, ...]]]] = (
             WeakKeyDictionary()
@@ -57,8 +57,8 @@ class HtkEngine(Engine):
 
     def expand(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
         """HVite for the pronunciations, then HHEd's `CL`."""
-        doubtful = [one for one in data.utterances if any(len(data.lexicon[word]) > 1 for word in one.words)]
-        self._realign(model, data, doubtful)
+        ambiguous = [one for one in data.utterances if any(len(data.lexicon[word]) > 1 for word in one.words)]
+        self._realign(model, data, ambiguous)
         rows = np.concatenate(list(self._transcribe(model, data).values()))
         return editing.expand(self._step("expand"), model, rows[:, [LEFT, CENTRE, RIGHT]])
 
@@ -110,11 +110,11 @@ class HtkEngine(Engine):
     def _transcribe(self, model: AcousticModel, data: TrainingSet) -> dict[Utterance, Ints]:
         """Each sentence as a phone graph of a single path."""
         pronouncer, chosen = Pronouncer(model.phones, data.lexicon), self._chosen.get(data, {})
-        said = {
+        transcripts = {
             one: chosen.get(one) or [word[0] for word in pronouncer.pronounce(one.words)]
             for one in data.utterances
         }
-        return {one: phone_graph(list(zip(words)), model.cross_word) for one, words in said.items()}
+        return {one: phone_graph(list(zip(words)), model.cross_word) for one, words in transcripts.items()}
 
     def _realign(
         self, model: AcousticModel, data: TrainingSet, utterances: Sequence[Utterance]

@@ -20,7 +20,7 @@ from silentspeech.hmm.utterance import Utterance
 MODELS, MODEL_LIST, RESULT = "models.mmf", "models.list", "result.mmf"
 
 
-class Frames:
+class FeatureFiles:
     """Each utterance's frames as a plain `USER` file in one folder."""
 
     def __init__(self, folder: Path) -> None:
@@ -28,11 +28,11 @@ class Frames:
         self._known: dict[Utterance, tuple[str, float]] = {}
 
     def name(self, utterance: Utterance) -> str:
-        """Of its file, without `.htk`: what is left of the id, and a digest that tells such ids apart."""
+        """The file's name, without `.htk`: what is left of the id, and a digest that tells ids apart."""
         return self._file(utterance)[0]
 
     def rate(self, utterance: Utterance) -> float:
-        """Its frames a second."""
+        """The utterance's frames a second."""
         return self._file(utterance)[1]
 
     def _file(self, utterance: Utterance) -> tuple[str, float]:
@@ -52,7 +52,7 @@ class Frames:
 
 
 def _linked(path: Path, source: Path) -> bool:
-    """A link saves a second copy of the corpus, where both lie on one file system that has links."""
+    """Whether a hard link could be made, which saves a second copy of the corpus."""
     try:
         path.hardlink_to(source.resolve())
     except OSError:
@@ -63,7 +63,7 @@ def _linked(path: Path, source: Path) -> bool:
 class Step:
     """A new folder under `work`, such as `007-reestimate`, from which each call can be repeated by hand."""
 
-    def __init__(self, work: Path, verb: str, programs: Programs, frames: Frames) -> None:
+    def __init__(self, work: Path, verb: str, programs: Programs, frames: FeatureFiles) -> None:
         taken = [int(path.name.partition("-")[0]) for path in work.glob("[0-9][0-9][0-9]*-*")]
         self.folder = work / f"{max(taken, default=0) + 1:03}-{verb}"
         self.folder.mkdir(parents=True)

@@ -83,7 +83,7 @@ class Viterbi:
         """See `run_over`."""
         arguments = ("-T", 1, "-C", "hvite.cfg", "-m", *options, "words.dict")
         labels, log = run_over(self.step, "HVite", arguments, utterances, task)
-        scores = {name: float(sound) + float(text) for name, sound, text in _SCORES.findall(log)}
+        scores = {name: float(acoustic) + float(lm) for name, acoustic, lm in _SCORES.findall(log)}
         return {one: Output(own, scores[self.step.frames.name(one)]) for one, own in labels.items()}
 
     def segments(self, utterance: Utterance, models: Sequence[Label]) -> tuple[list[Segment], list[Segment]]:
@@ -99,8 +99,8 @@ class Viterbi:
             word = self._words[word_index(alias)]
             pronunciation = self._pronunciation(word, models[first:last])
             words.append(Segment(word, spans[0][0], spans[len(pronunciation) - 1][1]))
-            said = zip((*pronunciation, PAUSES[SHORT_PAUSE]), spans, strict=False)
-            phones += [Segment(phone, start, end) for phone, (start, end) in said if end > start]
+            segments = zip((*pronunciation, PAUSES[SHORT_PAUSE]), spans, strict=False)
+            phones += [Segment(phone, start, end) for phone, (start, end) in segments if end > start]
         return words, phones
 
     def _pronunciation(self, word: str, models: Sequence[Label]) -> tuple[str, ...]:
@@ -134,7 +134,7 @@ def align(
             models[-1] = models[-1]._replace(end=label.end)
             start, end = frame_span(label, step.frames.rate(utterance))
             states[start:end] = model.unit_states[viterbi.units[models[-1].name], int(label.name[1:]) - 2]
-        said, phones = viterbi.segments(utterance, models)
-        return Alignment(tuple(said), tuple(phones), states, output.score)
+        segments, phones = viterbi.segments(utterance, models)
+        return Alignment(tuple(segments), tuple(phones), states, output.score)
 
     return [read(one, found[one]) if one in found else None for one in utterances]

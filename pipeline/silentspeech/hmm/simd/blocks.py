@@ -32,7 +32,7 @@ from silentspeech.kernels import kernel
 
 BLOCK = 4
 _LOG_MIN_POSTERIOR = -24.0
-"""The log of a share of a mixture that float32 cannot tell from none."""
+"""The log of a posterior that float32 cannot tell from none."""
 _LOG_ZERO = -3e38
 
 
@@ -93,55 +93,55 @@ def score_block(
     following: np.int64,
     frames: Floats,
     start: int | np.int64,
-    shares: Floats,
+    components: Floats,
     scores: Floats,
 ) -> None:
     """Put the state's log densities of the padded `frames[start:start + BLOCK]` into `scores`.
 
-    `shares[frame]`, (BLOCK, stride), receives each Gaussian's share of a mixture of more than one.
+    `components[frame]`, (BLOCK, stride), receives each Gaussian's posterior in a mixture of more than one.
     Meanwhile the `following` state is fetched from memory, which takes as long as the arithmetic.
     """
     terms, width, stride = gaussians.terms, frames.shape[1], gaussians.stride
     first, count = gaussians.sources[state], gaussians.offsets[state + 1] - gaussians.offsets[state]
     ahead = 2 * width * (gaussians.sources[following] - first)
     for frame in range(BLOCK):
-        store(shares, frame * stride + (count - 1) // LANES * LANES, broadcast(_LOG_ZERO))
+        store(components, frame * stride + (count - 1) // LANES * LANES, broadcast(_LOG_ZERO))
     for gaussian in range(count):
-        term, place = 2 * width * (first + gaussian), int(start) * width
+        term, at = 2 * width * (first + gaussian), int(start) * width
         a = b = c = d = broadcast(0)
         for _ in range(width // LANES):
             prefetch(terms, term + ahead)
             prefetch(terms, term + ahead + LANES)
             scale, shift = load(terms, term), load(terms, term + LANES)
-            deviation = multiply_add(load(frames, place), scale, shift)
+            deviation = multiply_add(load(frames, at), scale, shift)
             a = multiply_add(deviation, deviation, a)
-            deviation = multiply_add(load(frames, place + width), scale, shift)
+            deviation = multiply_add(load(frames, at + width), scale, shift)
             b = multiply_add(deviation, deviation, b)
-            deviation = multiply_add(load(frames, place + 2 * width), scale, shift)
+            deviation = multiply_add(load(frames, at + 2 * width), scale, shift)
             c = multiply_add(deviation, deviation, c)
-            deviation = multiply_add(load(frames, place + 3 * width), scale, shift)
+            deviation = multiply_add(load(frames, at + 3 * width), scale, shift)
             d = multiply_add(deviation, deviation, d)
             term += 2 * LANES
-            place += LANES
+            at += LANES
         constant = gaussians.constants[first + gaussian]
-        shares[0, gaussian] = constant - total(a)
-        shares[1, gaussian] = constant - total(b)
-        shares[2, gaussian] = constant - total(c)
-        shares[3, gaussian] = constant - total(d)
+        components[0, gaussian] = constant - total(a)
+        components[1, gaussian] = constant - total(b)
+        components[2, gaussian] = constant - total(c)
+        components[3, gaussian] = constant - total(d)
     if count == 1:
         for frame in range(BLOCK):
-            scores[frame] = shares[frame, 0]
+            scores[frame] = components[frame, 0]
         return
     for frame in range(BLOCK):
         places = range(frame * stride, frame * stride + count, LANES)
         peaks, sums = broadcast(_LOG_ZERO), broadcast(0)
-        for place in places:
-            peaks = maximum(peaks, load(shares, place))
+        for at in places:
+            peaks = maximum(peaks, load(components, at))
         peak = largest(peaks)
-        for place in places:
+        for at in places:
             # exp(x) as the 32nd power of a Taylor series in x / 32.
             x = multiply(
-                maximum(subtract(load(shares, place), broadcast(peak)), broadcast(_LOG_MIN_POSTERIOR)),
+                maximum(subtract(load(components, at), broadcast(peak)), broadcast(_LOG_MIN_POSTERIOR)),
                 broadcast(1 / 32),
             )
             power = multiply_add(x, broadcast(1 / 720), broadcast(1 / 120))
@@ -149,9 +149,9 @@ def score_block(
                 power = multiply_add(power, x, broadcast(coefficient))
             for _ in range(5):
                 power = multiply(power, power)
-            store(shares, place, power)
+            store(components, at, power)
             sums = add(sums, power)
         mass = total(sums)
-        for place in places:
-            store(shares, place, multiply(load(shares, place), broadcast(np.float32(1) / mass)))
+        for at in places:
+            store(components, at, multiply(load(components, at), broadcast(np.float32(1) / mass)))
         scores[frame] = peak + math.log(mass)

@@ -27,11 +27,11 @@ class Sums(NamedTuple):
 
 @kernel()
 def add_blocks(
-    gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Floats, shares: Floats, sums: Sums
+    gaussians: Gaussians, frames: Floats, blocks: Ints, weights: Floats, components: Floats, sums: Sums
 ) -> None:
     """Add padded `frames`, given to states as in `Posteriors`."""
     rows, counts, moments = sums
-    terms, width, spare = gaussians.terms, frames.shape[1], len(shares) - 1
+    terms, width, spare = gaussians.terms, frames.shape[1], len(components) - 1
     scores = np.empty(BLOCK, np.float32)
     # The block's Gaussians that take a part of it, and their parts of each frame.
     taking, parts = np.empty(gaussians.stride, np.int64), np.empty((gaussians.stride, BLOCK), np.float32)
@@ -43,35 +43,35 @@ def add_blocks(
         if rows[state] < 0:
             rows[state] = rows[-1]
             rows[-1] += count
-            for place in range(2 * width * rows[state], 2 * width * rows[-1], LANES):
-                store(moments, place, broadcast(0))
+            for at in range(2 * width * rows[state], 2 * width * rows[-1], LANES):
+                store(moments, at, broadcast(0))
         if count > 1 and slot == spare:
-            score_block(gaussians, state, state, frames, start, shares[slot], scores)
+            score_block(gaussians, state, state, frames, start, components[slot], scores)
         found = 0
         for gaussian in range(count):
             weight = np.float32(0)
             for frame in range(BLOCK):
-                share = shares[slot, frame, gaussian] if count > 1 else np.float32(1)
+                share = components[slot, frame, gaussian] if count > 1 else np.float32(1)
                 parts[found, frame] = share * weights[block, frame]
                 weight += parts[found, frame]
             taking[found] = gaussian
             found += 1 if weight >= NEGLIGIBLE else 0
         for index in range(found):
             gaussian = taking[index]
-            term, place = 2 * width * (first + gaussian), 2 * width * (rows[state] + gaussian)
+            term, at = 2 * width * (first + gaussian), 2 * width * (rows[state] + gaussian)
             ahead = 2 * width * (taking[min(index + 1, found - 1)] - gaussian)
             counts[rows[state] + gaussian] += (
                 parts[index, 0] + parts[index, 1] + parts[index, 2] + parts[index, 3]
             )
             for step in range(width // LANES):
                 column = step * LANES
-                prefetch(moments, place + column + ahead)
-                prefetch(moments, place + column + ahead + width)
+                prefetch(moments, at + column + ahead)
+                prefetch(moments, at + column + ahead + width)
                 scale, shift = load(terms, term + 2 * column), load(terms, term + 2 * column + LANES)
-                linear, square = load(moments, place + column), load(moments, place + column + width)
+                linear, square = load(moments, at + column), load(moments, at + column + width)
                 for frame in range(BLOCK):
                     deviation = multiply_add(load(frames, (start + frame) * width + column), scale, shift)
                     weighted = multiply(deviation, broadcast(parts[index, frame]))
                     linear, square = add(linear, weighted), multiply_add(weighted, deviation, square)
-                store(moments, place + column, linear)
-                store(moments, place + column + width, square)
+                store(moments, at + column, linear)
+                store(moments, at + column + width, square)
