@@ -16,7 +16,7 @@ from silentspeech.resources import data_folder
 from silentspeech.runtime.workers import Threads, available_cores
 from silentspeech.simulate.corpus import simulate_words
 from silentspeech.words.dtw import References
-from silentspeech.words.example import Example
+from silentspeech.words.exemplar import Exemplar
 from silentspeech.words.recogniser import WordRecogniser
 from silentspeech.words.settings import WordSettings
 
@@ -70,7 +70,7 @@ def pairs() -> Row:
 
 def one_word() -> Iterable[Row]:
     statics = [dict(zip(STREAMS, np.split(take, 2, axis=1), strict=True)) for take in takes(160, 60)]
-    references = [Example(str(n % 50), str(n // 50), own) for n, own in enumerate(statics[:150])]
+    references = [Exemplar(str(n % 50), str(n // 50), own) for n, own in enumerate(statics[:150])]
     for recipe in RECIPES:
         rank = WordRecogniser(references, WordSettings.preset(recipe), 60).rank
         each = seconds(lambda rank=rank: list(map(rank, statics[150:]))) / 10

@@ -19,6 +19,7 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.features.dct import SIDE, zigzag
+from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import Movement
 from silentspeech.features.settings import StreamSettings
 from silentspeech.features.sources import View
@@ -85,7 +86,7 @@ def speed(task: Path, folder: Path) -> Iterator[Row]:
         to_voice.append(time.process_time() - start)
         errors += count_errors(row.text.split(), result.words)
     load = (spent + sum(to_voice)) / (next(clock) / RATE)
-    words = len(model.language_models[model.best_lm].words) - 2
+    words = len(model.language_model().vocabulary)
     name = (
         f"live, {words:,} words, 320×240 and 640×480 at {RATE} a second ({errors.accuracy:.1f}%, simulated)"
     )
@@ -124,11 +125,11 @@ def _endure(task: Path, folder: Path, minutes: int) -> tuple[int, list[int]]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Filmed(Model):
-    """The paper-scale model, for pictures whose DCT coefficients are its features times `GAIN`."""
+class _Filmed(Frontend):
+    """The paper-scale front end, for pictures whose DCT coefficients are its features times `GAIN`."""
 
-    def observations(self, statics, mean=None):
-        return super().observations(statics / GAIN, None if mean is None else mean / GAIN)
+    def frames(self, statics, mean=None):
+        return super().frames(statics / GAIN, None if mean is None else mean / GAIN)
 
 
 def _filmed(task: Path, folder: Path, sizes: Sizes) -> tuple[Model, list[Recording]]:
@@ -141,10 +142,10 @@ def _filmed(task: Path, folder: Path, sizes: Sizes) -> tuple[Model, list[Recordi
     }
     half = StreamSettings(coefficients=model.frontend.width // 2)
     settings = model.frontend.settings.model_copy(update=dict.fromkeys(sizes, half))
-    frontend = replace(model.frontend, settings=settings, sources=views, ready=None)
+    frontend = _Filmed(settings, views, projection=model.frontend.projection)
     development = (GAIN * read_ready_features(row).values for row in rows if row.split == "dev")
     changes = {"frontend": frontend, "movement": Movement.measure(development, frontend)}
-    return _Filmed(**vars(model) | changes), [row for row in rows if row.split == "test"][:SENTENCES]
+    return replace(model, **changes), [row for row in rows if row.split == "test"][:SENTENCES]
 
 
 def _film(row: Recording, model: Model) -> Iterator[dict[str, np.ndarray]]:

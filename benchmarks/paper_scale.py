@@ -180,19 +180,22 @@ def _hdecode(task: Path, folder: Path) -> Curve:
 def _tuning_seconds(task: Path, folder: Path) -> float:
     """With the building of the search, as in a run."""
     from silentspeech import Model, read_corpus
-    from silentspeech.engines.builtin import BuiltinEngine
     from silentspeech.evaluation.tuning import tune
-    from silentspeech.model.selection import scratch_folder, written_utterances
+    from silentspeech.features.placed import place_all
+    from silentspeech.model.recogniser import Recogniser
     from silentspeech.runtime.workers import SERIAL
+    from silentspeech.runtime.workspace import scratch_folder
 
     model, rows = Model.load(folder), [row for row in read_corpus(task) if row.split == "dev"]
     words = {row.id: tuple(row.text.split()) for row in rows}
-    parts = model.acoustic, model.lexicon, model.language_models["bigram"], model.recipe.search
+    placed, bigram = place_all(model.frontend, rows, SERIAL), model.language_model("bigram")
     with scratch_folder() as scratch:
-        utterances = [one for _, one in written_utterances(model, rows, words, scratch, SERIAL)]
-        tune(BuiltinEngine().recogniser(*parts), utterances[:1], "balance")  # loads the kernels
+        utterances = [one for _, one in Recogniser(model).write_observations(placed, words, scratch, SERIAL)]
+        tune(
+            Recogniser(model).file_decoder(bigram, scratch, SERIAL), utterances[:1], "balance"
+        )  # loads the kernels
         start = time.process_time()
-        tune(BuiltinEngine().recogniser(*parts), utterances, "balance")
+        tune(Recogniser(model).file_decoder(bigram, scratch, SERIAL), utterances, "balance")
         return time.process_time() - start
 
 

@@ -1,6 +1,5 @@
 import shutil
 import signal
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,16 +34,10 @@ def htk():
     return Path(found).parent
 
 
-@pytest.fixture(autouse=True)
-def _no_forking(monkeypatch):
-    """Otherwise the threads that earlier tests left would decide whether work leaves this process."""
-    monkeypatch.setattr(processes, "_may_fork", lambda: False)
-
-
 @pytest.fixture
-def forking(monkeypatch):
-    """Work of many short calls goes to forked processes, as it does from the command line."""
-    monkeypatch.setattr(processes, "_may_fork", lambda: sys.platform == "linux")
+def processes_at_once(monkeypatch):
+    """However little work there is, processes are started for it."""
+    monkeypatch.setattr(processes, "WORTH_SECONDS", -1)
 
 
 @dataclass

@@ -1,32 +1,78 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import silentspeech
 
 LAYERS = [
-    *("formats", "language", "corpus", "features", "checks", "simulate", "hmm", "search", "engines"),
-    *("neural", "words", "evaluation", "report", "experiment", "studio", "cli"),
+    *(
+        "runtime",
+        "formats",
+        "language",
+        "corpus",
+        "features",
+        "checks",
+        "simulate",
+        "hmm",
+        "neural",
+        "search",
+    ),
+    *(
+        "engines",
+        "evaluation",
+        "words",
+        "model",
+        "training",
+        "synthesis",
+        "live",
+        "report",
+        "api",
+        "studio",
+        "cli",
+    ),
 ]
 PACKAGE = Path(silentspeech.__file__).parent
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("silentspeech."):
-            yield node.module.split(".")[1]
+def imported(source):
+    """The package's modules that a source imports anywhere, also in functions and for type checking."""
+    names = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return names & MODULES.keys() - {"silentspeech"}
+
+
+IMPORTS = {name: imported(path.read_bytes()) for name, path in MODULES.items() if "." in name}
+
+
+def rank(module):
+    folder = module.split(".")[1]
+    return (
+        LAYERS.index(folder) if (PACKAGE / folder).is_dir() else len(LAYERS) if folder == "__main__" else -1
+    )
+
+
+def test_every_form_of_import_is_seen():
+    source = "import silentspeech.cli.main\ndef f():\n    from silentspeech.hmm import trees\n"
+    assert imported(source) == {"silentspeech.cli.main", "silentspeech.hmm", "silentspeech.hmm.trees"}
 
 
 def test_a_folder_imports_only_from_those_above_it():
-    upwards = [
-        f"{path.relative_to(PACKAGE)} imports {other}"
-        for place, layer in enumerate(LAYERS)
-        for path in (PACKAGE / layer).rglob("*.py")
-        for other in imported(path)
-        if other in LAYERS[place + 1 :]
-    ]
-    assert upwards == []
+    assert [(name, other) for name in IMPORTS for other in IMPORTS[name] if rank(other) > rank(name)] == []
+
+
+def test_no_import_runs_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(IMPORTS)
 
 
 def test_the_help_text_needs_no_heavy_library():

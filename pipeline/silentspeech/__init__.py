@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from silentspeech.api.decode import references as references
     from silentspeech.api.demo import demo as demo
     from silentspeech.api.demo import demo_words as demo_words
-    from silentspeech.api.enrol import WordModel as WordModel
     from silentspeech.api.enrol import enrol as enrol
     from silentspeech.api.enrol import recognise_words as recognise_words
     from silentspeech.api.export import export as export
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     from silentspeech.model.recipe import load_recipe as load_recipe
     from silentspeech.progress import listening as listening
     from silentspeech.synthesis.voice import Voice as Voice
+    from silentspeech.words.model import WordModel as WordModel
 
 _MODULES = {
     "corpus.table": ["read_corpus"],
@@ -50,7 +50,7 @@ _MODULES = {
     "api.check": ["check"],
     "api.decode": ["decode", "references"],
     "api.demo": ["demo", "demo_words"],
-    "api.enrol": ["WordModel", "enrol", "recognise_words"],
+    "api.enrol": ["enrol", "recognise_words"],
     "api.export": ["export"],
     "api.features": ["write_features"],
     "api.listen": ["listen"],
@@ -65,6 +65,7 @@ _MODULES = {
     "api.train": ["train"],
     "synthesis.voice": ["Voice"],
     "api.word_study": ["study_words"],
+    "words.model": ["WordModel"],
     "progress": ["listening"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -23,7 +23,7 @@ def statics(*_):
     print("reading", file=sys.stderr, flush=True)
     threading.Event().wait()
 
-Frontend.statics = statics
+Frontend.read = statics
 main()
 """
 
@@ -38,13 +38,13 @@ def table(tmp_path):
 @pytest.fixture
 def read(monkeypatch):
     """The ids of the recordings that are read in full."""
-    ids, statics = [], Frontend.statics
+    ids, statics = [], Frontend.read
 
-    def noted(self, recording, placement):
+    def noted(self, recording, *rest):
         ids.append(recording.id)
-        return statics(self, recording, placement)
+        return statics(self, recording, *rest)
 
-    monkeypatch.setattr(Frontend, "statics", noted)
+    monkeypatch.setattr(Frontend, "read", noted)
     return ids
 
 
@@ -119,7 +119,7 @@ def test_bitmaps_are_located_as_a_video_of_them_is(ssi, tmp_path):
 
 
 def test_a_lack_of_memory_is_a_message(ssi, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(Frontend, "statics", lambda *_: np.empty(1 << 60, np.uint8))
+    monkeypatch.setattr(Frontend, "read", lambda *_: np.empty(1 << 60, np.uint8))
     done = ssi("features", table, tmp_path / "out")
     assert done.status == 1
     assert "Memory ran out" in done.err

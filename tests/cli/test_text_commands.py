@@ -63,7 +63,7 @@ def test_words_of_held_out_prompts_alone_stay_out_of_the_vocabulary(ssi, tmp_pat
     files = {"lexicon": tmp_path / "out" / "lexicon.txt", "lm_text": tmp_path / "out" / "lm.txt"}
     for settings in (files, files | {"language": "fr"}):
         script = transcribe(rows, load_recipe("standard", settings))
-        vocabulary = set(script.language_models(train, held_out).models["bigram"].words)
+        vocabulary = set(script.language_models(train, held_out).models["bigram"].ngram.words)
         assert vocabulary & set(names) == {row.text.split()[4] for row in train} < set(names)
         assert not script.missing_words(train)
 

@@ -9,9 +9,9 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.features.cutter import glimpse
 from silentspeech.features.frontend import Frontend, Pose
+from silentspeech.features.region_picture import region_picture
 from silentspeech.features.registration import Template
-from silentspeech.report.region import region_picture
-from silentspeech.runtime.cache import Stages
+from silentspeech.runtime.cache import Cache
 from silentspeech.runtime.workers import SERIAL
 from silentspeech.runtime.workspace import claim
 from silentspeech.training.feature_store import FeatureStore
@@ -112,10 +112,10 @@ def test_a_job_that_reuses_features_still_warns_of_them(tmp_path, frontend, capl
     other = take(tmp_path, "b", np.random.default_rng(0).integers(0, 256, (9, 96, 128), np.uint8))
     for job in (1, 2, 3):
         with claim(tmp_path / "out", "run") as workspace:
-            store = FeatureStore(Stages(workspace), SERIAL)
+            store = FeatureStore(Cache(workspace.work), SERIAL)
             for _ in range(2):
-                store.utterances(frontend, store.takes(frontend, [other]), {"b": ()})
-            store.stages.prune()
+                store.utterances(frontend, store.place(frontend, [other]), {"b": ()})
+            store.cache.prune()
         assert caplog.text.count("do not resemble") == job
 
 
@@ -193,6 +193,6 @@ def test_huge_frames_are_learnt_from_at_a_smaller_size(tmp_path, monkeypatch, re
     monkeypatch.setattr("silentspeech.features.fitting._HUGE_PIXELS", 0)
     shrunk = Frontend.fit([recording], settings(region)).views["lips"]
     np.testing.assert_allclose(shrunk.region, whole.region, atol=10)
-    match = shrunk.template.locate(whole.reference)
+    match = shrunk.locator.locate(whole.reference)
     np.testing.assert_allclose(match.pose, (0, 0, 0, 1), atol=0.5)
     assert match.likeness > 0.9

@@ -10,7 +10,9 @@ import htk_outputs
 import silentspeech
 from htk_outputs import call
 from silentspeech.errors import InputError
-from silentspeech.features.htk_kinds import HtkFrontend
+from silentspeech.features.frontend import Frontend
+from silentspeech.features.htk_kinds import require_convertible
+from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade
 from silentspeech.formats.dictionary import parse_entries
 from silentspeech.formats.labels import frame_span, read_labels
@@ -70,7 +72,8 @@ def test_features_are_converted_as_htk_does_while_reading(htk, tmp_path, source,
     write_parameters(tmp_path / "a.htk", values, 100, source)
     (tmp_path / "cfg").write_text(f"TARGETKIND = {target}\n")
     theirs = np.loadtxt(call(tmp_path, "HList -C cfg -r a.htk").splitlines())
-    frontend = HtkFrontend.between(ReadyMade(source, width, 100), target, theirs.shape[1], "a.htk")
+    frontend = Frontend(FeatureSettings(), ready=ReadyMade(source, width, 100), htk_kind=target)
+    require_convertible(frontend.ready, target, theirs.shape[1], "a.htk")
     np.testing.assert_allclose(frontend.frames(values), theirs, atol=1e-5)
 
 

@@ -28,8 +28,8 @@ def transcripts(tmp_path):
 
 
 def vocabulary(language):
-    assert len({model.words for model in language.models.values()}) == 1
-    return set(language.models["loop"].words[2:])
+    assert len({model.ngram.words for model in language.models.values()}) == 1
+    return set(language.models["loop"].ngram.words[2:])
 
 
 def test_held_out_sentences_leave_no_trace(transcripts):
@@ -41,7 +41,7 @@ def test_held_out_sentences_leave_no_trace(transcripts):
     expected = {"le", "chat", "mange", "dort", "chien", "aujourd'hui"}
     assert vocabulary(language) == set(language.lexicon) == expected
     clean = estimate([("le", "chat", "mange")], expected, 3)
-    assert format_arpa(language.models["trigram"]) == format_arpa(clean)
+    assert format_arpa(language.models["trigram"].ngram) == format_arpa(clean)
     assert found.language_models(rows[:1], rows[1:]) is language
 
 
@@ -60,7 +60,7 @@ def test_training_sentences_that_are_all_held_out_give_the_word_loop(transcripts
     assert found.keys["s2"] == found.keys["s3"]
     language = found.language_models(rows[:1], rows[1:])
     assert language.removed == 1
-    assert perplexity(language.models["bigram"], [found.words["s3"]]) == pytest.approx(6)
+    assert perplexity(language.models["bigram"].ngram, [found.words["s3"]]) == pytest.approx(6)
     assert "word loop" in caplog.text
 
 
@@ -76,7 +76,7 @@ def test_an_arpa_model_stands_for_the_text(transcripts, caplog):
     language = found.language_models(rows, [])
     assert list(language.models) == ["loop", "bigram"]
     assert vocabulary(language) == {"le", "loup", "chat"}
-    assert perplexity(language.models["bigram"], [["le", "loup"]]) < 1.5
+    assert perplexity(language.models["bigram"].ngram, [["le", "loup"]]) < 1.5
     assert "cannot be removed" in caplog.text
 
 

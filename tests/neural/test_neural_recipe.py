@@ -12,16 +12,17 @@ import pytest
 import recorded
 import silentspeech
 import synthetic
-from silentspeech.api.adapt import _following_rate
 from silentspeech.corpus.table import read_corpus
+from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import read_parameters
 from silentspeech.live import sources
 from silentspeech.live.recogniser import LiveRecogniser
 from silentspeech.model.model import Model
-from silentspeech.model.selection import observe
+from silentspeech.model.recogniser import Recogniser
 from silentspeech.neural.blend import Blend
 from silentspeech.neural.inputs import PICTURE
 from silentspeech.neural.network import FILE
+from silentspeech.training.adaptation import _following_rate
 
 SMALL = {"network.width": 32, "network.epochs": 8, "training.gaussians": 1, "training.pause_gaussians": 2}
 
@@ -67,16 +68,15 @@ def test_a_run_and_a_later_decode_find_the_same_right_words(done):
 def test_the_network_alone_reads_the_pictures(done):
     model = Model.load(done[1])
     model = replace(model, network=replace(model.network, blend=Blend(0.5, 0)))
-    decoder, rows = model.decoder("bigram"), read_corpus(done[0])[-4:]
-    found = [
-        decoder.decode(observe(model, row, {})[1], model.scorer(), model.weights["bigram"]) for row in rows
-    ]
+    recogniser, rows = Recogniser(model), read_corpus(done[0])[-4:]
+    wanted = {model.language_model("bigram"): 0}
+    found = [recogniser.recognise(model.frontend.read(row, {}, PICTURE), wanted)[0] for row in rows]
     assert sum(" ".join(one.words) == row.text for one, row in zip(found, rows, strict=True)) >= 3
 
 
 def test_with_the_slowest_streams_resampling_it_looks_at_most_300_ms_ahead(done):
     model = Model.load(done[1])
-    assert 0.2 < model.context(0)[1] / model.frontend.rate + 3 / 30 <= 0.3
+    assert 0.2 < model.scorer.context(0)[1] / model.frontend.rate + 3 / 30 <= 0.3
 
 
 def test_its_rate_follows_a_tempo_as_far_as_its_look_ahead_allows(done):
@@ -107,11 +107,14 @@ def test_it_aligns_and_adapts(done, tmp_path):
 
 def test_live_rows_and_words_are_those_of_the_file(done):
     model, row = Model.load(done[1]), read_corpus(done[0])[-1]
-    live, frames = model.frontend.live(picture=PICTURE), streamed(row)
-    rows = np.concatenate([*(live.push(stream, time, image) for time, stream, image in frames), live.flush()])
-    assert np.allclose(rows, model.frontend.statics(row, {}, PICTURE).values, atol=0.01)
-    pixels = [crops[0].ravel() for _, crops in model.frontend.crops(row, {}, PICTURE).values()]
-    assert np.allclose(rows[0], np.hstack([model.frontend.statics(row, {}).values[0], *pixels]), atol=0.01)
+    live, frames = model.frontend.live(crop_size=PICTURE), streamed(row)
+    rows = Features.join([*(live.feed(stream, time, image) for time, stream, image in frames), live.drain()])
+    whole = model.frontend.read(row, {}, PICTURE)
+    assert np.allclose(rows.times, whole.times) and np.allclose(
+        rows.coefficients, whole.coefficients, atol=0.01
+    )
+    assert np.allclose(rows.crops["lips"].astype(int), whole.crops["lips"], atol=1)
+    assert np.array_equal(rows.crops["lips"][0], model.frontend.crops(row, {}, PICTURE)["lips"][1][0])
 
     recogniser = LiveRecogniser(model, lm="bigram", end_at_rest=False)
     partial = [one.words for time, stream, image in frames for one in recogniser.push(stream, time, image)]

@@ -39,7 +39,9 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_results_do_not_depend_on_where_the_work_runs_even_if_a_worker_dies(cluster, tmp_path, forking):
+def test_results_do_not_depend_on_where_the_work_runs_even_if_a_worker_dies(
+    cluster, tmp_path, processes_at_once
+):
     address, workers = cluster
     table = synthetic.write_corpus(tmp_path, splits=(150, 6, 20), noise=1.2)
     recipe = silentspeech.load_recipe("standard", {"lexicon": tmp_path / "lexicon.txt"})

@@ -8,6 +8,7 @@ import pytest
 
 from silentspeech import InputError, LiveRecogniser, Model, read_corpus
 from silentspeech.live import endpointer
+from silentspeech.model.recogniser import Recogniser
 
 MILK, COFFEE = "je voudrais du lait", "merci pour un café"
 
@@ -44,8 +45,7 @@ def test_the_same_frames_in_the_same_pose_give_the_result_of_batch_decoding(mode
     )
     uncut = replace(model, frontend=frontend, movement=replace(model.movement, lead=9, tail=9))
     for row in read_corpus(trained.root)[::6]:
-        frames = uncut.observations(frontend.statics(row, {}).values)
-        batch = model.decoder("loop").decode(frames, model.scorer(), model.weights["loop"], 4)
+        [batch] = Recogniser(uncut).recognise(frontend.read(row, {}), {model.language_model("loop"): 4})
         recogniser = LiveRecogniser(uncut, lm="loop")
         push(recogniser, said(row.text))
         live = recogniser.end()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from silentspeech import Model, decode, read_corpus
 from silentspeech.corpus.table import write_corpus
 from silentspeech.progress import track
-from silentspeech.studio.job import Job
+from silentspeech.studio.job import BackgroundWork
 
 BOTH = "tongue,lips"
 MILK, COFFEE, CAT = "je voudrais du lait", "merci pour un café", "voici le chat"
@@ -23,7 +23,7 @@ def test_the_report_keeps_test_sentences_out_but_they_can_be_said(talker, said):
     assert talker.work("train")["outcome"].startswith("Trained")
     assert "sandbox" in talker.request("GET", "/report").headers["content-security-policy"]
     measured, talking = (Model.load(talker.root / part / "s1") for part in ("runs", "models"))
-    assert ["moule" in model.language_models["bigram"].words for model in (measured, talking)] == [
+    assert ["moule" in model.language_model().vocabulary for model in (measured, talking)] == [
         False,
         True,
     ]
@@ -105,7 +105,7 @@ def test_recorded_words_can_be_practised_and_talked_with(studio, said):
 
 
 def test_a_job_shows_its_progress_and_can_be_stopped():
-    job, halfway = Job(), threading.Event()
+    job, halfway = BackgroundWork(), threading.Event()
 
     def work():
         for step in track(itertools.count(), "Counting", 10):

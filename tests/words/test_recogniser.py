@@ -5,7 +5,7 @@ import pytest
 
 from silentspeech.words.adaptation import adapt_references
 from silentspeech.words.differences import measure
-from silentspeech.words.example import Example
+from silentspeech.words.exemplar import Exemplar
 from silentspeech.words.recogniser import WordRecogniser, fuse
 from silentspeech.words.results import Accuracy
 from silentspeech.words.settings import WordSettings
@@ -23,7 +23,7 @@ def gesture(word, random, frames=40, noise=0.3):
 def lists(count, streams, words=10, seed=0):
     random = np.random.default_rng(seed)
     return [
-        Example(f"w{word}", str(name), {stream: make(word, random) for stream, make in streams.items()})
+        Exemplar(f"w{word}", str(name), {stream: make(word, random) for stream, make in streams.items()})
         for name in range(count)
         for word in range(words)
     ]

@@ -14,7 +14,7 @@ from silentspeech.formats.parameters import write_parameters
 from silentspeech.words.jackknife import Fold, Sitting, run_fold
 from silentspeech.words.lists import labelled
 from silentspeech.words.settings import WordSettings
-from silentspeech.words.takes import Take
+from silentspeech.words.takes import WordRecording
 
 
 def decisions(out):
@@ -91,7 +91,7 @@ def test_the_list_under_test_informs_nothing(method, fold):
             }
             label = f"w{other.integers(12) if changed else word}"
             takes.append(
-                Take(f"{mode}{name}{word}", label, ("vocalized", "silent")[mode], str(name), streams)
+                WordRecording(f"{mode}{name}{word}", label, ("vocalized", "silent")[mode], str(name), streams)
             )
         settings = WordSettings(method=method, adaptation_words=2)
         return run_fold(Sitting("s", "", takes, FeatureSettings(), settings, 0), fold)

@@ -1,27 +1,21 @@
 """Finding where the words and phones of known sentences lie."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError, raise_all
-from silentspeech.features.frontend import Placement
+from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath, safe_name
 from silentspeech.formats.alignments import SUFFIXES, write_alignment
-from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.table import format_table
-from silentspeech.hmm import alignment
 from silentspeech.hmm.utterance import Alignment
-from silentspeech.model.model import Model
-from silentspeech.model.selection import models_for, observe, scratch_folder, written_utterances
-from silentspeech.model.transcripts import Transcripts
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.selection import models_for
 from silentspeech.model.vocabulary import transcripts_for
-from silentspeech.runtime.execution import open_engine, open_workers
-from silentspeech.runtime.workers import Workers
+from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
-from silentspeech.training.feature_store import for_each
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
@@ -53,9 +47,10 @@ def align(
             raise_all(transcripts.missing_words(rows))
             failed += [row.id for row in rows if not transcripts.words[row.id]]
             rows = [row for row in rows if transcripts.words[row.id]]
-            for row, (start, path) in zip(
-                rows, align_recordings(own, rows, transcripts, workers), strict=True
-            ):
+            lexicon = {word: transcripts.lexicon[word] for row in rows for word in transcripts.words[row.id]}
+            placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
+            paths = Recogniser(own).align_all(placed, transcripts.words, lexicon, workers) if rows else []
+            for row, (start, path) in zip(rows, paths, strict=True):
                 if path is None:
                     failed.append(row.id)
                 else:
@@ -74,30 +69,6 @@ def align(
     if failed:
         _log.warning("Not aligned, having no text or being too short for it: %s", some(failed, 20))
     return found
-
-
-def align_recordings(
-    model: Model, recordings: Sequence[Recording], transcripts: Transcripts, workers: Workers
-) -> list[tuple[float, Alignment | None]]:
-    """For each recording, the time of its first frame and its best path."""
-    lexicon = {word: transcripts.lexicon[word] for row in recordings for word in transcripts.words[row.id]}
-    if model.recipe.engine == "htk":
-        with scratch_folder() as folder:
-            engine = open_engine(model.recipe, folder / "htk", workers)
-            written = written_utterances(model, recordings, transcripts.words, folder, workers)
-            paths = engine.align(model.acoustic, [one for _, one in written], lexicon)
-        return list(zip((start for start, _ in written), paths, strict=True))
-    placements = model.frontend.place(recordings, workers)
-    items = [(row, placements[row.id], transcripts.words[row.id]) for row in recordings]
-    return list(for_each(_align, (model, lexicon), items, workers, "Aligning"))
-
-
-def _align(
-    shared: tuple[Model, Lexicon], item: tuple[Recording, Placement, tuple[str, ...]]
-) -> tuple[float, Alignment | None]:
-    model, lexicon = shared
-    start, frames = observe(model, *item[:2])
-    return start, alignment.align(model.acoustic, lexicon, item[2], frames, frames if model.network else None)
 
 
 def _tiers(path: Alignment, start: float, rate: float) -> Tiers:

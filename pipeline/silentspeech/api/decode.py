@@ -1,32 +1,20 @@
 """Recognising recordings with a trained model."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from silentspeech.corpus.recording import Recording
-from silentspeech.errors import UsageError
-from silentspeech.features.frontend import Placement
+from silentspeech.corpus.inputs import Inputs, read_inputs
+from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath, safe_name
-from silentspeech.hmm.scoring import Scorer
+from silentspeech.language.orders import BIGRAM
 from silentspeech.language.text import Normaliser
-from silentspeech.model.model import Model
-from silentspeech.model.selection import (
-    Inputs,
-    any_streams,
-    models_for,
-    observe,
-    read_inputs,
-    scratch_folder,
-    written_utterances,
-)
-from silentspeech.runtime.execution import open_engine, open_workers
-from silentspeech.runtime.workers import Workers
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.selection import any_streams, models_for
+from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
-from silentspeech.search.decoder import Decoder
-from silentspeech.search.hypothesis import Hypothesis, Weights
-from silentspeech.training.feature_store import for_each
+from silentspeech.search.hypothesis import Hypothesis
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
@@ -37,7 +25,7 @@ def decode(
     inputs: Inputs,
     *,
     split: str | None = None,
-    lm: str = "bigram",
+    lm: str = BIGRAM,
     alternatives: int = 0,
     speak: StrPath | None = None,
     voice: StrPath | None = None,
@@ -61,7 +49,10 @@ def decode(
     decoded: dict[str, Hypothesis] = {}
     with open_workers(jobs, cluster) as workers:
         for own, rows in models_for(model, recordings, split, changes):
-            found = decode_recordings(own, rows, lm, alternatives, workers)
+            wanted = {own.language_model(lm): alternatives}
+            placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
+            best = Recogniser(own).recognise_all(placed, wanted, workers)
+            found = {row.id: hypothesis for row, [hypothesis] in zip(rows, best, strict=True)}
             decoded |= found
             if speak is not None:
                 _speak(found, own.recipe.language or "en", voice, Path(speak))
@@ -81,32 +72,6 @@ def references(
         normaliser = Normaliser(own.recipe.language, own.lexicon)
         said |= {row.id: normaliser.words(row.text) for row in rows}
     return said
-
-
-def decode_recordings(
-    model: Model, recordings: Sequence[Recording], lm: str, alternatives: int, workers: Workers
-) -> dict[str, Hypothesis]:
-    """With one loaded model. The built-in engine writes no file."""
-    language_model, ids = model.language_model(lm), [row.id for row in recordings]
-    if model.recipe.engine == "htk":
-        if lm == "trigram" or alternatives:
-            raise UsageError("A trigram, alternatives and confidences need --engine builtin.")
-        with scratch_folder() as folder:
-            engine = open_engine(model.recipe, folder / "htk", workers)
-            utterances = [one for _, one in written_utterances(model, recordings, {}, folder, workers)]
-            recogniser = engine.recogniser(model.acoustic, model.lexicon, language_model, model.recipe.search)
-            return dict(zip(ids, recogniser.decode(utterances, model.weights[lm]), strict=True))
-    placements = model.frontend.place(recordings, workers)
-    shared = model, model.decoder(lm), model.scorer(), model.weights[lm], alternatives
-    items = [(row, placements[row.id]) for row in recordings]
-    return dict(zip(ids, for_each(_decode, shared, items, workers, "Decoding"), strict=True))
-
-
-def _decode(
-    shared: tuple[Model, Decoder, Scorer, Weights, int], item: tuple[Recording, Placement]
-) -> Hypothesis:
-    model, decoder, scorer, weights, alternatives = shared
-    return decoder.decode(observe(model, *item)[1], scorer, weights, alternatives)
 
 
 def _speak(decoded: Mapping[str, Hypothesis], language: str, voice: StrPath | None, folder: Path) -> None:

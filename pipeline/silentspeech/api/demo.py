@@ -10,7 +10,7 @@ from silentspeech.evaluation.results import Results
 from silentspeech.files import StrPath
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.neural import require_torch
-from silentspeech.runtime.cache import digest
+from silentspeech.runtime.cache import Cache
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
 from silentspeech.simulate.corpus import simulate_corpus, simulate_words
@@ -62,12 +62,14 @@ def _drawn(
     """The corpus's table. One that is already there is kept, so that a rerun can reuse its work."""
     job = "demo" if simulate is simulate_corpus else "demo --words"
     with open_workers(jobs, cluster) as workers, claim(Path(out) / "corpus", job) as workspace:
-        mark, table = workspace.private / "drawn", workspace.root / "recordings.tsv"
+        table, cache = workspace.root / "recordings.tsv", Cache(workspace.work)
+        drawn = cache.stage("simulation", simulate.__module__).entry(recipe.seed, ".made")
         whole = table.exists() and all((workspace.root / name).exists() for name in workspace.written())
-        if not (whole and mark.exists() and mark.read_text() == digest(recipe.seed)):
+        if not (whole and drawn.reuse()):
             workspace.require_free([table.name])
             _log.info("Drawing a simulated corpus in %s", workspace.root)
             with workspace.outputs(last=table.name) as draft:
                 simulate(draft, seed=recipe.seed, workers=workers)
-            mark.write_text(digest(recipe.seed))
+            drawn.get(Path.touch)
+            cache.prune()
     return table

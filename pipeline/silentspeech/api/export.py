@@ -9,11 +9,13 @@ from pathlib import Path
 import yaml
 
 from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.speakers import find_models, pick_model
 from silentspeech.corpus.table import read_corpus
 from silentspeech.engines.htk.decoding import is_large, search_options
 from silentspeech.engines.htk.grammar import hvite_configuration, hvite_dictionary, word_network
 from silentspeech.engines.htk.programs import template
 from silentspeech.errors import InputError
+from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath
 from silentspeech.formats.arpa import format_arpa
 from silentspeech.formats.models import encode_mmf, format_model_list
@@ -21,9 +23,12 @@ from silentspeech.formats.parameters import kind_code, kind_name, qualifiers
 from silentspeech.formats.slf import format_slf
 from silentspeech.formats.table import format_table
 from silentspeech.hmm.exchange import to_htk
+from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.model.htk_model import SETTINGS
-from silentspeech.model.model import Model, find_models, pick_model
-from silentspeech.model.selection import models_for, written_utterances
+from silentspeech.model.language_model import LanguageModel
+from silentspeech.model.model import Model
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.selection import models_for
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import claim
@@ -64,14 +69,14 @@ def export(
     models, model_list = to_htk(own.acoustic, kind)
     # To HTK, a word that starts with `!` is a mark such as `!NULL`.
     names = {word: f"!{word}" if word[0] == "!" else word for word in sorted(own.lexicon)}
-    commands = {lm: _command(own, lm) for lm in ("bigram", "loop")}
-    weights = own.weights["bigram"]
+    bigram, loop = own.language_model(BIGRAM), own.language_model(LOOP)
+    commands, weights = {lm.name: _command(own, lm) for lm in (bigram, loop)}, bigram.weights
     texts = {
         "hmmlist": format_model_list(model_list),
-        "dict": hvite_dictionary(own.lexicon, names, silences=not is_large(own.language_model("bigram"))),
+        "dict": hvite_dictionary(own.lexicon, names, silences=not is_large(bigram.ngram)),
         "hvite.cfg": f"TARGETKIND = {kind}\n{hvite_configuration(own.acoustic)}",
-        "bigram.arpa": format_arpa(own.language_model("bigram")),
-        **{f"{lm}.slf": format_slf(word_network(own.language_model(lm), names)) for lm in commands},
+        "bigram.arpa": format_arpa(bigram.ngram),
+        **{f"{lm.name}.slf": format_slf(word_network(lm.ngram, names)) for lm in (bigram, loop)},
         SETTINGS: yaml.safe_dump(
             {"base": "paper", "htk_weights": [weights.lm_factor, weights.insertion_penalty]}
         ),
@@ -102,7 +107,7 @@ def export(
             if own.frontend.projection
             else "Write it yourself, or add --corpus TABLE.",
         )
-    return commands["bigram"]
+    return commands[BIGRAM]
 
 
 def _kind(model: Model) -> str:
@@ -117,9 +122,20 @@ def _kind(model: Model) -> str:
     return frontend.kind
 
 
-def _command(model: Model, lm: str) -> list[str]:
-    options = search_options(model.weights[lm], model.recipe.search.beam, is_large(model.language_model(lm)))
-    files = ("-C", "hvite.cfg", "-H", "hmmdefs", "-S", _SCRIPT, "-i", f"{lm}.mlf", "-w", f"{lm}.slf")
+def _command(model: Model, lm: LanguageModel) -> list[str]:
+    options = search_options(lm.weights, model.recipe.search.beam, is_large(lm.ngram))
+    files = (
+        "-C",
+        "hvite.cfg",
+        "-H",
+        "hmmdefs",
+        "-S",
+        _SCRIPT,
+        "-i",
+        f"{lm.name}.mlf",
+        "-w",
+        f"{lm.name}.slf",
+    )
     return ["HVite", *files, *options, "dict", "hmmlist"]
 
 
@@ -129,9 +145,9 @@ def _write_features(
     """The texts that list them. A file is named after its id, where that is safe in HTK's hands."""
     (folder / "features").mkdir()
     rows, taken = [], set()
-    for number, (row, (_, written)) in enumerate(
-        zip(recordings, written_utterances(model, recordings, {}, folder, workers, kind), strict=True), 1
-    ):
+    placed = place_all(model.frontend, recordings, workers)
+    files = list(Recogniser(model).write_observations(placed, {}, folder, workers, kind))
+    for number, (row, (_, written)) in enumerate(zip(recordings, files, strict=True), 1):
         plain = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", row.id, re.A) and row.id.lower() not in taken
         taken.add(row.id.lower())
         name = f"features/{row.id if plain else f'_{number}'}.htk"

@@ -201,12 +201,12 @@ def _describe_model(folder: Path) -> Description:
         "phones": len(model.acoustic.phones),
         "states": model.acoustic.mixtures.states,
         "words": len(model.lexicon),
-        "weights": {name: asdict(weights) for name, weights in model.weights.items()},
+        "weights": {name: asdict(one.weights) for name, one in model.language_models.items()},
     }
 
 
 def _describe_enrolled(folder: Path) -> Description:
-    from silentspeech.api.enrol import WordModel
+    from silentspeech.words.model import WordModel
 
     model = WordModel.load(folder)
     facts = _describe_frontend(model.frontend)
@@ -220,7 +220,7 @@ def _describe_frontend(frontend: "Frontend") -> Description:
 
 def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
     from silentspeech.features.frontend import Frontend
-    from silentspeech.report.contact_sheet import COLUMNS, ROWS, Strip, contact_sheet, is_contact_sheet
+    from silentspeech.report.contact_sheet import COLUMNS, ROWS, SheetRow, contact_sheet, is_contact_sheet
 
     if path.suffix.lower() != ".png":
         raise UsageError(f"A contact sheet is a PNG. Name it as {path.stem}.png.")
@@ -233,7 +233,7 @@ def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
         wanted = every[np.linspace(0, len(every) - 1, min(len(every), COLUMNS * ROWS)).round().astype(int)]
         origin = "" if recipe.stream(name).region else ", proposed from this recording"
         title = f"{name}.region={list(view.region)}{origin}"
-        strips.append(Strip(title, wanted, _frames_at(stream, wanted), view.shape, view.region))
+        strips.append(SheetRow(title, wanted, _frames_at(stream, wanted), view.shape, view.region))
     if not strips:
         raise UsageError(f"{recording.place} has no images for a sheet. Leave out --sheet.")
     write_bytes(path, contact_sheet(strips))

@@ -5,18 +5,19 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from silentspeech.api.train import train_speaker
 from silentspeech.corpus.recording import SPLITS
+from silentspeech.corpus.speakers import DESCRIPTION
 from silentspeech.errors import InputError
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.features.samples import Samples, sample_frames
 from silentspeech.files import StrPath, safe_name, write_text
 from silentspeech.formats.dictionary import format_dictionary
-from silentspeech.model.model import DESCRIPTION
+from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.runtime.notes import collecting_warnings, versions
 from silentspeech.runtime.workers import side_by_side
 from silentspeech.training.job import Job, open_job, part
+from silentspeech.training.speaker import train_speaker
 from silentspeech.training.testing import evaluate
 
 RESULTS = "results.json"
@@ -56,7 +57,7 @@ def run(
                 write_text(_receipt(job, texts[GENERATED].encode()), "")
             for name, text in texts.items():
                 write_text(draft / name, text)
-        job.stages.prune()
+        job.tidy()
     return results
 
 
@@ -65,7 +66,7 @@ def _outputs(job: Job) -> list[str]:
     for name in folders:
         if name.casefold() in _TOP_LEVEL or (job.workspace.root / name).is_file():
             raise InputError(f"{job.workspace.root / name} cannot be a speaker's folder. Rename one of them.")
-    inside = (f"model/{DESCRIPTION}", "test.bigram.tsv", "test.loop.tsv")
+    inside = (f"model/{DESCRIPTION}", f"test.{BIGRAM}.tsv", f"test.{LOOP}.tsv")
     return [*_TOP_LEVEL, *(f"{folder}/{name}" for folder in folders for name in inside)]
 
 
@@ -87,29 +88,32 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
     recordings = job.speakers[speaker]
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
-    takes = [take for split in SPLITS for take in job.features.takes(frontend, part(recordings, split))]
+    placed = [one for split in SPLITS for one in job.features.place(frontend, part(recordings, split))]
     job.features.utterances(
-        frontend, takes, job.transcripts.words
+        frontend, placed, job.transcripts.words
     )  # a bad recording is found before long work
-    model, record, _ = trained = train_speaker(job, speaker, recordings)
+    recogniser, record = train_speaker(job, speaker, recordings)
+    model = recogniser.model
 
     def save_and_plot() -> str:
         from silentspeech.report.run_plots import training_and_tuning  # matplotlib is slow to import
 
         model.save(folder / "model")
-        return training_and_tuning(record.passes, record.tuning["bigram"])
+        return training_and_tuning(record.passes, record.tuning[BIGRAM])
 
-    result, curves = side_by_side(lambda: evaluate(job, trained, tests), save_and_plot, job.workers.jobs)
+    result, curves = side_by_side(
+        lambda: evaluate(job, recogniser, record, tests), save_and_plot, job.workers.jobs
+    )
     if job.recipe.across:
         from silentspeech.training.transfer import transfers
 
         result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
     _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
-    for lm in model.weights:
+    for lm in model.language_models:
         _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
     if not model.frontend.views:
         return result, curves, []
-    shown = takes[0]  # a training recording: they come first
+    shown = placed[0]  # a training recording: they come first
     return result, curves, sample_frames(model.frontend, shown.recording, shown.placement)
 
 

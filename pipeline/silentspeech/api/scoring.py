@@ -13,6 +13,7 @@ from silentspeech.evaluation.statistics import Difference, FileScore, paired_dif
 from silentspeech.files import StrPath, read_text
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.language.non_speech import without_non_speech
+from silentspeech.language.orders import BIGRAM, name_of, order_of
 from silentspeech.language.text import sentence_key
 from silentspeech.wording import some
 
@@ -68,12 +69,12 @@ def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
         )
 
 
-def compare(first: StrPath, second: StrPath, lm: str = "bigram") -> dict[str, Difference]:
+def compare(first: StrPath, second: StrPath, lm: str = BIGRAM) -> dict[str, Difference]:
     """Whether two runs' word accuracies differ, by a paired test on each speaker's test sentences.
 
     The sentences of a pooled run are divided among the other run's speakers.
     """
-    before, after = _run_errors(Path(first), lm), _run_errors(Path(second), lm)
+    before, after = (_run_errors(Path(run), name_of(order_of(lm))) for run in (first, second))
     before, after = _divided(before, after), _divided(after, before)
     shared = [speaker for speaker in before if speaker in after]
     if not shared or any(before[speaker].keys() != after[speaker].keys() for speaker in shared):

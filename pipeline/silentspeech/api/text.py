@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import yaml
@@ -19,12 +18,13 @@ from silentspeech.formats.table import format_table
 from silentspeech.language.held_out import without_held_out
 from silentspeech.language.lexicon import pronounce
 from silentspeech.language.ngram import estimate, word_loop
+from silentspeech.language.orders import BIGRAM, order_of
 from silentspeech.language.prompts import prompt_candidates
 from silentspeech.language.selection import Candidates, Curve, least_time, most_triphones
 from silentspeech.language.sentences import guess_language, read_sentences
 from silentspeech.language.text import Normaliser, Words, sentence_key
 from silentspeech.model.recipe import Recipe, load_recipe
-from silentspeech.model.transcripts import ORDERS, users_lexicon
+from silentspeech.model.transcripts import users_lexicon
 from silentspeech.runtime.workspace import claim
 from silentspeech.training.splits import assign_splits
 from silentspeech.wording import counted, some
@@ -72,14 +72,12 @@ def make_lexicon(text: StrPath, recipe: Recipe | None = None, *, only_generated:
     return {word: lexicon[word] for word in lexicon if not (only_generated and word in own)}
 
 
-def make_language_model(
-    text: StrPath, recipe: Recipe | None = None, kind: Literal["bigram", "trigram", "loop"] = "bigram"
-) -> NgramModel:
+def make_language_model(text: StrPath, recipe: Recipe | None = None, kind: str = BIGRAM) -> NgramModel:
     """A Kneser-Ney model of `text`, or the word loop, over its words and those of the recipe's lexicon."""
     typed, own, recipe = _read(text, recipe)
     sentences = Normaliser(recipe.language, own).sentences(typed)
     vocabulary = set(chain.from_iterable(sentences)).union(own if recipe.lm.vocabulary == "all" else ())
-    return word_loop(vocabulary) if kind == "loop" else estimate(sentences, vocabulary, ORDERS[kind])
+    return estimate(sentences, vocabulary, order) if (order := order_of(kind)) else word_loop(vocabulary)
 
 
 def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) -> Prompts:

@@ -34,23 +34,23 @@ _VOICED_FRAMES, _WHISPERED_FRAMES = 8, 15
 """The shortest stretches that count: the clicks and smacks of silent lips are shorter."""
 
 
-class Heard(NamedTuple):
+class Phonation(NamedTuple):
     """The times, in seconds, of the analysis frames that hold each."""
 
     voiced: Doubles
     whispered: Doubles
 
 
-def listen(sound: Floats) -> Heard:
+def listen(sound: Floats) -> Phonation:
     """Where a sound at `SOUND_RATE` is voiced, and where it has lasting noise in the band of the formants."""
     if len(sound) < 2 * _WINDOW:
-        return Heard(np.empty(0), np.empty(0))
+        return Phonation(np.empty(0), np.empty(0))
     frames = sliding_window_view(sound, _WINDOW)[:: round(HOP * SOUND_RATE)]
     pieces = np.array_split(frames, -(-len(frames) // _PIECE))
     periodic, noisy = np.concatenate([_classify(piece) for piece in pieces], axis=1)
     voiced = _lasting(periodic, _VOICED_FRAMES)
     times = np.arange(len(frames)) * HOP + _WINDOW / 2 / SOUND_RATE
-    return Heard(times[voiced], times[_lasting(noisy & ~voiced, _WHISPERED_FRAMES)])
+    return Phonation(times[voiced], times[_lasting(noisy & ~voiced, _WHISPERED_FRAMES)])
 
 
 def _classify(frames: Floats) -> NDArray[np.bool_]:

@@ -26,15 +26,7 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-class LanguageModelName(StrEnum):
-    """What `--lm` can name."""
-
-    BIGRAM = "bigram"
-    TRIGRAM = "trigram"
-    LOOP = "loop"
-
-
-LanguageModel = Annotated[LanguageModelName, Option(case_sensitive=False, help="The language model.")]
+LmName = Annotated[str, Option(metavar="loop|bigram|trigram", help="The language model.")]
 
 
 class _Engine(StrEnum):

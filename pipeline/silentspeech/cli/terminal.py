@@ -29,7 +29,6 @@ class _Terminal(logging.Handler):
             from tqdm import tqdm
 
             if task not in self._bars:
-                tqdm.monitor_interval = 0  # beside its thread, no worker process could be forked
                 self._bars[task] = tqdm(desc=task, total=total, leave=False, delay=0.5)
             self._bars[task].update(done - self._bars[task].n)
             if done >= total:

@@ -1,5 +1,7 @@
 """Cutting a moved region out of frames, and resizing it."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -37,6 +39,18 @@ def shrink(frames: Pixels, factor: int) -> Pixels:
         for stage in (*stages, last):
             frame = cv2.resize(frame, stage.shape[::-1], stage, interpolation=cv2.INTER_AREA)
     return small[:, ::order]
+
+
+def mean_image(frames: Iterable[Pixels]) -> Pixels:
+    """The rounded mean of one or more (H, W) frames."""
+    rest = iter(frames)
+    total, count = next(rest).astype(np.float32), 1
+    for frame in rest:
+        cv2.accumulate(frame, total)
+        count += 1
+    total += count // 2
+    total /= count
+    return total.astype(np.uint8)
 
 
 def undo(frames: Pixels, pose: Pose) -> Pixels:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Floats, Pixels
+from silentspeech.arrays import Doubles, Pixels
 from silentspeech.corpus.frames import Block, Region, Stream
-from silentspeech.features.crops import resize, shrink, warp
-from silentspeech.features.dct import SIDE, dct_coefficients
+from silentspeech.features.crops import mean_image, shrink, warp
 from silentspeech.features.pose import UNMOVED, Pose
 from silentspeech.features.sources import View
+from silentspeech.features.tracker import Tracker
 
 OPENING_SECONDS = 3.0
 """A recording is located by the mean image of its start, over which articulation averages out."""
@@ -23,8 +22,6 @@ _GLIMPSES = 8
 _NEARLY = 0.9
 """So that 240 or 480 rows become 60, where 120 would cost four times as much."""
 _HELD_BYTES = 1 << 26
-_BLANK = 8
-"""Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
 def glimpse(stream: Stream, seconds: float = OPENING_SECONDS, factor: int = 1) -> Iterator[Pixels]:
@@ -53,40 +50,33 @@ def _spaced(times: Doubles, before: float, seconds: float) -> NDArray[np.bool_]:
     return np.asarray((periods[1:] > periods[:-1]) & (times < seconds))
 
 
-def mean_image(frames: Iterable[Pixels]) -> Pixels:
-    """The rounded mean of one or more (H, W) frames."""
-    rest = iter(frames)
-    total, count = next(rest).astype(np.float32), 1
-    for frame in rest:
-        cv2.accumulate(frame, total)
-        count += 1
-    total += count // 2
-    total /= count
-    return total.astype(np.uint8)
-
-
 class Cutter:
     """Turns blocks of frames into blocks of the region's pixels, with the pose undone.
 
-    Without a `pose`, the first `seconds` are held back and located. With `follow`, every frame is.
+    If the `tracker` has no pose, the first `seconds` are held back and located. With `follow`, all are.
     A large region is first halved as often as leaves it about `side` pixels a side, so the rest is cheap.
     Crops wait until they amount to `gather` bytes, because small blocks cost time.
     """
 
     def __init__(
-        self, view: View, pose: Pose | None, follow: bool, seconds: float, side: int, gather: int
+        self, view: View, tracker: Tracker, follow: bool, seconds: float, side: int, gather: int
     ) -> None:
         self._view, self._follow, self._seconds, self._gather = view, follow, seconds, gather
         self._held: list[Block] = []
         self._held_bytes = 0
         self._factor = 1 << max(0, int(min(view.region[2:]) / (_NEARLY * side)).bit_length() - 1)
         self._size = view.region[2] // self._factor, view.region[3] // self._factor
-        self.pose = None if pose is None or follow else self._significant(pose)
-        """The pose in use; None until it is found."""
-        self.unlike = False
-        """Whether the start was compared with the reference, and did not resemble it."""
+        self.tracker = tracker
         self.window = self._needed()
         """The part of the frame that `cut` takes."""
+
+    @property
+    def pose(self) -> Pose | None:
+        """The pose that is undone: the tracker's, unless it lies within the estimate's noise."""
+        pose, view = self.tracker.pose, self._view
+        if pose is None or self._follow or pose.distance(UNMOVED, view.region, view.shape) > NEGLIGIBLE:
+            return pose
+        return UNMOVED
 
     def settle(self, stream: Stream) -> None:
         """Find the pose before the first `cut`, where that is cheap, so that only the region is read."""
@@ -129,17 +119,11 @@ class Cutter:
         return shrink(frames[:, top:, left:], self._factor)
 
     def _locate(self, small: Iterable[Pixels]) -> None:
-        image = mean_image(small)
-        if np.ptp(image) > _BLANK:
-            match = self._view.template.locate(self._enlarged(image))
-            self.pose, self.unlike = self._significant(match.pose), not match.likeness
-
-    def _significant(self, pose: Pose) -> Pose:
-        return pose if pose.distance(UNMOVED, self._view.region, self._view.shape) > NEGLIGIBLE else UNMOVED
+        self.tracker.settle([self._enlarged(mean_image(small))])
 
     def _needed(self) -> Region:
         view = self._view
-        if self.pose is None:
+        if self.pose is None or self._follow:
             return 0, 0, view.shape[1], view.shape[0]
         if self.pose == UNMOVED:
             return view.region
@@ -165,7 +149,7 @@ class Cutter:
         )
 
     def _followed(self, frame: Pixels, small: Pixels) -> Pixels:
-        self.pose = self._view.template.track(frame, self.pose)
+        self.tracker.follow(frame)
         return self._crops(small[None])
 
     def _crops(self, small: Pixels) -> Pixels:
@@ -180,8 +164,3 @@ class Cutter:
 def join(blocks: Sequence[Block]) -> Block:
     """Consecutive blocks as one."""
     return blocks[0] if len(blocks) == 1 else Block(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def coefficients(view: View, crops: Pixels, count: int) -> Floats:
-    """(n, height, width) crops as (n, count) values."""
-    return view.eigen.project(resize(crops, (SIDE, SIDE))) if view.eigen else dct_coefficients(crops, count)

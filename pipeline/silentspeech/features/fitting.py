@@ -10,14 +10,15 @@ from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Region, require_inside
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
-from silentspeech.features.crops import resize, undo
-from silentspeech.features.cutter import glimpse, mean_image
+from silentspeech.features.crops import mean_image, resize, undo
+from silentspeech.features.cutter import glimpse
 from silentspeech.features.pose import UNMOVED, Pose, median_pose
 from silentspeech.features.region import at_map_size, motion_map, propose_region
 from silentspeech.features.registration import Template
 from silentspeech.features.sessions import by_session, draw, open_alike
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Tracks, View
+from silentspeech.features.tracker import Tracker
 from silentspeech.runtime.each import first_readable, readable
 from silentspeech.runtime.workers import Workers
 
@@ -88,10 +89,10 @@ def _look(
 def _look_following(frames: Pixels, name: str, region: Region | None) -> tuple[Pixels, Floats]:
     motion = motion_map(frames)
     region = region or propose_region(motion, frames.shape[1:], name)
-    template, pose = Template(frames[_most_typical(frames)], region, motion), None
+    tracker = Tracker(Template(frames[_most_typical(frames)], region, motion))
     for index, frame in enumerate(frames):
-        pose = template.track(frame, pose)
-        frames[index] = undo(frame[None], pose or UNMOVED)[0]
+        tracker.follow(frame)
+        frames[index] = undo(frame[None], tracker.pose or UNMOVED)[0]
     # Holding the head still sets the background moving; speech moves in either view.
     return mean_image(frames), np.minimum(motion, motion_map(frames))
 

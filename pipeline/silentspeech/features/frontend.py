@@ -3,9 +3,8 @@
 Image code is imported where it is used, so that ready-made features do not pay for OpenCV.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,24 +16,25 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.errors import InputError, raise_all
 from silentspeech.features.deltas import WINDOW, add_derivatives
+from silentspeech.features.htk_kinds import convert_kind
 from silentspeech.features.pose import Placement, Pose
-from silentspeech.features.projection import Projection
 from silentspeech.features.settings import FeatureSettings
-from silentspeech.features.sources import ReadyMade, Size, Tracks, View
-from silentspeech.features.synchronise import synchronise
+from silentspeech.features.sources import ReadyMade, Size, Tracks, View, require_shape
+from silentspeech.features.storage import StoredFrontend, load_frontend, save_frontend
+from silentspeech.features.streams import Features
+from silentspeech.features.synchronise import common_clock
 from silentspeech.formats.parameters import kind_code, kind_name
+from silentspeech.runtime.cache import digest
 from silentspeech.runtime.each import first_readable
 from silentspeech.runtime.workers import SERIAL, Workers
 
 if TYPE_CHECKING:
-    from silentspeech.features.live import LiveStatics
-    from silentspeech.features.registration import Match
+    from silentspeech.features.extraction import Extractor
+    from silentspeech.features.live import LiveFeatures
     from silentspeech.features.sessions import SessionPose
+    from silentspeech.features.tracker import Location
 
 __all__ = ["Frontend", "Placement", "Pose", "Statics"]
-
-VERSION = 1
-"""Of the stored form, and of the computation: it enters `Frontend.key`."""
 
 
 class Statics(NamedTuple):
@@ -47,13 +47,8 @@ class Statics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frontend:
-    """Fitted on streams, which `sources` describes by name, or on a `features` column, which `ready` does."""
-
-    settings: FeatureSettings
-    sources: Mapping[str, View | Tracks] = field(default_factory=dict)
-    ready: ReadyMade | None = None
-    projection: Projection | None = None
+class Frontend(StoredFrontend):
+    """Reads recordings and live frames as `Features`, and makes a model's frames of their coefficients."""
 
     @classmethod
     def fit(
@@ -82,14 +77,19 @@ class Frontend:
             _, found = first_readable(read_ready_features, recordings)
             return cls(settings, ready=ReadyMade(found.kind, found.values.shape[1], found.rate))
 
-        from silentspeech.features.extraction import with_eigenimages
+        from silentspeech.features.extraction import EIGEN_RECORDINGS, ImageExtractor
         from silentspeech.features.fitting import fit_source
+        from silentspeech.features.sessions import draw
 
         plain = cls(
             settings, {name: fit_source(recordings, name, settings, seed, workers) for name in first.streams}
         )
-        eigen = [name for name in plain.views if settings.stream(name).basis == "eigen"]
-        views = {name: with_eigenimages(plain, recordings, name, seed, workers) for name in eigen}
+        views = {}
+        for name, view in plain.views.items():
+            if settings.stream(name).basis == "eigen":
+                sample = draw(recordings, EIGEN_RECORDINGS, seed)
+                placed = list(zip(sample, plain.place(sample, workers).values(), strict=True))
+                views[name] = ImageExtractor(name, view, settings).with_eigenimages(placed, seed, workers)
         return replace(plain, sources={**plain.sources, **views})
 
     @property
@@ -131,13 +131,13 @@ class Frontend:
     @property
     def dimensions(self) -> int:
         """Values in a row of `frames`."""
-        return len(self.projection.matrix) if self.projection else self.width * (3 if self._derives else 1)
+        return self.frames(np.zeros((1, self.width), np.float32)).size
 
     @property
     def kind(self) -> str:
         """The HTK parameter kind of `frames`."""
-        if self.projection:
-            return "USER"
+        if self.projection or self.htk_kind:
+            return "USER" if self.projection else str(self.htk_kind)
         own = self.ready.kind if self.ready else "USER"
         return kind_name(kind_code(f"{own}_D_A") or 0) if self._derives else own
 
@@ -149,19 +149,20 @@ class Frontend:
     @cached_property
     def key(self) -> str:
         """A digest of all that decides the statics, beside the recording and its placement."""
-        digest = hashlib.sha256(repr((VERSION, self.rate, self.ready, self.columns)).encode())
-        for name, source in self.sources.items():
-            if isinstance(source, Tracks):
-                digest.update(repr(source).encode())
-                continue
-            moves = self.settings.correct_pose, self.settings.stream(name).follow
-            digest.update(repr((source.shape, source.region, moves)).encode())
-            if any(moves):
-                digest.update(source.reference.tobytes())
-                digest.update(source.motion.tobytes())
-            if source.eigen:
-                digest.update(source.eigen.mean.tobytes() + source.eigen.components.tobytes())
-        return digest.hexdigest()
+        fixed = {  # whose reference image, which changes with the training set, plays no part
+            name: (view.shape, view.region, view.eigen)
+            for name, view in self.views.items()
+            if not (self.settings.correct_pose or self.settings.stream(name).follow)
+        }
+        settings = self.settings.model_dump(include=FeatureSettings.model_fields.keys() - {"normalise"})
+        return digest(settings, self.ready, {**self.sources, **fixed})
+
+    @cached_property
+    def extractors(self) -> Mapping[str, "Extractor"]:
+        """By stream, what turns its frames into features."""
+        from silentspeech.features.extraction import extractors_for
+
+        return extractors_for(self.sources, self.settings)
 
     def place(self, recordings: Sequence[Recording], workers: Workers = SERIAL) -> dict[str, Placement]:
         """By id, the poses of each recording's session, measured on a few of its recordings.
@@ -184,31 +185,34 @@ class Frontend:
 
         return survey(self.views, list(map(self._checked, recordings)), workers)
 
-    def locate(self, stream: str, frames: Pixels) -> "Match":
+    def locate(self, stream: str, frames: Pixels) -> "Location":
         """The pose of one (H, W) frame, or of a few (n, H, W), against `views[stream].reference`."""
-        from silentspeech.features.cutter import mean_image
+        from silentspeech.features.crops import mean_image
 
-        return self.views[stream].template.locate(frames if frames.ndim == 2 else mean_image(frames))
+        require_shape(frames.shape[-2:], self.views[stream].shape, "The image")
+        return self.views[stream].locator.locate(frames if frames.ndim == 2 else mean_image(frames))
 
-    def statics(self, recording: Recording, placement: Placement, picture: Size | None = None) -> Statics:
-        """Read a recording. Another stream, size, dimension, kind or rate than in training is an error.
+    def read(self, recording: Recording, placement: Placement, crop_size: Size | None = None) -> Features:
+        """A recording's features on one clock, with each ROI's pixels at `crop_size` if that is given.
 
-        With a `picture`, each row goes on with the pixels of each image stream's region at that size.
+        Another stream, size, dimension, kind or rate than in training is an error.
         """
         self._checked(recording)
         if self.ready:
             found = read_ready_features(recording)
             self.ready.require(found, f"{recording.place}: {recording.features}")
-            return Statics(0.0, found.values)
-
-        from silentspeech.features.extraction import pictures_last, read_values
-
-        series = {name: read_values(self, recording, name, placement, picture) for name in self.sources}
+            return Features(np.arange(len(found.values)) / self.rate, found.values)
+        sensors = {name: one.read(recording, placement, crop_size) for name, one in self.extractors.items()}
         try:
-            start, rows = synchronise(series, self.rate)
+            clock = common_clock({name: one.times for name, one in sensors.items()}, self.rate)
         except InputError as error:
             raise InputError(f"{recording.place}: {error}") from error
-        return Statics(start, pictures_last(self, rows, picture))
+        return Features.on_clock(list(sensors.values()), clock, self.rate)
+
+    def statics(self, recording: Recording, placement: Placement) -> Statics:
+        """The start and the coefficients of `read`."""
+        features = self.read(recording, placement)
+        return Statics(float(features.times[0]), features.coefficients)
 
     def frames(self, statics: Floats, mean: Floats | None = None) -> Floats:
         """(T, width) statics, normalised, derived and projected: (T, dimensions).
@@ -217,6 +221,9 @@ class Frontend:
         """
         if not len(statics):
             return np.empty((0, self.dimensions), np.float32)
+        if self.ready and self.htk_kind:
+            converted = convert_kind(statics, self.ready, self.htk_kind)
+            return self.projection(converted) if self.projection else converted
         values, static = np.array(statics, np.float32), slice(self._static_width)
         if self.settings.normalise:
             values[:, static] -= (values.mean(axis=0, dtype=np.float64) if mean is None else mean)[
@@ -233,35 +240,38 @@ class Frontend:
     ) -> dict[str, tuple[Doubles, Pixels]]:
         """For each image stream, its own times and its regions resized to (n, *size), height first."""
         from silentspeech.features.cutter import join
-        from silentspeech.features.extraction import read_images
+        from silentspeech.features.extraction import ImageExtractor
 
         self._checked(recording)
-        return {name: join(list(read_images(self, recording, name, placement, size))) for name in self.views}
+        extractors = (ImageExtractor(name, view, self.settings) for name, view in self.views.items())
+        return {one.name: join(list(one.images(recording, placement, size))) for one in extractors}
 
     def live(
-        self, placement: Placement | None = None, step: float = 0.0, picture: Size | None = None
-    ) -> "LiveStatics":
-        """Statics from frames as they come. Without a placement, the first half second is located."""
+        self, placement: Placement | None = None, step: float = 0.0, crop_size: Size | None = None
+    ) -> "LiveFeatures":
+        """Features from frames as they come. Without a placement, the first half second is located."""
         if self.ready:
             raise InputError(
                 "Live input needs a model trained on streams; this one takes ready-made features."
             )
-        from silentspeech.features.live import LiveStatics
+        from silentspeech.features.live import LiveFeatures
 
-        return LiveStatics(self, placement or {}, step, picture)
+        return LiveFeatures(self.extractors, self.rate, self.width, placement or {}, step, crop_size)
 
     def save(self, folder: Path) -> None:
         """Write `frontend.json` and `frontend.npz` into `folder`."""
-        from silentspeech.features.storage import save_frontend
-
         save_frontend(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Frontend":
         """Read what `save` wrote."""
-        from silentspeech.features.storage import load_frontend
 
-        return load_frontend(folder)
+        def build(parts: StoredFrontend) -> "Frontend":
+            frontend = cls(**vars(parts))
+            frontend.frames(np.zeros((1, frontend.width), np.float32))
+            return frontend
+
+        return load_frontend(folder, build)
 
     @property
     def _static_width(self) -> int:

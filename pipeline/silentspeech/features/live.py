@@ -1,9 +1,8 @@
-"""Statics from frames that come one at a time."""
+"""Features from frames that come one at a time."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
-from math import isfinite, prod
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from math import isfinite
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import Block
 from silentspeech.errors import InputError
-from silentspeech.features.extraction import crop_values, cutter_for, pictures_last
+from silentspeech.features.cutter import join
+from silentspeech.features.extraction import Extractor, ImageExtractor
 from silentspeech.features.pose import Placement
 from silentspeech.features.sources import Size, require_shape
-from silentspeech.features.synchronise import MAX_TICKS, REACH, resample, ticks_until
-
-if TYPE_CHECKING:
-    from silentspeech.features.frontend import Frontend
+from silentspeech.features.streams import NO_FEATURES, Features
+from silentspeech.features.synchronise import MAX_TICKS, REACH, ticks_until
 
 OPENING_SECONDS = 0.5
 """Without a placement, this much is held back at the start and located against the reference."""
@@ -25,28 +23,33 @@ MAX_LEAD_SECONDS = 60.0
 """How far one stream may run ahead of another."""
 
 
-class LiveStatics:
-    """Gives the rows of `Frontend.statics`, each as soon as every stream is three frames past it.
+class LiveFeatures:
+    """Gives the rows of `Frontend.read`, each as soon as every stream is three frames past it.
 
     Rows wait until there are `step` seconds of them, since a few at once cost hardly more than one.
     """
 
     def __init__(
         self,
-        frontend: "Frontend",
+        extractors: Mapping[str, Extractor],
+        rate: float,
+        width: int,
         placement: Placement,
-        step: float = 0.0,
-        picture: Size | None = None,
+        step: float,
+        crop_size: Size | None,
     ) -> None:
-        self._frontend, self._fewest = frontend, max(1, round(step * frontend.rate))
-        self._picture, self._width = picture, frontend.width + prod(picture or [0]) * len(frontend.views)
+        self._extractors, self._rate, self._crop_size = extractors, rate, crop_size
+        self._fewest = max(1, round(step * rate))
+        self._none = Features(np.empty(0), np.empty((0, width), np.float32))
         self._cutters = {
-            name: cutter_for(frontend, name, placement, OPENING_SECONDS) for name in frontend.views
+            name: extractor.cutter(placement, OPENING_SECONDS)
+            for name, extractor in extractors.items()
+            if isinstance(extractor, ImageExtractor)
         }
-        self._times: dict[str, list[float]] = {name: [] for name in frontend.streams}
-        self._values: dict[str, list[Floats]] = {name: [] for name in frontend.streams}
-        self._fresh: dict[str, list[NDArray[Any]]] = {name: [] for name in frontend.streams}
-        """Blocks of crops or points whose times are noted, but which are not yet among the values."""
+        self._times: dict[str, list[float]] = {name: [] for name in extractors}
+        self._extracted = dict.fromkeys(extractors, NO_FEATURES)
+        self._fresh: dict[str, list[Block]] = {name: [] for name in extractors}
+        """Crops or points whose times are noted, but whose features are not yet extracted."""
         self._first: dict[str, float] = {}
         self._last: dict[str, float] = {}
         self.start: float | None = None
@@ -60,15 +63,22 @@ class LiveStatics:
         return {name: cutter.pose for name, cutter in self._cutters.items() if cutter.pose is not None}
 
     def push(self, stream: str, time: float, image: NDArray[Any]) -> Floats:
-        """Take (height, width) grey levels, or coordinates, at `time` seconds; return the (n, d) new rows.
+        """As `feed`, for the (n, width) statics alone."""
+        return self.feed(stream, time, image).coefficients
+
+    def flush(self) -> Floats:
+        """As `drain`, for the (n, width) statics alone."""
+        return self.drain().coefficients
+
+    def feed(self, stream: str, time: float, image: NDArray[Any]) -> Features:
+        """Take (height, width) grey levels, or coordinates, at `time` seconds; return the new rows.
 
         A frame that is not later than the stream's last is a repeat, and is passed over.
         """
         if stream not in self._times:
-            raise InputError(
-                f"There is a {stream} stream, but training is on {self._frontend.inputs}. Leave it out."
-            )
-        require_shape(image.shape, self._frontend.sources[stream].shape, f"The {stream} stream")
+            inputs = " and ".join(self._times)
+            raise InputError(f"There is a {stream} stream, but training is on {inputs}. Leave it out.")
+        require_shape(image.shape, self._extractors[stream].source.shape, f"The {stream} stream")
         if not isfinite(time) or not (
             image.dtype == np.uint8 if stream in self._cutters else np.isfinite(image).all()
         ):
@@ -84,13 +94,13 @@ class LiveStatics:
             else:
                 self._keep(stream, [Block(np.array([time]), image[None].copy())])
         if any(len(times) < 2 * REACH for times in self._times.values()):
-            return self._rows(-np.inf)
+            return self._none
         # A fast stream is averaged over the half period on each side of a tick.
-        period = 1 / self._frontend.rate
+        period = 1 / self._rate
         end = min(min(t[-REACH] - period / 8, t[-1] - period) for t in self._times.values())
         return self._rows(end, self._fewest)
 
-    def flush(self) -> Floats:
+    def drain(self) -> Features:
         """The rows that were held back. More frames may follow, as after the end of a sentence."""
         for name, cutter in self._cutters.items():
             self._keep(name, cutter.flush())
@@ -100,7 +110,7 @@ class LiveStatics:
         began = self._first.setdefault(stream, time)
         for other in self._times:
             lead = time - self._last.get(other, began)
-            if lead > (MAX_TICKS / self._frontend.rate if other == stream else MAX_LEAD_SECONDS):
+            if lead > (MAX_TICKS / self._rate if other == stream else MAX_LEAD_SECONDS):
                 raise InputError(
                     f"The {other} stream has had no frame for {lead:.0f} s. "
                     "Check that it runs, and that all times are seconds on one clock."
@@ -110,30 +120,23 @@ class LiveStatics:
             self.start = max(self._first.values())
 
     def _keep(self, name: str, blocks: Iterable[Block]) -> None:
-        for times, frames in blocks:
-            self._times[name].extend(times.tolist())
-            self._fresh[name].append(frames)
+        for block in blocks:
+            self._times[name].extend(block.times.tolist())
+            self._fresh[name].append(block)
 
-    def _reduce(self, name: str) -> None:
-        if self._fresh[name]:
-            frames, self._fresh[name] = np.concatenate(self._fresh[name]), []
-            if name in self._cutters:
-                frames = crop_values(self._frontend, name, frames, self._picture)
-            self._values[name].extend(frames)
-
-    def _rows(self, end: float, fewest: int = 1) -> Floats:
-        rate = self._frontend.rate
+    def _rows(self, end: float, fewest: int = 1) -> Features:
         if (
             self.start is None
             or end < self.start
-            or (count := ticks_until(end, self.start, rate)) < self.count + fewest
+            or (count := ticks_until(end, self.start, self._rate)) < self.count + fewest
         ):
-            return np.empty((0, self._width), np.float32)
-        clock, self.count = self.start + np.arange(self.count, count) / rate, count
-        columns = []
-        for name, times in self._times.items():
-            self._reduce(name)
-            columns.append(resample(np.array(times), np.array(self._values[name], np.float32), clock, rate))
-            spent = max(0, bisect_left(times, clock[-1]) - 2 * REACH)
-            del times[:spent], self._values[name][:spent]
-        return pictures_last(self._frontend, np.hstack(columns), self._picture)
+            return self._none
+        clock, self.count = self.start + np.arange(self.count, count) / self._rate, count
+        sensors = []
+        for name, fresh in self._fresh.items():
+            new = [self._extractors[name].extract(*join(fresh), self._crop_size)] if fresh else []
+            sensors.append(own := Features.join([self._extracted[name], *new]))
+            spent = max(0, int(own.times.searchsorted(clock[-1])) - 2 * REACH)
+            self._extracted[name] = own[spent:]
+            del fresh[:], self._times[name][:spent]
+        return Features.on_clock(sensors, clock, self._rate)

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats
-
-if TYPE_CHECKING:
-    from silentspeech.features.frontend import Frontend
+from silentspeech.features.frontend import Frontend
 
 SPAN = 0.08
 """Seconds. Averaging over half a syllable keeps articulation, and removes most speckle and sensor noise."""
@@ -42,7 +40,7 @@ class Movement:
     """Seconds. A recording's mean depends on its share of rest, so live sentences are cut alike."""
 
     @classmethod
-    def measure(cls, statics: Iterable[Floats], frontend: "Frontend") -> Self:
+    def measure(cls, statics: Iterable[Floats], frontend: Frontend) -> Self:
         """From the `Frontend.statics` of some training recordings."""
         recordings = list(statics)
         thresholds, rests = {}, {}
@@ -56,7 +54,7 @@ class Movement:
         lead, tail = np.clip(np.quantile(margins, 0.75, axis=0) / frontend.rate, *MARGINS)
         return cls(thresholds, rests, float(lead), float(tail))
 
-    def moving(self, statics: Floats, frontend: "Frontend") -> NDArray[np.bool_]:
+    def moving(self, statics: Floats, frontend: Frontend) -> NDArray[np.bool_]:
         """(T, d) -> (T,): whether any stream moves."""
         above = [
             speed(statics[:, frontend.columns[stream]], frontend.rate) > threshold

@@ -1,7 +1,6 @@
 """Estimating how an image is shifted, turned and scaled against a reference."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Region
 from silentspeech.features.pose import UNMOVED, Pose, affine
-from silentspeech.features.sources import require_shape
+from silentspeech.features.tracker import Location
 
 MAX_DEGREES = 25.0
 MAX_SCALE = 1.4
@@ -28,19 +27,12 @@ _SETTLED = 0.03
 """A step of fewer working pixels than this is the last."""
 
 
-class Match(NamedTuple):
-    """A pose, and the correlation of the two images once it is undone; 0 if no pose was found."""
-
-    pose: Pose
-    likeness: float
-
-
 class Template:
-    """A reference image, prepared so that other images of its size can be located against it quickly."""
+    """A `Locator` that registers images to a reference image of their size."""
 
     def __init__(self, reference: Pixels, region: Region | None = None, motion: Floats | None = None):
         """`motion`, a `motion_map`, makes what moves in speech count for less."""
-        rows, columns = self._shape = reference.shape
+        rows, columns = reference.shape
         x, y, width, height = region or (columns // 6, rows // 6, columns - columns // 3, rows - rows // 3)
         self._zoom = min(1.0, max(_WORKING_SIDE / math.sqrt(width * height), 8 / min(width, height)))
         self._centre = complex(columns * self._zoom - 1, rows * self._zoom - 1) / 2
@@ -74,9 +66,8 @@ class Template:
         )
         self._slopes = np.array([across, down, across * u + down * v, down * u - across * v], np.float32)
 
-    def locate(self, image: Pixels, near: Pose | None = None) -> Match:
+    def locate(self, image: Pixels, near: Pose | None = None) -> Location:
         """The pose of `image`, sought from `near` or else over the whole frame."""
-        require_shape(image.shape, self._shape, "The image")
         prepared = self._prepare(image)
         if near is None:
             factor, shift = 1 + 0j, self._corner + self._search(prepared[..., 0])
@@ -86,14 +77,7 @@ class Template:
         factor, shift, likeness = self._refine(prepared, factor, shift)
         pose = Pose.of(factor, (shift - self._centre - factor * (self._corner - self._centre)) / self._zoom)
         plausible = abs(pose.degrees) <= MAX_DEGREES and 1 / MAX_SCALE <= pose.scale <= MAX_SCALE
-        return Match(pose, likeness) if plausible and likeness >= MIN_LIKENESS else Match(UNMOVED, 0.0)
-
-    def track(self, image: Pixels, last: Pose | None) -> Pose | None:
-        """The pose of the frame after one at `last`, which stays if the head is hidden or lost."""
-        match = self.locate(image, last)
-        if not match.likeness and last is not None:
-            match = self.locate(image)
-        return match.pose if match.likeness else last
+        return Location(pose, likeness) if plausible and likeness >= MIN_LIKENESS else Location(UNMOVED, 0.0)
 
     def _prepare(self, image: Pixels) -> Floats:
         """(h, w, 2) at the working size: the band-passed image, and where it is valid.

@@ -12,9 +12,10 @@ from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError
-from silentspeech.features.cutter import glimpse, mean_image
+from silentspeech.features.cutter import glimpse
 from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
 from silentspeech.features.sources import View, require_shape
+from silentspeech.features.tracker import Tracker
 from silentspeech.progress import track
 from silentspeech.runtime.each import attempt
 from silentspeech.runtime.workers import Workers
@@ -133,8 +134,7 @@ def _summarise(group: Sequence[Recording], name: str, view: View, placements: li
 
 
 def _locate(views: Mapping[str, View], recording: Recording) -> Placement:
-    matches = {
-        name: view.template.locate(mean_image(glimpse(open_alike(recording, name, view.shape))))
-        for name, view in views.items()
-    }
-    return {name: match.pose for name, match in matches.items() if match.likeness}
+    trackers = {name: Tracker(view.locator) for name, view in views.items()}
+    for name, tracker in trackers.items():
+        tracker.settle(glimpse(open_alike(recording, name, views[name].shape)))
+    return {name: one.pose for name, one in trackers.items() if one.pose is not None and not one.lost}

@@ -13,7 +13,7 @@ from silentspeech.features.eigen import EigenImages
 from silentspeech.formats.parameters import Parameters, qualifiers
 
 if TYPE_CHECKING:
-    from silentspeech.features.registration import Template
+    from silentspeech.features.tracker import Locator
 
 Size = tuple[int, int]
 """(height, width) in pixels."""
@@ -41,8 +41,8 @@ class View:
         return math.sqrt(self.region[2] * self.region[3])
 
     @cached_property
-    def template(self) -> "Template":
-        """Locates images against the reference."""
+    def locator(self) -> "Locator":
+        """What finds the ROI in a frame."""
         from silentspeech.features.registration import Template
 
         return Template(self.reference, self.region, self.motion)

@@ -3,9 +3,10 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +15,35 @@ from silentspeech.corpus.frames import require_inside
 from silentspeech.errors import InputError
 from silentspeech.features.dct import SIDE
 from silentspeech.features.eigen import EigenImages
-from silentspeech.features.frontend import VERSION, Frontend
-from silentspeech.features.htk_kinds import HtkFrontend
 from silentspeech.features.projection import Projection
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Tracks, View
 from silentspeech.files import read_bytes, write_bytes, write_text
 
+VERSION = 1
 _DESCRIPTION, _ARRAYS = "frontend.json", "frontend.npz"
 _MAX_DESCRIPTION_BYTES, _MAX_ARRAY_BYTES = 1 << 22, 1 << 29
 _EIGEN = ("mean", "components", "explained")
 
 
-def save_frontend(frontend: Frontend, folder: Path) -> None:
+@dataclass(frozen=True, eq=False)
+class StoredFrontend:
+    """What a front end consists of. It was fitted on streams, or on a `features` column."""
+
+    settings: FeatureSettings
+    sources: Mapping[str, View | Tracks] = field(default_factory=dict)
+    """By stream."""
+    ready: ReadyMade | None = None
+    """The files of a `features` column."""
+    projection: Projection | None = None
+    htk_kind: str | None = None
+    """For a lab's HTK model, the parameter kind to which those files are converted."""
+
+
+Loaded = TypeVar("Loaded")
+
+
+def save_frontend(frontend: StoredFrontend, folder: Path) -> None:
     """See `Frontend.save`."""
     arrays: dict[str, Any] = {}
     streams: dict[str, object] = {}
@@ -49,16 +66,16 @@ def save_frontend(frontend: Frontend, folder: Path) -> None:
         "features": asdict(frontend.ready) if frontend.ready else None,
         "projection": splicing,
     }
-    if isinstance(frontend, HtkFrontend):
-        description["htk_kind"] = frontend.target
+    if frontend.htk_kind:
+        description["htk_kind"] = frontend.htk_kind
     archive = io.BytesIO()
     np.savez(archive, **arrays)
     write_bytes(folder / _ARRAYS, archive.getvalue())
     write_text(folder / _DESCRIPTION, json.dumps(description, indent=1) + "\n")
 
 
-def load_frontend(folder: Path) -> Frontend:
-    """See `Frontend.load`."""
+def load_frontend(folder: Path, build: Callable[[StoredFrontend], Loaded]) -> Loaded:
+    """What `build` makes of the stored parts. It may fail where they do not fit together."""
     try:
         description = json.loads(read_bytes(folder / _DESCRIPTION, _MAX_DESCRIPTION_BYTES))
         if description["version"] != VERSION:
@@ -66,7 +83,7 @@ def load_frontend(folder: Path) -> Frontend:
                 f"{folder / _DESCRIPTION} has version {description['version']}, and this program reads "
                 f"version {VERSION}. Train the model again, or use the program that wrote it."
             )
-        return _build(description, _read_arrays(folder / _ARRAYS), folder)
+        return build(_parts(description, _read_arrays(folder / _ARRAYS), folder))
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{folder}: {_DESCRIPTION} or {_ARRAYS} is damaged ({type(error).__name__}: "
@@ -91,7 +108,7 @@ def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _build(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder: Path) -> Frontend:
+def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder: Path) -> StoredFrontend:
     settings = FeatureSettings.model_validate(description["settings"])
     sources: dict[str, View | Tracks] = {}
     for name, stream in description["streams"].items():
@@ -110,8 +127,6 @@ def _build(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
     files, splicing = description["features"], description["projection"]
     ready = ReadyMade(str(files["kind"]), int(files["dimensions"]), float(files["rate"])) if files else None
     projection = Projection(arrays["matrix"], arrays["offset"], **splicing) if splicing else None
-    frontend = Frontend(settings, sources, ready, projection)
-    if ready and "htk_kind" in description:
-        frontend = HtkFrontend(settings, sources, ready, projection, description["htk_kind"])
-    frontend.frames(np.zeros((1, frontend.width), np.float32))  # fails unless the parts fit together
-    return frontend
+    return StoredFrontend(
+        settings, sources, ready, projection, description.get("htk_kind") if ready else None
+    )

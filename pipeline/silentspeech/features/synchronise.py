@@ -23,16 +23,21 @@ Series = tuple[Doubles, Floats]
 """(n,) rising times in seconds, and the (n, k) values at them."""
 
 
-def synchronise(streams: Mapping[str, Series], rate: float) -> tuple[float, Floats]:
-    """The time of the first frame, and all streams side by side, (T, sum of k), while all of them run."""
-    start = max(float(times[0]) for times, _ in streams.values())
-    count = ticks_until(min(float(times[-1]) for times, _ in streams.values()), start, rate)
+def common_clock(times: Mapping[str, Doubles], rate: float) -> Doubles:
+    """The ticks, 1 / `rate` apart, while all streams run."""
+    start = max(float(own[0]) for own in times.values())
+    count = ticks_until(min(float(own[-1]) for own in times.values()), start, rate)
     if not 0 < count <= MAX_TICKS:
-        spans = " and ".join(f"{name} from {t[0]:.3f} to {t[-1]:.3f} s" for name, (t, _) in streams.items())
+        spans = " and ".join(f"{name} from {t[0]:.3f} to {t[-1]:.3f} s" for name, t in times.items())
         fault = f"That is over the limit of {MAX_TICKS:,} frames" if count > 0 else "They do not overlap"
         raise InputError(f"the streams run {spans}. {fault}. Check that times are seconds on one clock.")
-    clock = start + np.arange(count) / rate
-    return start, np.hstack([resample(*series, clock, rate) for series in streams.values()])
+    return np.asarray(start + np.arange(count) / rate)
+
+
+def synchronise(streams: Mapping[str, Series], rate: float) -> tuple[float, Floats]:
+    """The time of the first frame, and all streams side by side, (T, sum of k), on their common clock."""
+    clock = common_clock({name: times for name, (times, _) in streams.items()}, rate)
+    return float(clock[0]), np.hstack([resample(*series, clock, rate) for series in streams.values()])
 
 
 def ticks_until(end: float, start: float, rate: float) -> int:

@@ -1,14 +1,11 @@
-"""Finding where sentences begin and end in an endless run of statics."""
-
-from typing import TYPE_CHECKING
+"""Finding where sentences begin and end in an endless run of features."""
 
 import numpy as np
 
 from silentspeech.arrays import Floats
+from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import REST_QUANTILE, SPAN, Movement, speed
-
-if TYPE_CHECKING:
-    from silentspeech.features.frontend import Frontend
+from silentspeech.features.streams import NO_FEATURES, Features
 
 PAUSE = 0.8
 """Seconds of rest that end a sentence."""
@@ -26,21 +23,21 @@ _SETTLING = 3.0
 class Endpointer:
     """Holds the sentence under way, from its leading rest on, and at rest only what may come to lead one."""
 
-    def __init__(self, movement: Movement, frontend: "Frontend") -> None:
+    def __init__(self, movement: Movement, frontend: Frontend) -> None:
         self._movement, self._rate = movement, frontend.rate
         self._columns = [frontend.columns[stream] for stream in movement.thresholds]
         self._thresholds = np.array(list(movement.thresholds.values()))
         self._rests = np.array([movement.rests[stream] for stream in movement.thresholds])
         self._history = self._speeds = np.zeros((0, len(self._columns)), np.float32)
-        self.rows: Floats = np.zeros((0, frontend.width), np.float32)
+        self.rows = NO_FEATURES
         self.begun = False
         """Whether a sentence is under way. Until it is taken, `rows` then only grows."""
 
-    def push(self, rows: Floats) -> None:
-        """Add (n, d) statics. Columns after them are carried along."""
+    def push(self, rows: Features) -> None:
+        """Add the next rows."""
         context = 2 * self._count(SPAN)
-        self.rows = np.concatenate([self.rows, rows]) if len(self.rows) else rows
-        recent = self.rows[-len(rows) - context :]
+        self.rows = Features.join([self.rows, rows])
+        recent = self.rows.coefficients[-len(rows) - context :]
         # The first rows have too little before them to show a speed.
         speeds = np.stack([speed(recent[:, part], self._rate) for part in self._columns], axis=1)[context:]
         self._history = np.concatenate([self._history, speeds])[-self._count(_NOISE_SECONDS) :]
@@ -51,7 +48,7 @@ class Endpointer:
             if len(self._history) >= self._count(_SETTLING):
                 self._drop(self._lead_to(span[0] if span else len(self.rows) - self._count(_ONSET_WINDOW)))
 
-    def revise(self, rows: Floats) -> None:
+    def revise(self, rows: Features) -> None:
         """Replace the sentence's rows by a new reading of the same frames, which may be a few rows off."""
         self.rows, self._speeds = rows, _last(self._speeds, len(rows))
 
@@ -66,18 +63,14 @@ class Endpointer:
         """Whether the sentence has reached the greatest length."""
         return len(self.rows) >= self._count(MAX_SECONDS)
 
-    def take(self) -> tuple[int, Floats]:
-        """End the sentence: where in `rows` it starts, and its rows, with the rest that the model is used to.
-
-        There are none if nothing moved.
-        """
+    def take(self) -> Features:
+        """End the sentence: its rows, with the rest that the model is used to; none if nothing moved."""
         span, self.begun = self._span(), False
         if span is None:
-            return 0, self.rows[:0]
-        first = self._lead_to(span[0])
-        sentence = self.rows[first : span[1] + self._count(self._movement.tail)]
+            return self.rows[:0]
+        sentence = self.rows[self._lead_to(span[0]) : span[1] + self._count(self._movement.tail)]
         self._drop(span[1])
-        return first, sentence
+        return sentence
 
     def interrupt(self) -> None:
         """Forget the rows: those that come next do not follow on from them."""

@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.api.enrol import WordModel, is_enrolled
-from silentspeech.arrays import Floats
 from silentspeech.corpus.frames import Block
-from silentspeech.features.cutter import OPENING_SECONDS, mean_image, thinned
+from silentspeech.features.cutter import OPENING_SECONDS, thinned
+from silentspeech.features.pose import UNMOVED
+from silentspeech.features.streams import Features
+from silentspeech.features.tracker import Tracker
 from silentspeech.files import StrPath
+from silentspeech.hmm.utterance import Segment
 from silentspeech.live.endpointer import Endpointer
-from silentspeech.live.reading import SentenceReader, WordReader
 from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
+from silentspeech.model.recogniser import GrowingSentence, Recogniser
+from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.words.model import WordModel, is_enrolled
 
 MAX_GAP = 1.0
 """Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""
@@ -58,6 +62,24 @@ def load_model(folder: StrPath, speaker: str | None = None) -> Model | WordModel
     return WordModel.load(folder, speaker) if is_enrolled(folder) else Model.load(folder, speaker)
 
 
+class _GrowingWord:
+    """Stands in for a `GrowingSentence`: each movement is one of the enrolled words, once it has ended."""
+
+    def __init__(self, model: WordModel) -> None:
+        self._model = model
+
+    def reset(self) -> None:
+        """Nothing is carried from one word to the next."""
+
+    def follow(self, features: Features) -> tuple[str, ...]:
+        return ()
+
+    def finish(self, features: Features, alternatives: int) -> Hypothesis:
+        best, *others = self._model.rank(features.coefficients)[: alternatives + 1]
+        segment = Segment(best.word, 0, len(features))
+        return Hypothesis((segment,), alternatives=tuple((other.word,) for other in others))
+
+
 class LiveRecogniser:
     """Follows one speaker for any length of time, in bounded memory. Stillness gives no result.
 
@@ -79,11 +101,15 @@ class LiveRecogniser:
     ) -> None:
         self.end_at_rest = end_at_rest
         self._frontend, self._alternatives, self._keep_frames = model.frontend, alternatives, keep_frames
-        picture = model.picture if isinstance(model, Model) else None
-        self._open = partial(model.frontend.live, step=_STEP, picture=picture)
-        self._statics = self._open()
+        crop_size = model.scorer.crop_size if isinstance(model, Model) else None
+        self._open = partial(model.frontend.live, step=_STEP, crop_size=crop_size)
+        self._live = self._open()
         self._endpointer = Endpointer(model.movement, self._frontend)
-        self._reader = WordReader(model) if isinstance(model, WordModel) else SentenceReader(model, lm)
+        self._sentence = (
+            _GrowingWord(model)
+            if isinstance(model, WordModel)
+            else GrowingSentence(Recogniser(model), model.language_model(lm))
+        )
         self._latest: dict[str, float] = {}
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
@@ -104,7 +130,7 @@ class LiveRecogniser:
             self.discard()
         elif behind >= 0:
             return []
-        rows = self._statics.push(stream, time, image)
+        rows = self._live.feed(stream, time, image)
         self._latest = self._latest or dict.fromkeys(self._frontend.streams, time - _STEP)
         self._latest[stream] = time
         self._hold(Frame(time, stream, image))
@@ -112,18 +138,18 @@ class LiveRecogniser:
 
     def end(self) -> Result:
         """End the sentence now, as a key does. More frames may follow."""
-        self._segment(self._statics.flush())
+        self._segment(self._live.drain())
         return self._final()
 
     def discard(self) -> None:
         """Forget the sentence under way. The next frames need not follow on from the last."""
-        self._statics = self._open()
+        self._live = self._open()
         self._endpointer.interrupt()
-        self._reader.reset()
+        self._sentence.reset()
         self._latest, self._shown, self._settled = {}, None, False
         self._release(math.inf)
 
-    def _step(self, rows: Floats) -> list[Result]:
+    def _step(self, rows: Features) -> list[Result]:
         self._segment(rows)
         if not self._endpointer.begun:
             return []
@@ -132,11 +158,11 @@ class LiveRecogniser:
         if not self._settled and len(self._endpointer.rows) >= OPENING_SECONDS * self._frontend.rate:
             self._locate_anew()
             self._settled = True
-        words = self._reader.follow(self._endpointer.rows)
+        words = self._sentence.follow(self._endpointer.rows)
         changed, self._shown = words != self._shown, words
         return [Result(words)] if changed else []
 
-    def _segment(self, rows: Floats) -> None:
+    def _segment(self, rows: Features) -> None:
         begun = self._endpointer.begun
         if len(rows):
             self._endpointer.push(rows)
@@ -150,33 +176,34 @@ class LiveRecogniser:
         if not self._frontend.settings.correct_pose or self._frames[0].time > self._start() + _STEP:
             return
         placement = {}
-        for name in self._frontend.views:
+        for name, view in self._frontend.views.items():
             own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
-            placement[name] = self._frontend.locate(name, mean_image(thinned(own, OPENING_SECONDS))).pose
-        self._statics = self._open(placement)
-        rows = [self._statics.push(stream, time, image) for time, stream, image in self._frames]
-        self._endpointer.revise(np.concatenate([*rows, self._statics.flush()]))
+            tracker = Tracker(view.locator)
+            tracker.settle(thinned(own, OPENING_SECONDS))
+            placement[name] = tracker.pose or UNMOVED
+        self._live = self._open(placement)
+        rows = [self._live.feed(stream, time, image) for time, stream, image in self._frames]
+        self._endpointer.revise(Features.join([*rows, self._live.drain()]))
 
     def _final(self) -> Result:
         if self._endpointer.begun and not self._settled and len(self._frames) <= _LATE_FRAMES:
             self._locate_anew()
         self._settled = False
-        origin = self._start()
-        first, statics = self._endpointer.take()
+        features = self._endpointer.take()
         self._shown = None
-        if not len(statics):
-            self._reader.reset()
+        if not len(features):
+            self._sentence.reset()
             return Result((), True)
-        start, end = origin + np.array([first, first + len(statics)]) / self._frontend.rate
+        start, end = features.times[0], features.times[-1] + 1 / self._frontend.rate
         whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
         frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
-        found = self._reader.finish(statics, self._alternatives)
+        found = self._sentence.finish(features, self._alternatives)
         return Result(found.words, True, found.confidences, found.alternatives, frames)
 
     def _start(self) -> float:
         """The time of the endpointer's first row."""
-        earlier = self._statics.count - len(self._endpointer.rows)
-        return (self._statics.start or 0.0) + earlier / self._frontend.rate
+        earlier = self._live.count - len(self._endpointer.rows)
+        return (self._live.start or 0.0) + earlier / self._frontend.rate
 
     def _hold(self, frame: Frame) -> None:
         self._frames.append(frame._replace(image=frame.image.copy()))  # the caller may reuse its array

@@ -8,8 +8,10 @@ from typing import Any
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.errors import InputError, UsageError
-from silentspeech.features.htk_kinds import HtkFrontend
+from silentspeech.features.frontend import Frontend
+from silentspeech.features.htk_kinds import require_convertible
 from silentspeech.features.movement import Movement
+from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade
 from silentspeech.files import StrPath
 from silentspeech.formats.arpa import NgramModel, read_arpa
@@ -21,6 +23,7 @@ from silentspeech.formats.names import split_context
 from silentspeech.hmm.exchange import TABLES
 from silentspeech.hmm.foreign import adopt
 from silentspeech.language.ngram import word_loop
+from silentspeech.model.language_model import LanguageModel, by_name
 from silentspeech.model.model import Model
 from silentspeech.model.recipe import change_recipe, load_recipe
 from silentspeech.search.hypothesis import Weights
@@ -65,7 +68,8 @@ def load_htk_model(path: StrPath, recordings: Sequence[Recording], changes: Mapp
         )
     found = read_ready_features(first)
     files = ReadyMade(found.kind, found.values.shape[1], found.rate)
-    frontend = HtkFrontend.between(files, models.kind, models.mixtures.dimensions, str(first.features))
+    frontend = Frontend(FeatureSettings.preset("paper"), ready=files, htk_kind=models.kind)
+    require_convertible(files, models.kind, models.mixtures.dimensions, str(first.features))
 
     loop = bigram = word_loop(lexicon)
     if len(arpa := sorted(folder.glob("*.arpa")) or sorted(folder.glob("*.arpa.gz"))) == 1:
@@ -80,8 +84,7 @@ def load_htk_model(path: StrPath, recordings: Sequence[Recording], changes: Mapp
         frontend,
         acoustic,
         lexicon,
-        {"loop": loop, "bigram": bigram},
-        {"loop": weights, "bigram": weights},
+        by_name([LanguageModel(0, loop, weights), LanguageModel(2, bigram, weights)]),
         Movement.measure([found.values], frontend),
     )
 

@@ -48,6 +48,7 @@ class Recipe(FeatureSettings):
     phone_classes: Path | None = setting(None, "Phone classes for the trees, a class a line.")
     phone_labels: Path | None = setting(None, "An MLF or a folder of label files that seeds the phones.")
     lm_text: Path | None = setting(None, "Text or an ARPA model; empty for the training sentences.")
+    cache: Path | None = setting(None, "A folder of finished work that runs share; empty for each its own.")
     tuning: Literal["errors", "balance"] = setting(
         "errors", "Tune for fewest errors, or until insertions and deletions balance.", paper="balance"
     )

@@ -19,11 +19,11 @@ from silentspeech.language.ngram import estimate, restrict, word_loop
 from silentspeech.language.phones import known_classes, read_classes
 from silentspeech.language.sentences import parse_sentences
 from silentspeech.language.text import Normaliser, Words, fold, sentence_key
+from silentspeech.model.language_model import LanguageModel, by_name
 from silentspeech.model.recipe import Recipe
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
-ORDERS = {"bigram": 2, "trigram": 3}
 _PAUSE_MARKS = ("sil", "sp", "silence")
 _HINTS = 30  # missing words that get a close match; each is a search of the whole lexicon
 
@@ -32,8 +32,8 @@ _HINTS = 30  # missing words that get a close match; each is a search of the who
 class LanguageModels:
     """The word loop and the n-grams, all over one vocabulary."""
 
-    models: dict[str, NgramModel]
-    """`loop`, `bigram`, and `trigram` if the recipe asks for it and an ARPA model, if given, has one."""
+    models: Mapping[str, LanguageModel]
+    """The loop, and each order up to the recipe's that an ARPA model, if given, has."""
     lexicon: Lexicon
     """Of the vocabulary and the training words."""
     removed: int
@@ -124,15 +124,15 @@ class Transcripts:
         if self.recipe.lm.vocabulary == "all" or not vocabulary:
             vocabulary |= trained | (self.lexicon.keys() - self.generated.keys())
 
-        models = {"loop": word_loop(vocabulary)}
-        for kind, order in ORDERS.items():
-            if order > self.recipe.lm.order:
-                break
+        models = [LanguageModel(0, word_loop(vocabulary))]
+        for order in range(2, self.recipe.lm.order + 1):
             if not isinstance(source, NgramModel):
-                models[kind] = estimate(sentences, vocabulary, order)
+                models.append(LanguageModel(order, estimate(sentences, vocabulary, order)))
             elif order <= max(2, len(source.orders)):
-                models[kind] = restrict(source, vocabulary, order)
-        return LanguageModels(models, {w: self.lexicon[w] for w in sorted(vocabulary | trained)}, removed)
+                models.append(LanguageModel(order, restrict(source, vocabulary, order)))
+        return LanguageModels(
+            by_name(models), {w: self.lexicon[w] for w in sorted(vocabulary | trained)}, removed
+        )
 
 
 def transcribe(

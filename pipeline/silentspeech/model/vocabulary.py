@@ -7,7 +7,8 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.lexicon import map_to_phone_set, phones_of
-from silentspeech.language.ngram import restrict, word_loop
+from silentspeech.language.ngram import restrict
+from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, source_digests
 from silentspeech.model.transcripts import Transcripts, transcribe, users_lexicon
 from silentspeech.wording import some
@@ -28,19 +29,21 @@ def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:
     transcripts = transcripts_for(model, recordings, with_text=new_text)
     if new_text:
         made = transcripts.language_models([], [row for row in recordings if row.split != "train"])
-        lexicon, models = made.lexicon, made.models
+        lexicon, own = made.lexicon, model.language_models
+        models = [
+            replace(one, weights=own.get(one.name, model.language_model()).weights)
+            for one in made.models.values()
+        ]
     else:
         lexicon = {
             word: spellings
             for word, spellings in transcripts.lexicon.items()
             if word not in transcripts.generated
         }
-        models = {
-            name: restrict(one, lexicon) for name, one in model.language_models.items() if name != "loop"
-        }
-        models["loop"] = word_loop(lexicon)
-    weights = {name: model.weights.get(name, model.weights["bigram"]) for name in models}
-    return replace(model, lexicon=_usable(model, lexicon), language_models=models, weights=weights)
+        models = [
+            one.changed(lambda ngram: restrict(ngram, lexicon)) for one in model.language_models.values()
+        ]
+    return replace(model, lexicon=_usable(model, lexicon), language_models=by_name(models))
 
 
 def _usable(model: Model, lexicon: Lexicon) -> Lexicon:

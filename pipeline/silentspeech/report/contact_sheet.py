@@ -19,7 +19,7 @@ _TILE, _GAP, _CAPTION = 240, 4, 22
 _TITLE = "silent-speech contact sheet"
 
 
-class Strip(NamedTuple):
+class SheetRow(NamedTuple):
     """What is shown of one stream."""
 
     title: str
@@ -30,7 +30,7 @@ class Strip(NamedTuple):
     region: Region
 
 
-def contact_sheet(strips: Sequence[Strip]) -> bytes:
+def contact_sheet(strips: Sequence[SheetRow]) -> bytes:
     """A PNG with the streams one below another."""
     parts = [part for strip in strips for part in (_caption(strip.title), _grid(strip))]
     content, notes = io.BytesIO(), PngImagePlugin.PngInfo()
@@ -50,7 +50,7 @@ def _caption(text: str) -> Pixels:
     return line
 
 
-def _grid(strip: Strip) -> Pixels:
+def _grid(strip: SheetRow) -> Pixels:
     height, width = strip.shape
     # Raw scan lines are ten times as long as they are many, and would be a sliver.
     tall = int(np.clip(round(_TILE * height / width), _TILE // 2, 2 * _TILE))

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.features.samples import Samples
+from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.report import run_plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
 from silentspeech.report.run_text import (
-    LANGUAGE_MODELS,
     accuracy_table,
+    lm_label,
     sentence_table,
     transfer_table,
     with_interval,
@@ -60,9 +61,9 @@ def run_report(
         Section("Skipped and undecoded", "", [_left_out(results)]),
     ]
     headlines = [
-        (f"{found.language_models[lm].scores['word'].accuracy:.1f}%", f"words, {name}, {LANGUAGE_MODELS[lm]}")
+        (f"{found.language_models[lm].scores['word'].accuracy:.1f}%", f"words, {name}, {lm_label(lm)}")
         for _, name, found in scored[:_HEADLINES]
-        for lm in (found.language_models if len(scored) == 1 else ["bigram"])
+        for lm in (found.language_models if len(scored) == 1 else [BIGRAM])
     ]
     tests = sum(len(found.sentences) for found in results.speakers.values())
     summary = f"Recipe: {results.recipe}. Engine: {results.engine}. "
@@ -80,7 +81,7 @@ def _groups(results: Results) -> Table:
         [speaker, column, value or EMPTY, str(score.n), with_interval(score)]
         for speaker, found in results.speakers.items()
         if found.language_models
-        for column, scores in found.language_models["bigram"].groups.items()
+        for column, scores in found.language_models[BIGRAM].groups.items()
         for value, score in scores.items()
     ]
     header = ["Speaker", "Column", "Value", "Words", "Accuracy"]
@@ -90,7 +91,7 @@ def _groups(results: Results) -> Table:
 def _sentences(number: int, speaker: str, found: SpeakerResult) -> MarkedTable:
     marked = []
     for sentence in found.sentences:
-        said, heard = sentence.reference, sentence.hypotheses["bigram"]
+        said, heard = sentence.reference, sentence.hypotheses[BIGRAM]
         path = edit_path(said.split(), heard.split())
         errors = sum(a != b for a, b in path)
         if said:
@@ -110,7 +111,7 @@ def _confusions(number: int, speaker: str, found: SpeakerResult) -> Plot:
     return Plot(
         f"phones-{number}",
         f"{speaker}: phone confusions with the word loop",
-        run_plots.confusions(found.language_models["loop"].phone_confusions),
+        run_plots.confusions(found.language_models[LOOP].phone_confusions),
         f"The word loop shows what the images tell apart. The column {run_plots.NOTHING} holds deletions, "
         "and the row insertions.",
     )
@@ -120,7 +121,7 @@ def _calibration(results: Results) -> Table:
     rows = [
         [speaker, f"{100 * confidence:.0f}%", f"{100 * right:.0f}%", str(words)]
         for speaker, found in results.speakers.items()
-        if found.language_models and (measured := found.language_models["bigram"].calibration)
+        if found.language_models and (measured := found.language_models[BIGRAM].calibration)
         for confidence, right, words in measured.bins
     ]
     header = ["Speaker", "Mean confidence", "Right", "Words"]
@@ -131,7 +132,7 @@ def _calibration(results: Results) -> Table:
 def _models(results: Results) -> Table:
     rows = []
     for speaker, found in results.speakers.items():
-        record, best = found.training, found.training.tuning["bigram"]["best"]
+        record, best = found.training, found.training.tuning[BIGRAM]["best"]
         figures = (
             record.dimensions,
             record.states,
@@ -194,7 +195,7 @@ def _left_out(results: Results) -> Table:
     for speaker, found in results.speakers.items():
         rows += [[speaker, key, f"Not trained on: {why}"] for key, why in found.training.skipped.items()]
         for lm, result in found.language_models.items():
-            why = f"The {LANGUAGE_MODELS[lm]} found no path with a word: its words count as deletions."
+            why = f"The {lm_label(lm)} found no path with a word: its words count as deletions."
             rows += [[speaker, key, why] for key in result.undecoded]
     header, nothing = ["Speaker", "Recording", "What happened"], "None was skipped or left undecoded."
     return Table("left-out", "Recordings", header, rows or [[EMPTY, EMPTY, nothing]])

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
+from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.report.tables import EMPTY, SIMULATED, Table, columns
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
-LANGUAGE_MODELS = {"loop": "word loop", "bigram": "bigram", "trigram": "trigram"}
 EXAMPLES = 2
 """Sentences for each speaker in the terminal's Table III."""
 
@@ -37,7 +37,7 @@ def accuracy_table(results: Results) -> Table:
     rows = [
         [
             speaker,
-            LANGUAGE_MODELS[name],
+            lm_label(name),
             *(with_interval(result.scores[level]) for level in LEVELS),
             f"{result.perplexity:.1f}",
         ]
@@ -62,6 +62,11 @@ def transfer_table(results: Results) -> Table:
             after = [with_interval(cell.after), str(cell.adaptation_sentences)] if cell.after else [EMPTY] * 2
             rows.append([speaker, cell.trained_on, cell.tested_on, with_interval(cell.before), *after])
     return Table("transfer", "Word accuracy across conditions", header, rows)
+
+
+def lm_label(name: str) -> str:
+    """A language model's name in a sentence or a table."""
+    return "word loop" if name == LOOP else name
 
 
 def with_interval(score: Score) -> str:
@@ -95,7 +100,7 @@ def describe_differences(differences: Mapping[str, Difference]) -> str:
 def _examples(speaker: str, found: SpeakerResult) -> str:
     shown = []
     for sentence in found.sentences[:EXAMPLES]:
-        path = edit_path(sentence.reference.split(), sentence.hypotheses["bigram"].split())
+        path = edit_path(sentence.reference.split(), sentence.hypotheses[BIGRAM].split())
         said, heard = ([step[side] or "*" for step in path] for side in (0, 1))
         shown.append(columns([[sentence.id, *said], [f"{speaker}, bigram", *heard]], " "))
     return "\n\n".join(shown)

@@ -1,9 +1,7 @@
-"""Where work runs: on this machine or on a Dask cluster, and on which engine."""
+"""Where work runs: on this machine or on a Dask cluster."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy  # noqa: F401  (BLAS must be loaded before its threads can be limited)
 from threadpoolctl import threadpool_limits
@@ -11,10 +9,6 @@ from threadpoolctl import threadpool_limits
 from silentspeech.errors import UsageError
 from silentspeech.runtime.processes import Local
 from silentspeech.runtime.workers import Workers, available_cores
-
-if TYPE_CHECKING:
-    from silentspeech.engines.interface import Engine
-    from silentspeech.model.recipe import Recipe
 
 
 @contextmanager
@@ -34,14 +28,3 @@ def open_workers(jobs: int | None = None, cluster: str | None = None) -> Iterato
 
             with connect(cluster, jobs) as workers:
                 yield workers
-
-
-def open_engine(recipe: "Recipe", work: Path, workers: Workers) -> "Engine":
-    """The engine that `recipe` names. Only HTK uses the folder `work`."""
-    if recipe.engine == "htk":
-        from silentspeech.engines.htk.engine import HtkEngine
-
-        return HtkEngine(work, workers, recipe.htk_path)
-    from silentspeech.engines.builtin import BuiltinEngine
-
-    return BuiltinEngine(workers)

@@ -1,21 +1,22 @@
-"""This machine's workers: threads for long kernels, and forked processes for work of many short calls."""
+"""This machine's workers: threads for long kernels, and loky's processes for work of many short calls."""
 
-import gc
+import importlib
 import logging
-import os
 import signal
-import sys
-import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from functools import partial
-from typing import Any
 
 from silentspeech.errors import InputError
 from silentspeech.runtime.notes import noting_warnings, unpacked
 from silentspeech.runtime.workers import Item, Result, Shared, Threads, in_order
 
-_inherited: list[Callable[[Any], Any]] = []
-"""In a worker process, its work. What the items share comes with the fork, and is never copied."""
+WORTH_SECONDS = 1.0
+"""Of work left, from which starting processes pays."""
+_IDLE_SECONDS = 20
+"""After which a process ends, also one whose parent was killed."""
 
 
 class Local(Threads):
@@ -24,56 +25,34 @@ class Local(Threads):
     def map_apart(
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
-        """See `Workers.map_apart`."""
-        if self.jobs == 1 or len(items) <= 2 * self.jobs or not _may_fork():
-            yield from self.map(function, shared, items)
-            return
-        from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-        from multiprocessing import get_context
+        """See `Workers.map_apart`. This process begins the work, and goes on until the others are ready."""
+        left, seconds, ready = deque(items), [], None
+        while left and not (ready and ready.done()):
+            began = time.perf_counter()
+            result = function(shared, left.popleft())
+            seconds.append(time.perf_counter() - began)  # the first also loads libraries and kernels
+            if self.jobs > 1 and not ready and min(seconds[1:], default=0) * len(left) > WORTH_SECONDS:
+                from loky import get_reusable_executor
 
-        # The workers then inherit its kernels and libraries, where each would compile and load its own.
-        yield function(shared, items[0])
-        pool = ProcessPoolExecutor(self.jobs, get_context("fork"), _start, (partial(function, shared),))
-        try:
-            yield from map(unpacked, in_order(pool, _work, items[1:], self.jobs))
-        except BrokenProcessPool as error:
-            raise InputError(
-                "A worker process was killed, for lack of memory or by a damaged file. Rerun with --jobs 1."
-            ) from error
-
-
-def _may_fork() -> bool:
-    """Not on macOS, whose libraries do not survive it, nor beside a thread, whose locks would stay shut."""
-    from multiprocessing import current_process
-
-    alone = threading.active_count() == 1 and not current_process().daemon
-    return sys.platform == "linux" and alone and os.access("/dev/shm", os.W_OK)  # for the pool's semaphores
+                pool = get_reusable_executor(
+                    self.jobs, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
+                )
+                ready = pool.submit(_import, function.__module__)
+            yield result
+        if left:
+            work = partial(noting_warnings, partial(function, shared))
+            try:
+                yield from map(unpacked, in_order(pool, work, left, self.jobs))
+            except BrokenExecutor as error:
+                raise InputError(
+                    "A worker process was killed by lack of memory or a damaged file. Rerun with --jobs 1."
+                ) from error
 
 
-def _start(work: Callable[[Any], Any]) -> None:
-    _inherited[:] = [work]
-    gc.freeze()  # a search for cycles would copy every page of the parent's objects
+def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # it would wait for threads that were not forked
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    handlers = logging.lastResort, *logging.getLogger("silentspeech").handlers, *logging.root.handlers
-    for handler in filter(None, handlers):
-        handler.addFilter(_is_not_passed_on)
+    logging.getLogger("silentspeech").addHandler(logging.NullHandler())  # and shows the warnings
 
 
-def _is_not_passed_on(record: logging.LogRecord) -> bool:
-    return record.levelno < logging.WARNING or not record.name.startswith("silentspeech")
-
-
-def _end_with_parent() -> None:
-    """An orphan would wait for ever, and hold the lock on the output folder."""
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(item: Any) -> tuple[Any, list[str]]:
-    return noting_warnings(_inherited[0], item)
+def _import(module: str) -> None:
+    importlib.import_module(module)

@@ -35,8 +35,7 @@ class Workers(Protocol):
         """As `map`, in processes where there can be any.
 
         For work of many short calls, such as reading images, between which threads would queue for the
-        interpreter lock. Items and results are pickled, so they should be small. So should the first
-        item's work, which may be done before the rest starts.
+        interpreter lock. What is shared, the items and the results are pickled, so they should be small.
         """
 
 
@@ -51,8 +50,13 @@ class Threads:
     ) -> Iterator[Result]:
         """See `Workers.map`."""
         if self.jobs == 1:
-            return (function(shared, item) for item in items)
-        return in_order(ThreadPoolExecutor(self.jobs), partial(function, shared), items, self.jobs)
+            yield from (function(shared, item) for item in items)
+            return
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            yield from in_order(pool, partial(function, shared), items, self.jobs)
+        finally:
+            pool.shutdown(wait=False)
 
     def map_apart(
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
@@ -64,20 +68,18 @@ class Threads:
 def in_order(
     pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Iterator[Result]:
-    """Use `pool` up. Only a few results wait at a time, so memory does not grow with the items."""
+    """`work` on each item. Only a few results wait at a time, so memory does not grow with the items."""
     waiting: deque[Future[Result]] = deque()
-    finished = False
     try:
         for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > 2 * jobs:
                 yield waiting.popleft().result()
         while waiting:
-            result = waiting.popleft().result()
-            finished = not waiting
-            yield result
+            yield waiting.popleft().result()
     finally:
-        pool.shutdown(wait=finished, cancel_futures=True)
+        for future in waiting:
+            future.cancel()
 
 
 SERIAL = Threads(1)

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +26,8 @@ class Workspace:
         self.private = root / PRIVATE / job
         self.work = self.private / "work"
         self._job = job
-        self._drafts = self.private / "drafts"
+        self.drafts = self.private / "drafts"
+        """For unfinished files. The next job empties it."""
         self._ledger = self.private / "written.json"
         self._ours: set[str] = set()
         self._versions: dict[str, list[str]] = {}
@@ -37,8 +39,8 @@ class Workspace:
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self._ledger} is damaged. Choose another output folder.") from error
         self._require_unedited()
-        shutil.rmtree(self._drafts, ignore_errors=True)
-        self._drafts.mkdir(parents=True)
+        shutil.rmtree(self.drafts, ignore_errors=True)
+        self.drafts.mkdir(parents=True)
         self.work.mkdir(exist_ok=True)
 
     def require_free(self, names: Iterable[str]) -> None:
@@ -61,7 +63,7 @@ class Workspace:
     def write_bytes(self, name: str, content: bytes) -> None:
         """Write one file atomically."""
         self.reserve([name])
-        draft = self._drafts / "file"
+        draft = self.drafts / "file"
         draft.write_bytes(content)
         self._place(draft, name)
 
@@ -94,7 +96,7 @@ class Workspace:
     def draft(self) -> Iterator[Path]:
         """Yield an empty folder on the same disk; what is left of it is removed afterwards."""
         # Not `mkdtemp`: on Windows, what is moved out of its folder can still be read by its owner alone.
-        draft = self._drafts / secrets.token_hex(6)
+        draft = self.drafts / secrets.token_hex(6)
         draft.mkdir()
         try:
             yield draft
@@ -174,3 +176,22 @@ def claim(folder: files.StrPath, job: str) -> Iterator[Workspace]:
             yield workspace
         finally:
             workspace.release_unwritten()
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A private folder for an engine's files. After a failure only the logs stay, which the error names."""
+    folder = Path(tempfile.mkdtemp(prefix="ssi-", dir=parent))
+    keep = ""
+    try:
+        yield folder
+    except InputError:
+        keep = ".log"
+        raise
+    finally:
+        for path in [*sorted(folder.rglob("*"), reverse=True), folder]:
+            if not path.is_dir():
+                if not keep or path.suffix != keep:
+                    path.unlink()
+            elif not any(path.iterdir()):
+                path.rmdir()

@@ -23,7 +23,7 @@ from silentspeech.studio import models, prompts
 from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS, Activity, converse
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.guard import STATIC, Access, Guard
-from silentspeech.studio.job import Job
+from silentspeech.studio.job import BackgroundWork
 from silentspeech.studio.practise import Practise
 from silentspeech.studio.recalibrate import Recalibrate, reference_image
 from silentspeech.studio.record import Record
@@ -58,7 +58,7 @@ class _Text(BaseModel):
 
 class _Api:
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._job = folder, Job()
+        self._folder, self._job = folder, BackgroundWork()
         self._load_voice = functools.lru_cache(maxsize=1)(Voice)
 
     def route(self, method: str, path: str, handler: Handler, limit: int = MAX_JSON_BYTES) -> Route:

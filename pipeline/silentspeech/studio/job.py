@@ -15,7 +15,7 @@ class _Stopped(BaseException):
     """Unwinds the work as Ctrl-C would."""
 
 
-class Job(logging.Handler):
+class BackgroundWork(logging.Handler):
     """One piece of work at a time. The work returns the sentence that tells of its success."""
 
     def __init__(self) -> None:

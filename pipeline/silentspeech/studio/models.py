@@ -8,11 +8,13 @@ from typing import NamedTuple
 from silentspeech.api.adapt import adapt
 from silentspeech.api.run import run
 from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.speakers import DESCRIPTION
 from silentspeech.corpus.table import write_corpus
 from silentspeech.errors import InputError
 from silentspeech.files import read_text, write_text
 from silentspeech.language.lexicon import map_to_phone_set
-from silentspeech.model.model import DESCRIPTION, Model
+from silentspeech.model.language_model import by_name
+from silentspeech.model.model import Model
 from silentspeech.model.recipe import Recipe
 from silentspeech.model.transcripts import transcribe
 from silentspeech.runtime.workspace import claim
@@ -106,4 +108,7 @@ def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe
     nearest = map_to_phone_set(language.lexicon, phones, recipe.language)
     spelt = {word: [v for v in variants if set(v) <= phones] for word, variants in nearest.items()}
     lexicon = {word: variants for word, variants in spelt.items() if variants}
-    return replace(model, lexicon=lexicon, language_models=language.models, held_out={})
+    models = by_name(
+        replace(one, weights=model.language_model(one.name).weights) for one in language.models.values()
+    )
+    return replace(model, lexicon=lexicon, language_models=models, held_out={})

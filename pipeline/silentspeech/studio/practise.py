@@ -5,10 +5,10 @@ from datetime import datetime
 
 import numpy as np
 
-from silentspeech.api.enrol import WordModel, enrol, is_enrolled
+from silentspeech.api.enrol import enrol
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.errors import InputError
-from silentspeech.features.live import LiveStatics
+from silentspeech.features.live import LiveFeatures
 from silentspeech.formats.table import read_table, write_table
 from silentspeech.live.endpointer import MAX_SECONDS
 from silentspeech.runtime.workspace import PRIVATE
@@ -16,6 +16,7 @@ from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.folder import MATERIAL, Folder
 from silentspeech.studio.models import selection
 from silentspeech.studio.talk import require_cameras
+from silentspeech.words.model import WordModel, is_enrolled
 
 RIVALS = 5
 TREND_TRIES = 200
@@ -32,7 +33,7 @@ class Practise(Activity):
         self._log = folder.root / "practice.tsv"
         self._model = _enrolled(folder)
         require_cameras(self._model, streams)
-        self._statics: LiveStatics | None = None
+        self._statics: LiveFeatures | None = None
         self._rows: list[Floats] = []
 
     def greeting(self) -> Reply:

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-from silentspeech.api.enrol import WordModel
 from silentspeech.arrays import Pixels
 from silentspeech.errors import InputError
 from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
@@ -12,6 +11,7 @@ from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.models import newest_model
 from silentspeech.studio.take import Take, require_like_earlier
+from silentspeech.words.model import WordModel
 
 DOUBTFUL = 0.7
 """A word that is less likely than this to be right is marked."""

@@ -10,11 +10,11 @@ from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.schedule import PassRecord, Trained, train_model
 from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
+from silentspeech.features.placed import PlacedRecording
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.labels import frame_span, read_labels
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.utterance import Segment, Utterance
-from silentspeech.training.feature_store import Take
 from silentspeech.training.job import Job
 from silentspeech.training.refinement import choose_window, project, sharpen
 from silentspeech.wording import counted
@@ -23,11 +23,11 @@ _log = logging.getLogger(__name__)
 
 
 def train_acoustic(
-    job: Job, engine: Engine, frontend: Frontend, takes: Sequence[Take], lexicon: Lexicon
+    job: Job, engine: Engine, frontend: Frontend, placed: Sequence[PlacedRecording], lexicon: Lexicon
 ) -> tuple[Frontend, Trained]:
     """A model of every phone of `lexicon`, and the front end that feeds it; trained now or found again."""
     recipe, words = job.recipe, job.transcripts.words
-    utterances = job.features.utterances(frontend, takes, words)
+    utterances = job.features.utterances(frontend, placed, words)
     phones = sorted({phone for spellings in lexicon.values() for spelling in spellings for phone in spelling})
     said = {word: lexicon[word] for word in sorted({word for one in utterances for word in one.words})}
     labels = _phone_labels(recipe.phone_labels, utterances, frontend.rate) if recipe.phone_labels else {}
@@ -44,7 +44,7 @@ def train_acoustic(
         elif recipe.training.projection and window:
             found = project(engine, window, data, phones, classes, recipe.training, job.workers)
             final, passes = replace(frontend, projection=found.projection), found.passes
-            taught = TrainingSet(job.features.utterances(final, takes, words), said, found.phone_labels)
+            taught = TrainingSet(job.features.utterances(final, placed, words), said, found.phone_labels)
         trained = train_model(engine, taught, phones, classes, recipe.training)
         save_acoustic(sharpen(engine, trained, taught, settings, recipe.seed, job.workers), folder)
         final.save(folder)
@@ -52,7 +52,7 @@ def train_acoustic(
         (folder / "training.json").write_text(json.dumps(record))
 
     inputs = [recipe.engine, recipe.training, recipe.seed, data, phones, classes]
-    folder = job.stages.run("acoustic", inputs, make, f"Training on {sentences}")
+    folder = job.cache.folder("acoustic", inputs, make, f"Training on {sentences}")
     record = json.loads((folder / "training.json").read_bytes())
     passes = [PassRecord(**one) for one in record["passes"]]
     projected = replace(frontend, projection=Frontend.load(folder).projection)

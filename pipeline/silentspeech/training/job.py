@@ -8,14 +8,16 @@ from pathlib import Path
 from silentspeech.checks.quick import quick_problems
 from silentspeech.corpus.recording import POOLED, Recording, group_by
 from silentspeech.corpus.table import read_corpus
+from silentspeech.engines.choice import open_engine
 from silentspeech.engines.interface import Engine
 from silentspeech.errors import InputError, raise_all
 from silentspeech.files import StrPath, safe_name
 from silentspeech.model.recipe import Recipe
 from silentspeech.model.transcripts import Transcripts, transcribe
 from silentspeech.neural import require_torch
-from silentspeech.runtime.cache import Stages
-from silentspeech.runtime.execution import open_engine, open_workers
+from silentspeech.neural.inputs import PICTURE
+from silentspeech.runtime.cache import Cache
+from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import Workspace, claim
 from silentspeech.training.feature_store import FeatureStore
@@ -31,13 +33,19 @@ class Job:
     speakers: dict[str, list[Recording]]
     """Each speaker's recordings, with their splits."""
     workspace: Workspace
-    stages: Stages
+    cache: Cache
     workers: Workers
     features: FeatureStore
 
     def engine(self, speaker: str) -> Engine:
         """The recipe's engine; HTK keeps its files and logs in a folder for the speaker."""
-        return open_engine(self.recipe, self.workspace.private / "htk" / safe_name(speaker), self.workers)
+        folder = self.workspace.private / "htk" / safe_name(speaker)
+        return open_engine(self.recipe.engine, folder, self.workers, self.recipe.htk_path)
+
+    def tidy(self) -> None:
+        """Delete the cache's entries that this job did not use, unless other runs share it."""
+        if not self.recipe.cache:
+            self.cache.prune()
 
 
 @contextmanager
@@ -72,9 +80,11 @@ def open_job(
                 if path and path.resolve() in ours
             ]
         )
-        open_engine(recipe, workspace.private, workers)  # an absent HTK is named before any image is read
-        stages = Stages(workspace)
-        yield Job(recipe, transcripts, speakers, workspace, stages, workers, FeatureStore(stages, workers))
+        # An absent HTK is named before any image is read.
+        open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
+        cache = Cache(recipe.cache or workspace.work)
+        features = FeatureStore(cache, workers, PICTURE if recipe.network.enabled else None)
+        yield Job(recipe, transcripts, speakers, workspace, cache, workers, features)
 
 
 def _pooled(row: Recording) -> Recording:

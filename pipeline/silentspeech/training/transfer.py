@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Sequence
 
-from silentspeech.api.adapt import adapt_model
-from silentspeech.api.train import train_speaker
 from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.evaluation.results import Transfer
 from silentspeech.evaluation.statistics import Score
 from silentspeech.features.sessions import draw
 from silentspeech.language.lexicon import phones_of
 from silentspeech.model.model import Model
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.training.adaptation import adapt_model
 from silentspeech.training.job import Job, part
-from silentspeech.training.searching import Searcher
+from silentspeech.training.speaker import train_speaker
 from silentspeech.training.splits import assign_splits
 from silentspeech.training.testing import decode_tests, word_score
 
@@ -33,7 +33,8 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
         _log.info("Training on %s %s alone", column, source)
         rows = [row for row in own if row.split != "test"] + part(recordings, "test")
         rows = assign_splits(rows, job.transcripts.keys, recipe)
-        model, _, [searcher] = train_speaker(job, speaker, rows, only_bigram=True)
+        recogniser, _ = train_speaker(job, speaker, rows, only_bigram=True)
+        model = recogniser.model
         for target, theirs in conditions.items():
             if not (tests := [row for row in part(theirs, "test") if job.transcripts.words[row.id]]):
                 continue
@@ -42,8 +43,8 @@ def transfers(job: Job, speaker: str, column: str) -> list[Transfer]:
             after, used = None, 0
             if few:
                 adapted, used = adapt_model(model, few, job.transcripts, job.features)
-                after = _score(job, adapted, Searcher(job, job.engine(speaker), adapted, "bigram"), tests)
-            cells.append(Transfer(source, target, _score(job, model, searcher, tests), after, used))
+                after = _score(job, Recogniser(adapted), tests)
+            cells.append(Transfer(source, target, _score(job, recogniser, tests), after, used))
     return cells
 
 
@@ -53,5 +54,6 @@ def _can_say(model: Model, job: Job, row: Recording) -> bool:
     return len(known) == len({*words}) and phones_of(known) <= {*model.acoustic.phones}
 
 
-def _score(job: Job, model: Model, searcher: Searcher, tests: Sequence[Recording]) -> Score:
-    return word_score(job, tests, decode_tests(job, model, tests, [searcher])["bigram"])
+def _score(job: Job, recogniser: Recogniser, tests: Sequence[Recording]) -> Score:
+    [decoded] = decode_tests(job, recogniser, tests).values()
+    return word_score(job, tests, decoded)

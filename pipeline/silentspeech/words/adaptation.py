@@ -8,7 +8,7 @@ import numpy as np
 from silentspeech.arrays import Doubles, Floats
 from silentspeech.features.deltas import add_derivatives
 from silentspeech.words.dtw import warp
-from silentspeech.words.example import Example, Statics
+from silentspeech.words.exemplar import Exemplar, Statics
 from silentspeech.words.timing import stretch, trim
 
 _PASSES = 2
@@ -16,7 +16,7 @@ _RIDGE = 0.3
 """Holds the map near the identity along directions in which the few words hardly move."""
 
 
-def adapt_references(references: Sequence[Example], few: Sequence[Example], rate: float) -> list[Example]:
+def adapt_references(references: Sequence[Exemplar], few: Sequence[Exemplar], rate: float) -> list[Exemplar]:
     """The references at the tempo of `few`, each stream through an affine map towards them.
 
     Each of `few` is a word that has a reference. The map is a regression between frames aligned by DTW.

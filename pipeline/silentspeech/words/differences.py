@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silentspeech.words.example import Statics
+from silentspeech.words.exemplar import Statics
 from silentspeech.words.jackknife import VOCALIZED, Sitting
 from silentspeech.words.takes import Encoder
 from silentspeech.words.timing import moving_span, smooth

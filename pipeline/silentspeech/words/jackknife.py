@@ -9,10 +9,10 @@ import numpy as np
 from silentspeech.features.eigen import EigenImages
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.words.adaptation import adapt_references
-from silentspeech.words.example import Example
+from silentspeech.words.exemplar import Exemplar
 from silentspeech.words.recogniser import WEIGHTS, WordRecogniser, fuse
 from silentspeech.words.settings import WordSettings
-from silentspeech.words.takes import Encoder, Take
+from silentspeech.words.takes import Encoder, WordRecording
 
 BOTH = "both"
 VOCALIZED = "vocalized"
@@ -24,7 +24,7 @@ class Sitting:
 
     speaker: str
     system: str
-    takes: Sequence[Take]
+    takes: Sequence[WordRecording]
     features: FeatureSettings
     settings: WordSettings
     seed: int
@@ -72,7 +72,7 @@ class Outcome:
     """The ids of takes whose word has no reference."""
 
 
-def folds_of(takes: Sequence[Take]) -> list[Fold]:
+def folds_of(takes: Sequence[WordRecording]) -> list[Fold]:
     """Every comparison that these takes can fill."""
     lists: dict[str, dict[str, None]] = {}
     for take in takes:
@@ -106,7 +106,7 @@ def run_fold(sitting: Sitting, fold: Fold) -> Outcome:
     return Outcome(sitting.speaker, sitting.system, fold, trials, *rest)
 
 
-def _trial(recogniser: WordRecogniser, key: str, example: Example) -> Trial:
+def _trial(recogniser: WordRecogniser, key: str, example: Exemplar) -> Trial:
     distances, by_weight = recogniser.distances(example.statics), []
     if len(distances) > 1:
         by_weight = [
@@ -118,8 +118,8 @@ def _trial(recogniser: WordRecogniser, key: str, example: Example) -> Trial:
 
 
 def _adaptation_sets(
-    sitting: Sitting, examples: Sequence[Example], known: set[str]
-) -> Iterator[tuple[str, list[Example]]]:
+    sitting: Sitting, examples: Sequence[Exemplar], known: set[str]
+) -> Iterator[tuple[str, list[Exemplar]]]:
     """For each list, a few words drawn from the next list: at most half, so that others remain."""
     lists = list(dict.fromkeys(example.list_name for example in examples))
     random = np.random.default_rng(sitting.seed)

@@ -18,11 +18,11 @@ from silentspeech.features.frontend import Frontend
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.synchronise import synchronise
 from silentspeech.language.text import sentence_key
+from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
-from silentspeech.training.feature_store import for_each
 from silentspeech.wording import some
-from silentspeech.words.example import MAX_FRAMES
-from silentspeech.words.takes import Take
+from silentspeech.words.exemplar import MAX_FRAMES
+from silentspeech.words.takes import WordRecording
 
 _log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ def require_word_length(frames: int, place: str) -> None:
 
 def read_takes(
     rows: Sequence[Recording], settings: FeatureSettings, workers: Workers
-) -> tuple[list[Take], float]:
+) -> tuple[list[WordRecording], float]:
     """The frames of one speaker's `labelled` rows, and the rate at which they are to be compared."""
     frontend = _unlearnt_frontend(rows, settings)
     takes = list(for_each(_read, frontend, rows, workers, "Reading"))
@@ -141,7 +141,7 @@ def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> 
     return Frontend.fit([replace(rows[0], streams=common)], settings.model_copy(update=changes))
 
 
-def _read(frontend: Frontend, row: Recording) -> Take:
+def _read(frontend: Frontend, row: Recording) -> WordRecording:
     blocks = {name: Block(*series) for name, series in frontend.crops(row, {}, (SIDE, SIDE)).items()}
     others = {name: source for name, source in frontend.sources.items() if name not in blocks}
     if others or frontend.ready:
@@ -155,7 +155,9 @@ def _read(frontend: Frontend, row: Recording) -> Take:
     except InputError as error:
         raise InputError(f"{row.place}: {error}") from error
     require_word_length(frames, row.place)
-    return Take(row.id, row.text, row.mode, row.repetition, {name: blocks[name] for name in frontend.columns})
+    return WordRecording(
+        row.id, row.text, row.mode, row.repetition, {name: blocks[name] for name in frontend.columns}
+    )
 
 
 def _digest(streams: Mapping[str, Block]) -> bytes:

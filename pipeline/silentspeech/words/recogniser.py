@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Floats
-from silentspeech.words.example import Example, Statics
+from silentspeech.words.exemplar import Exemplar, Statics
 from silentspeech.words.nearest import Nearest
 from silentspeech.words.settings import WordSettings
 from silentspeech.words.templates import Templates
@@ -30,7 +30,7 @@ class Match(NamedTuple):
 class _Matchers:
     """A matcher for each stream."""
 
-    def __init__(self, references: Sequence[Example], settings: WordSettings, rate: float) -> None:
+    def __init__(self, references: Sequence[Exemplar], settings: WordSettings, rate: float) -> None:
         words = [example.word for example in references]
         # Without a repeated word, nothing shows how takes vary.
         learns = settings.method == "templates" and len(set(words)) < len(words)
@@ -47,7 +47,7 @@ class _Matchers:
 class WordRecogniser:
     """What is learnt from references at `rate` frames a second. Read-only, so threads can share it."""
 
-    def __init__(self, references: Sequence[Example], settings: WordSettings, rate: float) -> None:
+    def __init__(self, references: Sequence[Exemplar], settings: WordSettings, rate: float) -> None:
         self._rate, self._trims = rate, settings.method == "templates"
         references = [replace(example, statics=self._prepared(example.statics)) for example in references]
         self._matchers = _Matchers(references, settings, rate)
@@ -80,7 +80,7 @@ def fuse(distances: Mapping[str, Floats], weight: float) -> Floats:
     return np.asarray(weight * distances["tongue"] + (1 - weight) * distances["lips"], np.float32)
 
 
-def _cross_validate(references: Sequence[Example], settings: WordSettings, rate: float) -> float:
+def _cross_validate(references: Sequence[Exemplar], settings: WordSettings, rate: float) -> float:
     """The λ under which the reference lists recognise each other best; the paper's if they cannot tell."""
     lists = list(dict.fromkeys(example.list_name for example in references))
     if len(lists) < 2 or len(references[0].statics) < 2:

@@ -10,11 +10,11 @@ from silentspeech.corpus.frames import Block
 from silentspeech.features.eigen import EigenImages, draw_frames, fit_eigenimages
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.synchronise import synchronise
-from silentspeech.words.example import Example
+from silentspeech.words.exemplar import Exemplar
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class WordRecording:
     """One recording of a word."""
 
     id: str
@@ -28,7 +28,7 @@ class Take:
 class Encoder:
     """EigenTongues and EigenLips from random frames of `references`. Other values serve as they are."""
 
-    def __init__(self, references: Sequence[Take], settings: FeatureSettings, seed: int) -> None:
+    def __init__(self, references: Sequence[WordRecording], settings: FeatureSettings, seed: int) -> None:
         self._rate = settings.rate
         self.eigenimages: dict[str, EigenImages] = {}
         for name, block in references[0].streams.items():
@@ -37,7 +37,7 @@ class Encoder:
                 count = settings.stream(name).model_copy(update={"basis": "eigen"}).count
                 self.eigenimages[name] = fit_eigenimages(frames, count)
 
-    def __call__(self, take: Take) -> Example:
+    def __call__(self, take: WordRecording) -> Exemplar:
         """The take's coefficients, with all streams on one clock."""
         series = {
             name: (times, self.eigenimages[name].project(frames) if name in self.eigenimages else frames)
@@ -45,4 +45,4 @@ class Encoder:
         }
         edges = list(accumulate(values.shape[1] for _, values in series.values()))
         parts = np.split(synchronise(series, self._rate)[1], edges[:-1], axis=1)
-        return Example(take.word, take.list_name, dict(zip(series, parts, strict=True)))
+        return Exemplar(take.word, take.list_name, dict(zip(series, parts, strict=True)))

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from silentspeech.arrays import Floats
-from silentspeech.words.example import Statics
+from silentspeech.words.exemplar import Statics
 
 _SMOOTHING_SECONDS = 0.04
 """On each side of a frame."""

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from silentspeech.cli.options import LanguageModelName, ModelFolder
+from silentspeech.cli.options import ModelFolder
 
 app = typer.Typer()
 
@@ -25,8 +25,8 @@ def live(
     ],
     speaker: Annotated[str | None, Option(metavar="NAME", help="Whose model, if there are several.")] = None,
     lm: Annotated[
-        LanguageModelName | None,
-        Option(case_sensitive=False, help="The language model.  [default: the best]"),
+        str | None,
+        Option(metavar="loop|bigram|trigram", help="The language model.  [default: the best]"),
     ] = None,
     rate: Annotated[
         float | None,
@@ -41,7 +41,7 @@ def live(
     from silentspeech.api.listen import listen
 
     with suppress(KeyboardInterrupt):
-        for result in listen(model, sources, speaker=speaker, lm=lm and lm.value, rate=rate, wait=wait):
+        for result in listen(model, sources, speaker=speaker, lm=lm, rate=rate, wait=wait):
             if sys.stderr.isatty():
                 shown = "" if result.final else result.text[-70:]
                 print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)

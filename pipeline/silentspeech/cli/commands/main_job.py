@@ -12,8 +12,7 @@ from silentspeech.cli.options import (
     Cluster,
     Corpus,
     Jobs,
-    LanguageModel,
-    LanguageModelName,
+    LmName,
     ModelFolder,
     Out,
     Recipe,
@@ -21,6 +20,7 @@ from silentspeech.cli.options import (
     takes_recipe,
 )
 from silentspeech.errors import UsageError
+from silentspeech.language.orders import BIGRAM
 from silentspeech.wording import counted
 
 app = typer.Typer()
@@ -109,7 +109,7 @@ def decode(
     inputs: Annotated[list[Path], Argument(metavar="CORPUS|FILES", help="A corpus table, or stream files.")],
     changes: dict[str, Any],
     split: _Split = None,
-    lm: LanguageModel = LanguageModelName.BIGRAM,
+    lm: LmName = BIGRAM,
     n_best: Annotated[int, Option(min=1, max=100, metavar="N", help="Sentences on each line.")] = 1,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with confidences.")] = False,
     references: Annotated[bool, Option("--references", help="Print what was said, for 'ssi score'.")] = False,
@@ -120,7 +120,8 @@ def decode(
 ) -> None:
     """Print ID<TAB>text for each recording."""
     from silentspeech.api import decode as decoding
-    from silentspeech.api.enrol import is_enrolled, recognise_words
+    from silentspeech.api.enrol import recognise_words
+    from silentspeech.words.model import is_enrolled
 
     chosen = split and split.value
     if is_enrolled(model):
@@ -139,7 +140,7 @@ def decode(
         model,
         inputs,
         split=chosen,
-        lm=lm.value,
+        lm=lm,
         alternatives=max(n_best - 1, as_json),
         speak=speak,
         voice=voice,

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from silentspeech.cli.options import Json, LanguageModel, LanguageModelName
+from silentspeech.cli.options import Json, LmName
+from silentspeech.language.orders import BIGRAM
 
 app = typer.Typer()
 
@@ -32,14 +33,14 @@ def score(
 def compare(
     first: Annotated[Path, Argument(metavar="RUN", help="The output folder of a run.")],
     second: Annotated[Path, Argument(metavar="OTHER_RUN", help="Another, on the same test sentences.")],
-    lm: LanguageModel = LanguageModelName.BIGRAM,
+    lm: LmName = BIGRAM,
     as_json: Json = False,
 ) -> None:
     """Test whether two runs really differ."""
     from silentspeech.api.scoring import compare
     from silentspeech.report.run_text import describe_differences
 
-    found = compare(first, second, lm.value)
+    found = compare(first, second, lm)
     print(
         json.dumps({name: asdict(d) for name, d in found.items()}) if as_json else describe_differences(found)
     )

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from silentspeech.cli.options import LanguageModel, LanguageModelName, Out, Recipe, takes_recipe
+from silentspeech.cli.options import LmName, Out, Recipe, takes_recipe
+from silentspeech.language.orders import BIGRAM
 from silentspeech.wording import counted
 
 app = typer.Typer()
@@ -63,9 +64,9 @@ def lexicon(
 
 @app.command("lm")
 @takes_recipe
-def language_model(text: Text, recipe: Recipe, lm: LanguageModel = LanguageModelName.BIGRAM) -> None:
+def language_model(text: Text, recipe: Recipe, lm: LmName = BIGRAM) -> None:
     """Print a language model of a text, in the ARPA format."""
     from silentspeech.api.text import make_language_model
     from silentspeech.formats.arpa import format_arpa
 
-    print(format_arpa(make_language_model(text, recipe, lm.value)), end="")
+    print(format_arpa(make_language_model(text, recipe, lm)), end="")

@@ -13,7 +13,7 @@ Statics = Mapping[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class Exemplar:
     """One take of a known word."""
 
     word: str

@@ -1,0 +1,180 @@
+"""The recogniser, which testing, decoding and live input share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from silentspeech.arrays import Floats
+from silentspeech.engines.choice import open_engine
+from silentspeech.engines.interface import Recogniser as FileDecoder
+from silentspeech.engines.recogniser import BuiltinRecogniser as BuiltinFileDecoder
+from silentspeech.errors import UsageError
+from silentspeech.features.placed import PlacedRecording, read_all
+from silentspeech.features.streams import Features
+from silentspeech.formats.dictionary import Lexicon
+from silentspeech.formats.parameters import write_parameters
+from silentspeech.hmm import alignment
+from silentspeech.hmm.scoring import GivenScores as GivenEmissions
+from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.model.language_model import LanguageModel
+from silentspeech.model.model import Model
+from silentspeech.runtime.workers import Workers
+from silentspeech.runtime.workspace import scratch_folder
+from silentspeech.search.decoder import Decoder
+from silentspeech.search.hypothesis import Hypothesis
+
+_PRIOR_SECONDS = 2.0
+"""The running mean starts from the last sentence's, which counts for this long."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    """A model, ready to search. Threads can share it."""
+
+    model: Model
+    _decoders: dict[int, Decoder] = field(default_factory=dict)
+    """By the language model's order. They are slow to build, and serve any weights."""
+
+    def decoder(self, lm: LanguageModel) -> Decoder:
+        """The search over one of the model's language models."""
+        if lm.order not in self._decoders:
+            model = self.model
+            self._decoders[lm.order] = Decoder(model.acoustic, model.lexicon, lm.ngram, model.recipe.search)
+        return self._decoders[lm.order]
+
+    def recognise(self, features: Features, wanted: Mapping[LanguageModel, int]) -> list[Hypothesis]:
+        """The best sentence under each language model, with as many alternatives as are `wanted` of it.
+
+        Where there are any, words also get confidences.
+        """
+        scorer = self.model.scorer
+        observations = scorer.observe(features)
+        return [
+            self.decoder(lm).decode(observations, scorer.emissions, lm.weights, alternatives)
+            for lm, alternatives in wanted.items()
+        ]
+
+    def recognise_all(
+        self,
+        placed: Sequence[PlacedRecording],
+        wanted: Mapping[LanguageModel, int],
+        workers: Workers,
+        scratch: Path | None = None,
+    ) -> list[Sequence[Hypothesis]]:
+        """As `recognise`, for each recording, with the recipe's engine.
+
+        The built-in one writes no file. HTK's go into `scratch`, or else the system's temporary folder.
+        """
+        if self.model.recipe.engine == "htk":
+            if any(lm.order > 2 or alternatives for lm, alternatives in wanted.items()):
+                raise UsageError("A trigram, alternatives and confidences need --engine builtin.")
+            with scratch_folder(scratch) as folder:
+                utterances = [one for _, one in self.write_observations(placed, {}, folder, workers)]
+                found = [
+                    self.file_decoder(lm, folder, workers).decode(utterances, lm.weights) for lm in wanted
+                ]
+            return list(zip(*found, strict=True))
+        for lm in wanted:
+            self.decoder(lm)  # once, and not by each worker
+        features = read_all(self.model.frontend, placed, workers, "Decoding")
+        return list(workers.map(_recognise, (self, wanted), features))
+
+    def align_all(
+        self,
+        placed: Sequence[PlacedRecording],
+        words: Mapping[str, tuple[str, ...]],
+        lexicon: Lexicon,
+        workers: Workers,
+    ) -> list[tuple[float, Alignment | None]]:
+        """For each recording, the time of its first frame and the best path through its `words`, by id."""
+        model = self.model
+        if model.recipe.engine == "htk":
+            with scratch_folder() as folder:
+                starts, utterances = zip(
+                    *self.write_observations(placed, words, folder, workers), strict=True
+                )
+                engine = open_engine("htk", folder / "htk", workers, model.recipe.htk_path)
+                return list(zip(starts, engine.align(model.acoustic, utterances, lexicon), strict=True))
+        said = (words[one.recording.id] for one in placed)
+        items = zip(read_all(model.frontend, placed, workers, "Aligning"), said, strict=True)
+        return list(workers.map(_align, (model, lexicon), items))
+
+    def file_decoder(self, lm: LanguageModel, folder: Path, workers: Workers) -> FileDecoder:
+        """The engine's search over the files of `write_observations`. HTK works in `folder`."""
+        model, recipe = self.model, self.model.recipe
+        if recipe.engine == "builtin":
+            return BuiltinFileDecoder(self.decoder(lm), model.scorer.emissions, workers)
+        engine = open_engine(recipe.engine, folder / "htk", workers, recipe.htk_path)
+        return engine.recogniser(model.acoustic, model.lexicon, lm.ngram, recipe.search)
+
+    def write_observations(
+        self,
+        placed: Sequence[PlacedRecording],
+        words: Mapping[str, tuple[str, ...]],
+        folder: Path,
+        workers: Workers,
+        kind: str = "USER",
+    ) -> Iterator[tuple[float, Utterance]]:
+        """For each recording, the time of its first frame, and its observations as a file in `folder`."""
+        frontend = self.model.frontend
+        for number, features in enumerate(read_all(frontend, placed, workers, "Making features")):
+            key, path = placed[number].recording.id, folder / f"{number}.htk"
+            write_parameters(path, self.model.scorer.observe(features), frontend.rate, kind)
+            yield float(features.times[0]), Utterance(key, words.get(key, ()), path, len(features))
+
+
+class GrowingSentence:
+    """Searches with a running mean while a sentence grows, and once more with the true mean at its end.
+
+    The final words are thus those that batch decoding finds in the same frames.
+    """
+
+    def __init__(self, recogniser: Recogniser, lm: LanguageModel) -> None:
+        self._recogniser, self._lm, self._scorer = recogniser, lm, recogniser.model.scorer
+        self._last_mean: Floats | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Be ready for another sentence."""
+        self._search = self._recogniser.decoder(self._lm).start(self._scorer.emissions, self._lm.weights)
+        self._searched = 0
+
+    def follow(self, features: Features) -> tuple[str, ...]:
+        """The words so far, given all features so far."""
+        first, ahead = self._scorer.context(self._searched)
+        ready = len(features) - ahead
+        if ready > self._searched:
+            observations = self._scorer.observe(features[first:], self._running_mean(features.coefficients))
+            self._search.push(observations[self._searched - first : ready - first])
+            self._searched = ready
+        return tuple(self._search.partial())
+
+    def finish(self, features: Features, alternatives: int) -> Hypothesis:
+        """Recognise the whole sentence."""
+        self._last_mean = features.coefficients.mean(axis=0)
+        self.reset()
+        return self._recogniser.recognise(features, {self._lm: alternatives})[0]
+
+    def _running_mean(self, statics: Floats) -> Floats:
+        mean = statics.mean(axis=0)
+        if self._last_mean is not None:
+            prior = _PRIOR_SECONDS * self._recogniser.model.frontend.rate
+            mean += (self._last_mean - mean) * prior / (prior + len(statics))
+        return np.asarray(mean, np.float32)
+
+
+def _recognise(
+    shared: tuple[Recogniser, Mapping[LanguageModel, int]], features: Features
+) -> Sequence[Hypothesis]:
+    return shared[0].recognise(features, shared[1])
+
+
+def _align(
+    shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...]]
+) -> tuple[float, Alignment | None]:
+    (model, lexicon), (features, words) = shared, item
+    observations = model.scorer.observe(features)
+    scores = observations if isinstance(model.scorer.emissions, GivenEmissions) else None
+    return float(features.times[0]), alignment.align(model.acoustic, lexicon, words, observations, scores)

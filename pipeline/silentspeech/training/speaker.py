@@ -1,0 +1,107 @@
+"""From one speaker's recordings to a tuned model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from silentspeech.corpus.recording import SPLITS, Recording
+from silentspeech.evaluation.results import TrainingRecord
+from silentspeech.evaluation.tuning import tune
+from silentspeech.features.placed import PlacedRecording
+from silentspeech.model.language_model import by_name
+from silentspeech.model.model import Model, held_out_digests, source_digests
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.runtime.cache import digest
+from silentspeech.runtime.workspace import scratch_folder
+from silentspeech.search.hypothesis import Weights
+from silentspeech.training.acoustic import train_acoustic
+from silentspeech.training.feature_store import measure_movement
+from silentspeech.training.job import Job, part
+from silentspeech.wording import counted
+
+_log = logging.getLogger(__name__)
+
+
+def train_speaker(
+    job: Job, speaker: str, recordings: Sequence[Recording], *, only_bigram: bool = False
+) -> tuple[Recogniser, TrainingRecord]:
+    """Train and tune. Of test recordings, only the text is read: to keep it out of the language models."""
+    recipe, words = job.recipe, job.transcripts.words
+    if len(job.speakers) > 1:
+        _log.info("Speaker %s", speaker)
+    training, development = part(recordings, "train"), part(recordings, "dev")
+    language = job.transcripts.language_models(training, development + part(recordings, "test"))
+    models = [one for one in language.models.values() if one.order == 2 or not only_bigram]
+    if recipe.engine == "htk" and models[-1].order > 2:
+        models = [one for one in models if one.order <= 2]
+        _log.warning("The trigram is left out: HTK's HVite cannot search one.")
+
+    frontend = job.features.frontend(training, recipe.features(), recipe.seed)
+    placed, dev_placed = job.features.place(frontend, training), job.features.place(frontend, development)
+    job.features.utterances(frontend, placed + dev_placed, words)  # a bad recording is found before long work
+    frontend, trained = train_acoustic(job, job.engine(speaker), frontend, placed, language.lexicon)
+    model = Model(
+        speaker,
+        recipe,
+        frontend,
+        trained.model,
+        language.lexicon,
+        by_name(models),
+        measure_movement(frontend, placed),
+        held_out_digests(recordings),
+        source_digests(recipe),
+    )
+    if recipe.network.enabled:
+        from silentspeech.training.network import with_network
+
+        model = with_network(model, placed, dev_placed, words, job.features)
+
+    if not development:
+        _log.warning("%s has too few sentences to tune on; the weights keep their defaults.", speaker)
+    recogniser = Recogniser(model)
+    tuning = _tune(job, recogniser, dev_placed)
+    tuned = by_name(replace(one, weights=Weights(**tuning[one.name]["best"])) for one in models)
+    mixtures = trained.model.mixtures
+    record = TrainingRecord(
+        sentences={split: len(part(recordings, split)) for split in SPLITS},
+        states=mixtures.states,
+        gaussians=len(mixtures.weights),
+        dimensions=mixtures.dimensions,
+        vocabulary=len(models[0].vocabulary),
+        removed_from_lm_text=language.removed,
+        passes=[asdict(one) for one in trained.passes],
+        skipped=trained.skipped,
+        tuning=tuning,
+    )
+    return replace(recogniser, model=replace(model, language_models=tuned)), record
+
+
+def search_key(job: Job, model: Model, placed: Sequence[PlacedRecording]) -> str:
+    """A digest of all that decides what a search finds in these recordings."""
+    frames = [one.features for one in job.features.utterances(model.frontend, placed, job.transcripts.words)]
+    languages = [(one.ngram, one.weights) for one in model.language_models.values()]
+    network = model.network and model.network.encode()
+    return digest(
+        job.recipe.engine, job.recipe.search, model.acoustic, network, model.lexicon, languages, frames
+    )
+
+
+def _tune(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -> dict[str, dict[str, Any]]:
+    """By language model, its `Tuning` as JSON."""
+    model, words, goal = recogniser.model, job.transcripts.words, job.recipe.tuning
+
+    def compute() -> dict[str, dict[str, Any]]:
+        with scratch_folder(job.workspace.drafts) as folder:
+            utterances = [one for _, one in recogniser.write_observations(placed, words, folder, job.workers)]
+            decoders = (
+                (lm, recogniser.file_decoder(lm, folder, job.workers))
+                for lm in model.language_models.values()
+            )
+            projected = bool(model.frontend.projection)
+            return {
+                lm.name: asdict(tune(one, utterances, goal, lm.is_loop, projected)) for lm, one in decoders
+            }
+
+    inputs = search_key(job, model, placed), goal, [words[one.recording.id] for one in placed]
+    return dict(job.cache.value("tuning", inputs, compute, f"Tuning on {counted(len(placed), 'sentence')}"))
