@@ -25,6 +25,7 @@ def close(found, expected, levels=2):
         ("a.mp4", H264),
         ("a.avi", H264),
         ("a.ts", H264),
+        ("a.asf", H264),
         ("a.mkv", {}),
         ("a.avi", {"codec": "rawvideo", "pixels": "bgr24"}),
         ("a.avi", {"codec": "mjpeg", "pixels": "yuvj420p", "options": {"qmax": "2"}}),
@@ -151,9 +152,10 @@ def test_a_bare_stream_that_states_no_rate_takes_the_rows(tmp_path):
     assert read_all(stream)[0] == pytest.approx([0, 0.02, 0.04])
 
 
-@pytest.mark.parametrize("b_frames", ["0", "2"])
-def test_frames_before_the_first_key_frame_keep_their_time(tmp_path, b_frames):
-    how = {**H264, "options": {"qp": "4", "g": "10", "bf": b_frames, "b_strategy": "0", "sc_threshold": "0"}}
+@pytest.mark.parametrize(("codec", "b_frames"), [("libx264", "0"), ("libx264", "2"), ("mpeg4", "0")])
+def test_a_cut_avi_starts_at_its_first_key_frame(tmp_path, codec, b_frames):
+    quality = {"qp": "4", "b_strategy": "0", "sc_threshold": "0"} if codec == "libx264" else {"qmax": "2"}
+    how = {"codec": codec, "pixels": "yuv420p", "options": {"g": "10", "bf": b_frames, **quality}}
     whole = write_video(tmp_path / "a.avi", moving(30), **how)
     with av.open(str(whole)) as old, av.open(str(tmp_path / "cut.avi"), "w") as new:
         stream = new.add_stream_from_template(old.streams.video[0])

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -132,7 +132,10 @@ def _stamped(
     name, packets = container.format.name, container.demux(stream)
     if name in _ELEMENTARY:
         return ((None, frame) for packet in packets for frame in stream.decode(packet))
-    if name == "avi":
+    if name in ("avi", "mpeg", "mpegts"):
+        # These get cut anywhere. Before a key frame, some decoders fail and others invent pictures.
+        packets = dropwhile(lambda packet: packet.size and not packet.is_keyframe, packets)
+    if name in ("avi", "asf"):
         return _stamped_by_packet(packets, stream)
     first = next(packets)
     origin = 0.0
@@ -147,13 +150,13 @@ def _stamped(
 def _stamped_by_packet(
     packets: Iterator[Any], stream: av.VideoStream
 ) -> Iterator[tuple[float | None, av.VideoFrame]]:
-    """AVI times its packets, in decoding order: the frames, once reordered, take those times in turn."""
+    """AVI and ASF time their packets, in decoding order: the reordered frames take those times in turn."""
     waiting: deque[int] = deque()
     for packet in packets:
         if packet.dts is not None:
             waiting.append(packet.dts)
         frames = stream.decode(packet)
-        # More than the decoder holds back gave no frame, as before the first key frame of a cut file.
+        # More than the decoder holds back gave no frame, as when it refers to what was cut off.
         held = stream.codec_context.reorder_depth if packet.size else 0
         while frames and len(waiting) > len(frames) + held:
             waiting.popleft()

@@ -137,10 +137,10 @@ def _flatten_deeplabcut(table: Table) -> Table:
 
 def _without_units(table: Table) -> Table:
     """Drop a row of units below the header, and keep the unit of time in its column's name."""
-    if not table.rows or _has_number(units := table.rows[0][1]):
+    if not table.rows or any(re.search(r"\d", cell) for cell in table.rows[0][1]):
         return table
     header = list(table.header)
-    for at, (name, unit) in enumerate(zip(table.header, units, strict=False)):
+    for at, (name, unit) in enumerate(zip(table.header, table.rows[0][1], strict=False)):
         if (_is_t(name) or names_time([name])) and time_unit(f"time {unit.lower()}"):
             header[at] = f"time {unit.lower()}"
     return Table(table.path, header, table.rows[1:])

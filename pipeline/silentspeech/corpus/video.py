@@ -49,7 +49,7 @@ class Video(Stream):
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
         decoded = map(self._like_first, self._decoding().frames)
-        frames = _deinterlace(decoded, self._parity, self.rate) if self._parity else decoded
+        frames = self._fields(decoded, self._parity) if self._parity else decoded
         height, width = rows.stop - rows.start, columns.stop - columns.start
         length = block_length(rows, width)
         while True:
@@ -65,6 +65,14 @@ class Video(Stream):
                 levels = block.reshape(-1, width)
                 cv2.LUT(levels, _STRETCH, levels)
             yield Block(np.array(times), block)
+
+    def _fields(self, frames: Iterator[TimedFrame], parity: str) -> Iterator[TimedFrame]:
+        try:
+            yield from _deinterlace(frames, parity, self.rate)
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{self.path} cannot be deinterlaced ({error.strerror}). Export it as progressive video."
+            ) from error
 
     def _like_first(self, timed: TimedFrame) -> TimedFrame:
         """A frame at the first one's size. Browsers change it while they record."""
