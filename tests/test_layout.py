@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -73,6 +74,12 @@ def test_a_folder_imports_only_from_those_above_it():
 
 def test_no_import_runs_in_a_circle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(IMPORTS)
+
+
+def test_a_class_name_means_one_thing():
+    bodies = (ast.parse(path.read_bytes()).body for path in MODULES.values())
+    names = Counter(node.name for body in bodies for node in body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
 
 
 def test_the_help_text_needs_no_heavy_library():

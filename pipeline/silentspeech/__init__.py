@@ -6,7 +6,7 @@ Each command of `ssi` is a function here. Names are imported when first used, so
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from silentspeech.api.adapt import adapt as adapt

@@ -54,7 +54,7 @@ def test_a_pass_gives_herests_likelihood_and_parameters(outputs, model, tmp_path
 
 @pytest.mark.parametrize("lm", ["bigram", "loop"])
 def test_the_decoders_agree(outputs, model, said, lm):
-    recogniser = BuiltinEngine().recogniser(
+    recogniser = BuiltinEngine().file_decoder(
         model, LEXICON, htk_outputs.language_models()[lm], SearchSettings(beam=10)
     )
     ours = [[ALIASES[word] for word in found.words] for found in recogniser.decode(said, WEIGHTS)]

@@ -124,13 +124,15 @@ def test_decoding_widens_its_beam_and_then_admits_that_there_is_no_path(engine, 
     write_parameters(tmp_path / "short.htk", read_parameters(said[0].features).values[:2], RATE)
     said.append(Utterance("short", (), tmp_path / "short.htk", 2))
     bigram = htk_outputs.language_models()["bigram"]
-    narrow = engine.recogniser(model, LEXICON, bigram, SearchSettings(beam=0.004)).decode(
+    narrow = engine.file_decoder(model, LEXICON, bigram, SearchSettings(beam=0.004)).decode(
         said, htk_outputs.WEIGHTS
     )
     assert [one.found for one in narrow] == [True] * 12 + [False]
     assert len(next(tmp_path.glob("*/*/HVite-002.scp")).read_text().split()) > 1
     theirs, ours = (
-        one.recogniser(model, LEXICON, bigram, SearchSettings(beam=10)).decode(said[:-1], htk_outputs.WEIGHTS)
+        one.file_decoder(model, LEXICON, bigram, SearchSettings(beam=10)).decode(
+            said[:-1], htk_outputs.WEIGHTS
+        )
         for one in (engine, BuiltinEngine())
     )
     assert [one.segments for one in theirs] == [one.segments for one in ours]
@@ -152,7 +154,7 @@ def test_a_large_vocabulary_goes_to_hdecode_if_it_is_there(htk, model, tmp_path,
     write_parameters(tmp_path / "short.htk", read_parameters(said[0].features).values[:2], RATE)
     said.insert(3, Utterance("short", (), tmp_path / "short.htk", 2))
     engine = HtkEngine(tmp_path / "work", SERIAL, tmp_path)
-    recogniser = engine.recogniser(model, lexicon, htk_outputs.language_models()[lm], SearchSettings())
+    recogniser = engine.file_decoder(model, lexicon, htk_outputs.language_models()[lm], SearchSettings())
     found = recogniser.decode(said, htk_outputs.WEIGHTS)
     assert [(one.words, one.found) for one in found] == [(one.words, bool(one.words)) for one in said]
     assert {log.name.partition("-")[0] for log in tmp_path.glob("work/*/*.log")} == {tool}

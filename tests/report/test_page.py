@@ -12,7 +12,7 @@ from silentspeech.features.samples import sample_frames
 from silentspeech.report import plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
-from silentspeech.report.tables import Table
+from silentspeech.report.tables import ReportTable
 
 MARKUP = '<img src=x onerror="a">&$x^{$'
 
@@ -26,7 +26,7 @@ def page(items, simulated=False):
 
 def test_text_stays_text_and_the_page_needs_no_other_file():
     svg = plots.heat_map(np.eye(2), [MARKUP[:20], "\x01"], ["a", "b"], (MARKUP, "x", "y"))
-    files = render(page([Table("t", MARKUP, [MARKUP], [[MARKUP]], MARKUP), Plot("p", MARKUP, svg)]))
+    files = render(page([ReportTable("t", MARKUP, [MARKUP], [[MARKUP]], MARKUP), Plot("p", MARKUP, svg)]))
     tree = html.fromstring(files["report.html"])
     assert not tree.xpath("//script | //link | //*[@onerror]")
     assert tree.xpath("//td/text()") == tree.xpath("//h1/text()") == [MARKUP]
@@ -41,19 +41,19 @@ def test_text_stays_text_and_the_page_needs_no_other_file():
 
 def test_simulated_data_is_labelled_in_every_file():
     svg = plots.lines({"a": ([0, 1], [1, 2])}, "x", "y")
-    files = render(page([Table("t", "T", ["h"], [["1"]]), Plot("p", "P", svg)], simulated=True))
+    files = render(page([ReportTable("t", "T", ["h"], [["1"]]), Plot("p", "P", svg)], simulated=True))
     assert len(files) == 4 and all("simulated" in text for text in files.values())
     assert "simulated data" in etree.fromstring(files["plots/p.svg"]).itertext()
 
 
 def test_csv_runs_no_formula_and_keeps_numbers():
-    text = Table("t", "T", ["a", "b"], [["=1+1", "-3.5"], ["@x", 'é, "y"']]).csv()
+    text = ReportTable("t", "T", ["a", "b"], [["=1+1", "-3.5"], ["@x", 'é, "y"']]).csv()
     rows = list(csv.reader(io.StringIO(text.encode().decode("utf-8-sig"))))
     assert rows == [["a", "b"], ["'=1+1", "-3.5"], ["'@x", 'é, "y"']]
 
 
 def test_latex_escapes_text_and_sets_numbers_right():
-    text = Table("t", "50% of λ", ["a_b", "n"], [[r"[\input{x}&", "1.5 ± 2"]]).latex()
+    text = ReportTable("t", "50% of λ", ["a_b", "n"], [[r"[\input{x}&", "1.5 ± 2"]]).latex()
     assert r"\caption{50\% of $\lambda$.}" in text and r"\begin{tabular}{lr}" in text
     assert r"{[}\textbackslash{}input\{x\}\& & 1.5 $\pm$ 2 \\" in text
 

@@ -21,7 +21,7 @@ from search_cases import (
     spoken_case,
 )
 from silentspeech.errors import InputError
-from silentspeech.hmm.scoring import GaussianScorer, GivenScores
+from silentspeech.hmm.scoring import GaussianEmissions, GivenEmissions
 from silentspeech.hmm.utterance import Segment
 from silentspeech.language.ngram import word_loop
 from silentspeech.search import sentence
@@ -29,7 +29,7 @@ from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.settings import SearchSettings
 
-UNPRUNED, DEFAULT, GIVEN = SearchSettings(beam=1e4), SearchSettings(), GivenScores()
+UNPRUNED, DEFAULT, GIVEN = SearchSettings(beam=1e4), SearchSettings(), GivenEmissions()
 WEIGHTS = (Weights(1.0, 0.0), Weights(2.0, 12.0), Weights(0.3, -1.0))
 
 
@@ -70,6 +70,11 @@ def test_alternatives_and_other_weights_agree_with_brute_force(seed, order):
     assert [found.words, *found.alternatives] == [
         words for _, words in ranked(acoustic, language_model, WEIGHTS[0])[:3]
     ]
+    for (score, _), one in zip(ranked(acoustic, language_model, WEIGHTS[0]), found.n_best, strict=False):
+        weighted = WEIGHTS[0].lm_factor * one.lm_score + WEIGHTS[0].insertion_penalty * len(one.words)
+        assert (one.acoustic_score, one.acoustic_score + weighted) == pytest.approx(
+            (acoustic[one.words], score), abs=1e-3
+        )
     assert search.lattice().best(WEIGHTS[0]).segments == found.segments
     other = Weights(1.6, 2.0)
     score, words = ranked(acoustic, language_model, other)[0]
@@ -94,7 +99,7 @@ def test_words_have_their_own_frames_and_homophones_share_their_confidence():
 @given(st.integers(0, 99), st.lists(st.integers(0, 60), max_size=8))
 def test_streaming_equals_batch(seed, cuts):
     frames = np.random.default_rng(seed).normal(size=(60, 5)).astype(np.float32)
-    scorer, decoder = GaussianScorer(solved(0)[0].mixtures), trigram_decoder()
+    scorer, decoder = GaussianEmissions(solved(0)[0].mixtures), trigram_decoder()
     frames[-4:] = solved(0)[0].mixtures.means[[0, 0, 2, 2]]
     search = decoder.start(scorer, WEIGHTS[0])
     for start, end in pairwise([0, *sorted(cuts), 60]):
@@ -165,7 +170,7 @@ def test_too_few_frames_for_a_silence_give_an_empty_hypothesis(frames):
 
 def test_a_decoder_can_be_sent_to_another_process():
     model, scores, _ = solved(0)
-    sent = trigram_decoder(), GaussianScorer(model.mixtures)
+    sent = trigram_decoder(), GaussianEmissions(model.mixtures)
     here, there = (
         d.decode(scores[:, :5], s, WEIGHTS[1]) for d, s in (sent, pickle.loads(pickle.dumps(sent)))
     )

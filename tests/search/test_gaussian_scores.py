@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 from search_cases import random_mixtures
 from silentspeech.errors import InputError
-from silentspeech.hmm.scoring import GaussianScorer, GivenScores
+from silentspeech.hmm.scoring import GaussianEmissions, GivenEmissions
 
 
 def expected(mixtures, frames):
@@ -34,7 +34,9 @@ def test_scores_equal_scipy(sizes, dimensions, count, units):
         mixtures, means=mixtures.means * scale + offset, variances=mixtures.variances * scale**2
     )
     frames = (rng.normal(size=(count, dimensions)) * scale + offset).astype(np.float32)
-    np.testing.assert_allclose(GaussianScorer(mixtures).scores(frames), expected(mixtures, frames), atol=0.05)
+    np.testing.assert_allclose(
+        GaussianEmissions(mixtures).scores(frames), expected(mixtures, frames), atol=0.05
+    )
 
 
 def test_wild_frames_narrow_gaussians_and_zero_weights_overflow_nothing():
@@ -42,7 +44,7 @@ def test_wild_frames_narrow_gaussians_and_zero_weights_overflow_nothing():
     mixtures = random_mixtures(rng, [3, 1], 180)
     mixtures.variances[3], mixtures.means[3], mixtures.weights[:3] = 0.01, 3, (0, 0.5, 0.5)
     frames = np.float32([[3], [-3], [1000], [0]]) * np.ones(180, np.float32)
-    found = GaussianScorer(mixtures).scores(frames)
+    found = GaussianEmissions(mixtures).scores(frames)
     np.testing.assert_allclose(found, expected(mixtures, frames), rtol=2e-3, atol=10)
 
 
@@ -50,6 +52,9 @@ def test_wild_frames_narrow_gaussians_and_zero_weights_overflow_nothing():
     ("frames", "message"), [(np.zeros((2, 4)), "frames of 3 values"), (np.full((2, 3), np.nan), "NaN")]
 )
 def test_unfit_frames_are_refused(frames, message):
-    for scorer in (GaussianScorer(random_mixtures(np.random.default_rng(0), [1] * 3, 3)), GivenScores()):
+    for scorer in (
+        GaussianEmissions(random_mixtures(np.random.default_rng(0), [1] * 3, 3)),
+        GivenEmissions(),
+    ):
         with pytest.raises(InputError, match=message):
             scorer.prepare(frames, 3)

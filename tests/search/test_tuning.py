@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from search_cases import babble, spoken_case
-from silentspeech.engines.recogniser import BuiltinRecogniser
+from silentspeech.engines.file_decoder import BuiltinFileDecoder
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import count_errors
 from silentspeech.evaluation.tuning import tune
 from silentspeech.formats.parameters import write_parameters
-from silentspeech.hmm.scoring import GivenScores
+from silentspeech.hmm.scoring import GivenEmissions
 from silentspeech.hmm.utterance import Segment, Utterance
 from silentspeech.runtime.workers import Threads
 from silentspeech.search.decoder import Decoder
@@ -120,7 +120,7 @@ def test_the_built_in_engine_is_tuned_from_a_few_searches(tmp_path, monkeypatch,
     decoder, searches = Decoder(*spoken_case(), SearchSettings()), set()
     search = decoder.search
     monkeypatch.setattr(decoder, "search", lambda *given: searches.add(given[2]) or search(*given))
-    recogniser = BuiltinRecogniser(decoder, GivenScores())
+    recogniser = BuiltinFileDecoder(decoder, GivenEmissions())
     tuning = tune(recogniser, utterances, "errors")
     # The scores are true log-likelihoods times `scale`.
     assert scale / 3 < tuning.best.lm_factor < 3 * scale
@@ -130,10 +130,10 @@ def test_the_built_in_engine_is_tuned_from_a_few_searches(tmp_path, monkeypatch,
         count_errors(said.words, heard.words).errors for said, heard in zip(utterances, found, strict=True)
     )
     assert errors == pytest.approx(chosen(tuning).errors, abs=4)
-    assert BuiltinRecogniser(decoder, GivenScores(), Threads(2)).decode(utterances, tuning.best) == found
+    assert BuiltinFileDecoder(decoder, GivenEmissions(), Threads(2)).decode(utterances, tuning.best) == found
 
     unseen = [babble(rng, 5, noise=1.7) for _ in range(60)]
-    decoded = [(words, decoder.decode(scale * x, GivenScores(), tuning.best, 1)) for words, x in unseen]
+    decoded = [(words, decoder.decode(scale * x, GivenEmissions(), tuning.best, 1)) for words, x in unseen]
     measured = calibration(decoded)
     assert measured.expected_error < 0.1
     assert measured.bins[0][1] < 0.6 < 0.85 < measured.bins[-1][1]

@@ -34,7 +34,7 @@ _BINARY = {
 """By its mark, a matrix's header of rows and columns, and its bytes for each value and for each column."""
 
 
-class Entry(NamedTuple):
+class ArkEntry(NamedTuple):
     """Where a matrix starts."""
 
     archive: Path
@@ -46,10 +46,10 @@ def is_kaldi(path: Path) -> bool:
     return path.suffix.lower() in (".ark", ".scp") or bool(_ADDRESS.fullmatch(path.name))
 
 
-def find_entry(path: Path, key: str) -> Entry:
+def find_entry(path: Path, key: str) -> ArkEntry:
     """The matrix that `path` points to, or else its matrix named `key`."""
     if found := _ADDRESS.fullmatch(path.name):
-        return Entry(path.with_name(found[1]), int(found[2]))
+        return ArkEntry(path.with_name(found[1]), int(found[2]))
     listed = list_entries(path)
     if key in listed:
         return listed[key]
@@ -59,7 +59,7 @@ def find_entry(path: Path, key: str) -> Entry:
     )
 
 
-def list_entries(path: Path) -> Mapping[str, Entry]:
+def list_entries(path: Path) -> Mapping[str, ArkEntry]:
     """The matrices of an archive or a script file, by key."""
     with accessing(path):
         status = path.stat()
@@ -67,15 +67,15 @@ def list_entries(path: Path) -> Mapping[str, Entry]:
 
 
 @lru_cache(maxsize=64)
-def _index(path: Path, modified: int, size: int) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+def _index(path: Path, modified: int, size: int) -> dict[str, ArkEntry]:
+    entries: dict[str, ArkEntry] = {}
     for key, entry in _script(path) if path.suffix.lower() == ".scp" else _archive(path):
         if entries.setdefault(key, entry) != entry:
             raise InputError(f"{path} has two entries named '{key}'. Keep one.")
     return entries
 
 
-def _script(path: Path) -> Iterator[tuple[str, Entry]]:
+def _script(path: Path) -> Iterator[tuple[str, ArkEntry]]:
     archives: dict[str, Path] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if fields := line.split(maxsplit=1):
@@ -88,7 +88,7 @@ def _script(path: Path) -> Iterator[tuple[str, Entry]]:
             name, offset = found.groups() if (found := _ADDRESS.fullmatch(target)) else (target, "0")
             if name not in archives:
                 archives[name] = _locate(path, Path(name.replace("\\", "/").replace("\0", "")))
-            yield fields[0], Entry(archives[name], int(offset))
+            yield fields[0], ArkEntry(archives[name], int(offset))
 
 
 def _locate(script: Path, archive: Path) -> Path:
@@ -97,17 +97,17 @@ def _locate(script: Path, archive: Path) -> Path:
     return next((place for place in places if place.exists()), places[0])
 
 
-def _archive(path: Path) -> Iterator[tuple[str, Entry]]:
+def _archive(path: Path) -> Iterator[tuple[str, ArkEntry]]:
     with _mapped(path) as content:
         while not _END.match(content, content.tell()):
             key = _KEY.match(content, content.tell())
             if key is None:
                 raise ValueError("a key is missing")
-            yield key[1].decode(), Entry(path, key.end())
+            yield key[1].decode(), ArkEntry(path, key.end())
             content.seek(_extent(content, key.end())[0])
 
 
-def read_matrix(entry: Entry) -> Floats:
+def read_matrix(entry: ArkEntry) -> Floats:
     """(frames, dimensions) finite values."""
     from kaldi_native_io import FloatMatrix
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from silentspeech.engines.interface import Pass, Recogniser, TrainingSet
+from silentspeech.engines.interface import FileDecoder, Pass, TrainingSet
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm import baum_welch, building
@@ -117,16 +117,16 @@ class BuiltinEngine:
             for found in part
         ]
 
-    def recogniser(
+    def file_decoder(
         self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
-    ) -> Recogniser:
-        """See `Engine.recogniser`."""
-        from silentspeech.engines.recogniser import BuiltinRecogniser
-        from silentspeech.hmm.scoring import GaussianScorer
+    ) -> FileDecoder:
+        """See `Engine.file_decoder`."""
+        from silentspeech.engines.file_decoder import BuiltinFileDecoder
+        from silentspeech.hmm.scoring import GaussianEmissions
         from silentspeech.search.decoder import Decoder
 
         decoder = Decoder(model, lexicon, language_model, settings)
-        return BuiltinRecogniser(decoder, GaussianScorer(model.mixtures), self._workers)
+        return BuiltinFileDecoder(decoder, GaussianEmissions(model.mixtures), self._workers)
 
     def _clone(self, model: AcousticModel, data: TrainingSet) -> AcousticModel:
         return building.clone_triphones(model, (each.phones for each in self._states[data].sentences))

@@ -36,7 +36,7 @@ class Pass:
     """The ids for which no path was found, even with the widest beam."""
 
 
-class Recogniser(Protocol):
+class FileDecoder(Protocol):
     """A model, lexicon and language model, ready to decode."""
 
     def decode(
@@ -87,7 +87,7 @@ class Engine(Protocol):
     ) -> list[Alignment | None]:
         """The best path through each utterance's words, or None where there is none."""
 
-    def recogniser(
+    def file_decoder(
         self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
-    ) -> Recogniser:
+    ) -> FileDecoder:
         """Prepare to decode the words of `language_model`."""

@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from silentspeech.engines.interface import Recogniser
+from silentspeech.engines.interface import FileDecoder
 from silentspeech.evaluation.errors import Counts, count_errors, edit_path
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.search.hypothesis import Hypothesis, Weights
@@ -55,7 +55,7 @@ class Tuning:
 
 
 def tune(
-    recogniser: Recogniser,
+    decoder: FileDecoder,
     utterances: Sequence[Utterance],
     goal: Literal["errors", "balance"],
     loop: bool = False,
@@ -69,7 +69,7 @@ def tune(
     weights = partial(_weights, loop=loop, start=_PROJECTED_START if projected else 0)
     if not any(utterance.words for utterance in utterances):
         return Tuning(weights((0, 0)), [])
-    grid = _Grid(recogniser, utterances, weights, loop)
+    grid = _Grid(decoder, utterances, weights, loop)
     grid.bracket()
     best = grid.refine()
     if goal == "balance":
@@ -83,13 +83,13 @@ class _Grid:
 
     def __init__(
         self,
-        recogniser: Recogniser,
+        decoder: FileDecoder,
         utterances: Sequence[Utterance],
         weights: Callable[[Point], Weights],
         loop: bool,
     ) -> None:
         self._weights = weights
-        self._decode, self._utterances, self._loop = recogniser.sweep(utterances), utterances, loop
+        self._decode, self._utterances, self._loop = decoder.sweep(utterances), utterances, loop
         self.tried: dict[Point, Counts] = {}
         self.heard: dict[Point, list[Hypothesis]] = {}
 

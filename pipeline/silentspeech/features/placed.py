@@ -13,7 +13,7 @@ from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.sources import Size
 from silentspeech.features.streams import Features
 from silentspeech.files import StrPath
-from silentspeech.runtime.cache import Entry, digest
+from silentspeech.runtime.cache import CacheEntry, digest
 from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import SERIAL, Workers
 
@@ -25,7 +25,7 @@ class PlacedRecording:
     recording: Recording
     placement: Placement
     crop_size: Size | None = None
-    entry: Entry | None = None
+    entry: CacheEntry | None = None
     """Where its features are kept, if they are."""
 
     def read(self, frontend: Frontend) -> Features:

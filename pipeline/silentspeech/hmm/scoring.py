@@ -47,24 +47,24 @@ class FrameScores(NamedTuple):
     stale: NDArray[np.uint32]  # (states,), those to be scored now
 
 
-class Scorer(Protocol):
+class Emissions(Protocol):
     """What gives each state a log score for each frame. It is read-only, and can be pickled."""
 
     def prepare(self, frames: Floats, states: int) -> FrameScores:
         """Make `frames` ready for a search through a model of `states` states."""
 
 
-class GivenScores:
-    """The scorer whose frames already are log scores, (frames, states), such as a network's."""
+class GivenEmissions:
+    """Emissions whose frames already are log scores, (frames, states), such as a network's."""
 
     def prepare(self, frames: Floats, states: int) -> FrameScores:
-        """See `Scorer.prepare`."""
+        """See `Emissions.prepare`."""
         given = _checked(np.maximum(frames, _MIN_SCORE, dtype=np.float32), states)
         none = Tiles(np.zeros(1, np.int32), np.empty((0, 0, 0), np.int64), np.empty((0, 0, 0), np.float32))
         return _frame_scores(given, np.empty((len(given), 0), np.int64), np.empty(0, np.float32), none)
 
 
-class GaussianScorer:
+class GaussianEmissions:
     """Scores frames with a model's mixtures, to a few hundredths of a unit of log-likelihood."""
 
     def __init__(self, mixtures: Mixtures) -> None:
@@ -98,9 +98,9 @@ class GaussianScorer:
         self._tiles = Tiles(offsets, weights, terms)
 
     def prepare(self, frames: Floats, states: int) -> FrameScores:
-        """See `Scorer.prepare`."""
+        """See `Emissions.prepare`."""
         if states != len(self._tiles.offsets) - 1:
-            raise ValueError("The scorer and the decoder come from different models.")
+            raise ValueError("The emissions and the decoder come from different models.")
         standard = (_checked(frames, len(self._centre)) - self._centre) / self._deviation
         standard.clip(-_MAX_VALUE, _MAX_VALUE, out=standard)
         values, scales = self._quantised(standard, (standard * standard - 1) / 2)

@@ -20,7 +20,7 @@ from silentspeech.live.endpointer import Endpointer
 from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
 from silentspeech.model.recogniser import GrowingSentence, Recogniser
-from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.search.hypothesis import Candidate, Hypothesis
 from silentspeech.words.model import WordModel, is_enrolled
 
 MAX_GAP = 1.0
@@ -75,9 +75,9 @@ class _GrowingWord:
         return ()
 
     def finish(self, features: Features, alternatives: int) -> Hypothesis:
-        best, *others = self._model.rank(features.coefficients)[: alternatives + 1]
-        segment = Segment(best.word, 0, len(features))
-        return Hypothesis((segment,), alternatives=tuple((other.word,) for other in others))
+        ranking = self._model.rank(features.coefficients)[: alternatives + 1]
+        n_best = tuple(Candidate((match.word,), -match.distance, 0.0) for match in ranking)
+        return Hypothesis((Segment(ranking[0].word, 0, len(features)),), n_best=n_best)
 
 
 class LiveRecogniser:

@@ -8,15 +8,15 @@ import numpy as np
 
 from silentspeech.arrays import Floats
 from silentspeech.engines.choice import open_engine
-from silentspeech.engines.interface import Recogniser as FileDecoder
-from silentspeech.engines.recogniser import BuiltinRecogniser as BuiltinFileDecoder
+from silentspeech.engines.file_decoder import BuiltinFileDecoder
+from silentspeech.engines.interface import FileDecoder
 from silentspeech.errors import UsageError
 from silentspeech.features.placed import PlacedRecording, read_all
 from silentspeech.features.streams import Features
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm import alignment
-from silentspeech.hmm.scoring import GivenScores as GivenEmissions
+from silentspeech.hmm.scoring import GivenEmissions
 from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.model.language_model import LanguageModel
 from silentspeech.model.model import Model
@@ -107,7 +107,7 @@ class Recogniser:
         if recipe.engine == "builtin":
             return BuiltinFileDecoder(self.decoder(lm), model.scorer.emissions, workers)
         engine = open_engine(recipe.engine, folder / "htk", workers, recipe.htk_path)
-        return engine.recogniser(model.acoustic, model.lexicon, lm.ngram, recipe.search)
+        return engine.file_decoder(model.acoustic, model.lexicon, lm.ngram, recipe.search)
 
     def write_observations(
         self,

@@ -11,9 +11,7 @@ from silentspeech.features.frontend import Frontend
 from silentspeech.features.sources import Size
 from silentspeech.features.streams import Features
 from silentspeech.formats.mixtures import Mixtures
-from silentspeech.hmm.scoring import GaussianScorer as GaussianEmissions
-from silentspeech.hmm.scoring import GivenScores as GivenEmissions
-from silentspeech.hmm.scoring import Scorer as Emissions
+from silentspeech.hmm.scoring import Emissions, GaussianEmissions, GivenEmissions
 from silentspeech.neural.inputs import PICTURE, Inputs
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from silentspeech.report.plots import Plot
-from silentspeech.report.tables import SIMULATED, Table
+from silentspeech.report.tables import SIMULATED, ReportTable
 
 FOLDED_ROWS = 24
 """A longer table is folded away until the reader opens it."""
@@ -22,7 +22,7 @@ class Section:
 
     title: str
     text: str
-    items: Sequence[Table | Plot]
+    items: Sequence[ReportTable | Plot]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _address(path: str, text: str) -> str:
     return f"data:{_TYPES[path.rpartition('.')[2]]};charset=utf-8,{quote(text, ' /:=,;+()')}"
 
 
-def _labelled_table(table: Table) -> Table:
+def _labelled_table(table: ReportTable) -> ReportTable:
     """A file that leaves the report takes the label along."""
     return replace(table, header=[*table.header, "Data"], rows=[[*row, "simulated"] for row in table.rows])
 

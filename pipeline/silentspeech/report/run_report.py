@@ -16,7 +16,7 @@ from silentspeech.report.run_text import (
     transfer_table,
     with_interval,
 )
-from silentspeech.report.tables import EMPTY, MarkedTable, Table
+from silentspeech.report.tables import EMPTY, MarkedTable, ReportTable
 
 _HEADLINES = 8
 
@@ -72,11 +72,11 @@ def run_report(
     return render(Page("Continuous speech", summary, headlines, sections, *facts))
 
 
-def _filled(*tables: Table) -> list[Table]:
+def _filled(*tables: ReportTable) -> list[ReportTable]:
     return [table for table in tables if table.rows]
 
 
-def _groups(results: Results) -> Table:
+def _groups(results: Results) -> ReportTable:
     rows = [
         [speaker, column, value or EMPTY, str(score.n), with_interval(score)]
         for speaker, found in results.speakers.items()
@@ -85,7 +85,7 @@ def _groups(results: Results) -> Table:
         for value, score in scores.items()
     ]
     header = ["Speaker", "Column", "Value", "Words", "Accuracy"]
-    return Table("groups", "Word accuracy with the bigram, by session and other columns", header, rows)
+    return ReportTable("groups", "Word accuracy with the bigram, by session and other columns", header, rows)
 
 
 def _sentences(number: int, speaker: str, found: SpeakerResult) -> MarkedTable:
@@ -117,7 +117,7 @@ def _confusions(number: int, speaker: str, found: SpeakerResult) -> Plot:
     )
 
 
-def _calibration(results: Results) -> Table:
+def _calibration(results: Results) -> ReportTable:
     rows = [
         [speaker, f"{100 * confidence:.0f}%", f"{100 * right:.0f}%", str(words)]
         for speaker, found in results.speakers.items()
@@ -126,10 +126,10 @@ def _calibration(results: Results) -> Table:
     ]
     header = ["Speaker", "Mean confidence", "Right", "Words"]
     note = "Test words with the bigram, in bins of a tenth. Where confidence is honest, the two shares agree."
-    return Table("confidence", "Confidence against words right", header, rows, note)
+    return ReportTable("confidence", "Confidence against words right", header, rows, note)
 
 
-def _models(results: Results) -> Table:
+def _models(results: Results) -> ReportTable:
     rows = []
     for speaker, found in results.speakers.items():
         record, best = found.training, found.training.tuning[BIGRAM]["best"]
@@ -152,7 +152,7 @@ def _models(results: Results) -> Table:
         "Removed from the text",
     ]
     note = "The last column counts test and development sentences that stood in the language-model text."
-    return Table("models", "Models, and the bigram's weights", header, rows, note)
+    return ReportTable("models", "Models, and the bigram's weights", header, rows, note)
 
 
 def _curves(number: int, speaker: str, svg: str) -> Plot:
@@ -172,7 +172,7 @@ def _frames(number: int, speaker: str, samples: Sequence[Samples]) -> Iterator[P
         yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one), note)
 
 
-def _sessions(results: Results) -> Table:
+def _sessions(results: Results) -> ReportTable:
     rows = [
         [
             speaker,
@@ -187,10 +187,10 @@ def _sessions(results: Results) -> Table:
     ]
     header = ["Speaker", "Session", "Stream", "Right", "Down", "Degrees", "Scale", "Recordings located"]
     note = "Against the first training session's mean image, in pixels. The setting correct_pose undoes it."
-    return Table("sessions", "How the probe and camera sat", header, rows, note)
+    return ReportTable("sessions", "How the probe and camera sat", header, rows, note)
 
 
-def _left_out(results: Results) -> Table:
+def _left_out(results: Results) -> ReportTable:
     rows = []
     for speaker, found in results.speakers.items():
         rows += [[speaker, key, f"Not trained on: {why}"] for key, why in found.training.skipped.items()]
@@ -198,4 +198,4 @@ def _left_out(results: Results) -> Table:
             why = f"The {lm_label(lm)} found no path with a word: its words count as deletions."
             rows += [[speaker, key, why] for key in result.undecoded]
     header, nothing = ["Speaker", "Recording", "What happened"], "None was skipped or left undecoded."
-    return Table("left-out", "Recordings", header, rows or [[EMPTY, EMPTY, nothing]])
+    return ReportTable("left-out", "Recordings", header, rows or [[EMPTY, EMPTY, nothing]])

@@ -6,7 +6,7 @@ from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
 from silentspeech.language.orders import BIGRAM, LOOP
-from silentspeech.report.tables import EMPTY, SIMULATED, Table, columns
+from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, columns
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
 EXAMPLES = 2
@@ -22,17 +22,17 @@ def describe_run(results: Results) -> str:
     return "\n\n".join([*parts, *[SIMULATED] * results.simulated])
 
 
-def sentence_table(results: Results) -> Table:
+def sentence_table(results: Results) -> ReportTable:
     """Table I."""
     header = ["Speaker", "Training", "Development", "Test", "Vocabulary", "Out of vocabulary"]
     rows = []
     for speaker, found in results.speakers.items():
         counts = [str(found.training.sentences[split]) for split in ("train", "dev", "test")]
         rows.append([speaker, *counts, str(found.training.vocabulary), f"{found.out_of_vocabulary:.1f}%"])
-    return Table("sentences", "Table I. Sentences", header, rows)
+    return ReportTable("sentences", "Table I. Sentences", header, rows)
 
 
-def accuracy_table(results: Results) -> Table:
+def accuracy_table(results: Results) -> ReportTable:
     """Table II."""
     rows = [
         [
@@ -44,7 +44,7 @@ def accuracy_table(results: Results) -> Table:
         for speaker, found in results.speakers.items()
         for name, result in found.language_models.items()
     ]
-    return Table(
+    return ReportTable(
         "accuracy",
         "Table II. Accuracy in per cent, with 95% intervals",
         ["Speaker", "Language model", *LEVELS.values(), "Perplexity"],
@@ -53,7 +53,7 @@ def accuracy_table(results: Results) -> Table:
     )
 
 
-def transfer_table(results: Results) -> Table:
+def transfer_table(results: Results) -> ReportTable:
     """Training under one condition and testing under another, before and after adaptation."""
     header = ["Speaker", "Trained on", "Tested on", "Before adaptation", "After", "Adaptation sentences"]
     rows = []
@@ -61,7 +61,7 @@ def transfer_table(results: Results) -> Table:
         for cell in found.transfers:
             after = [with_interval(cell.after), str(cell.adaptation_sentences)] if cell.after else [EMPTY] * 2
             rows.append([speaker, cell.trained_on, cell.tested_on, with_interval(cell.before), *after])
-    return Table("transfer", "Word accuracy across conditions", header, rows)
+    return ReportTable("transfer", "Word accuracy across conditions", header, rows)
 
 
 def lm_label(name: str) -> str:

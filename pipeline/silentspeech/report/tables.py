@@ -32,7 +32,7 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Cells as they are to be shown. `name` is that of its files, without a suffix."""
 
     name: str
@@ -72,7 +72,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class MarkedTable(Table):
+class MarkedTable(ReportTable):
     """Sentences whose errors the page marks. The last two cells of a row are what its path pairs."""
 
     paths: Sequence[Sequence[tuple[str | None, str | None]]] = ()

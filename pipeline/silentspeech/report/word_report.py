@@ -8,7 +8,7 @@ import numpy as np
 from silentspeech.report import plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
-from silentspeech.report.tables import EMPTY, Table
+from silentspeech.report.tables import EMPTY, ReportTable
 from silentspeech.report.word_text import (
     STREAMS,
     accuracy_tables,
@@ -76,7 +76,7 @@ def _pooled(comparison: Comparison) -> float:
     return 100 * right / sum(count for _, _, count in comparison.confusions)
 
 
-def _speaker_table(results: WordResults) -> list[Table]:
+def _speaker_table(results: WordResults) -> list[ReportTable]:
     streams = [name for name in STREAMS if any(cell.streams == name for cell in results.cells)]
     cells: dict[tuple[str, str, str, str], dict[str, str]] = {}
     for cell in results.cells:
@@ -112,7 +112,7 @@ def _movement_plot(results: WordResults) -> list[Plot]:
     ]
 
 
-def _movement_table(results: WordResults) -> list[Table]:
+def _movement_table(results: WordResults) -> list[ReportTable]:
     measures = list(dict.fromkeys(name for found in results.movements for name in found.measures))
     rows = [
         [
@@ -128,7 +128,7 @@ def _movement_table(results: WordResults) -> list[Table]:
     return filled("movement-words", "Movement for each speaker and word", header, rows)
 
 
-def _weight_plot(results: WordResults) -> list[Plot | Table]:
+def _weight_plot(results: WordResults) -> list[Plot | ReportTable]:
     curves = {_name(one) or "Accuracy": one.by_weight for one in results.comparisons if one.by_weight}
     if not curves:
         return []
@@ -136,7 +136,9 @@ def _weight_plot(results: WordResults) -> list[Plot | Table]:
     svg = plots.lines(series, "λ, from lips only to tongue only", "Words recognised (%)")
     note = "Measured on the tested lists, so it describes and does not choose: no decision used these curves."
     rows = [[name, *(f"{value:.1f}" for value in curve.values())] for name, curve in curves.items()]
-    table = Table("weights", "Per cent recognised for each λ", ["λ", *next(iter(curves.values()))], rows)
+    table = ReportTable(
+        "weights", "Per cent recognised for each λ", ["λ", *next(iter(curves.values()))], rows
+    )
     return [Plot("weight", "Accuracy against λ", svg, note), table]
 
 
@@ -161,7 +163,7 @@ def _confusion_plot(comparison: Comparison) -> Plot:
     )
 
 
-def _confusion_table(results: WordResults) -> list[Table]:
+def _confusion_table(results: WordResults) -> list[ReportTable]:
     rows = [
         [comparison.test, comparison.reference, said, recognised, str(count)]
         for comparison in results.comparisons
@@ -195,7 +197,7 @@ def _eigenimage_plot(outcomes: Sequence[Outcome]) -> list[Plot]:
     return [Plot("eigenimages", "EigenTongues and EigenLips", plots.pictures(rows), note)] if rows else []
 
 
-def _fold_table(results: WordResults) -> list[Table]:
+def _fold_table(results: WordResults) -> list[ReportTable]:
     rows = [
         [
             *(fold.speaker, fold.system, fold.test, fold.reference, fold.held_out_list or "all"),

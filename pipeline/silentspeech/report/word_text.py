@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from silentspeech.report.tables import EMPTY, SIMULATED, Table
+from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable
 from silentspeech.words.recogniser import Match
 from silentspeech.words.results import Accuracy, WordResults
 
@@ -32,7 +32,7 @@ def describe_ranking(key: str, ranking: Sequence[Match], count: int, as_json: bo
     return json.dumps(line, ensure_ascii=False)
 
 
-def accuracy_tables(results: WordResults) -> list[Table]:
+def accuracy_tables(results: WordResults) -> list[ReportTable]:
     """Tables 2 to 4, for the streams that the corpus has."""
     tables = []
     for streams, name in STREAMS.items():
@@ -53,7 +53,7 @@ def accuracy_tables(results: WordResults) -> list[Table]:
     return tables
 
 
-def adaptation_table(results: WordResults) -> list[Table]:
+def adaptation_table(results: WordResults) -> list[ReportTable]:
     """Vocalized references before and after adaptation, if the corpus allows it."""
     rows = [
         [found.system, found.test, str(found.words), with_margin(found.before), with_margin(found.after)]
@@ -66,7 +66,7 @@ def adaptation_table(results: WordResults) -> list[Table]:
     return filled("adaptation", title, ["System", "Test", "Adapted from", "Before", "After"], rows, note)
 
 
-def ratio_table(results: WordResults) -> list[Table]:
+def ratio_table(results: WordResults) -> list[ReportTable]:
     """Each measure of movement over its vocalized value, if there are two modes."""
     rows = []
     for found in results.ratios:
@@ -79,11 +79,11 @@ def ratio_table(results: WordResults) -> list[Table]:
 
 def filled(
     name: str, title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = ""
-) -> list[Table]:
+) -> list[ReportTable]:
     """The table without the columns that no row fills; nothing if there is no row."""
     kept = [at for at in range(len(header)) if any(row[at] for row in rows)]
     body = [[row[at] for at in kept] for row in rows]
-    return [Table(name, title, [header[at] for at in kept], body, note)] if rows else []
+    return [ReportTable(name, title, [header[at] for at in kept], body, note)] if rows else []
 
 
 def with_margin(accuracy: Accuracy | None) -> str:

@@ -30,7 +30,7 @@ _IMPORT = re.compile(rb"(?:from|import) silentspeech([\w.]*)(?: import)?( \([^)]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CacheEntry:
     """The place of one result. Its receipt holds its size, its warnings, and the job that last used it."""
 
     path: Path
@@ -77,9 +77,9 @@ class Stage:
     code: str
     job: str
 
-    def entry(self, inputs: Any, suffix: str = "") -> Entry:
+    def entry(self, inputs: Any, suffix: str = "") -> CacheEntry:
         """The entry for these `inputs`: a file with this `suffix`, or else a folder."""
-        return Entry(self.folder / f"{digest(self.code, inputs)}{suffix}", self.job)
+        return CacheEntry(self.folder / f"{digest(self.code, inputs)}{suffix}", self.job)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _read_module(name: str) -> tuple[str, list[str]]:
     return hashlib.sha256(source).hexdigest(), imported
 
 
-def _announced(entry: Entry, doing: str) -> Entry:
+def _announced(entry: CacheEntry, doing: str) -> CacheEntry:
     if doing:
         _log.info("%s%s", doing, ": unchanged, reused" if entry.reuse() else "")
     return entry

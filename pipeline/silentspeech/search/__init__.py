@@ -1,1 +1,1 @@
-"""The streaming decoder, fed by any frame scorer."""
+"""The streaming decoder, fed by any emission scores."""

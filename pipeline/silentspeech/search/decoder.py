@@ -9,7 +9,7 @@ from silentspeech.arrays import Floats
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.model import SILENCE, AcousticModel
-from silentspeech.hmm.scoring import Scorer
+from silentspeech.hmm.scoring import Emissions
 from silentspeech.search.fans import build_fans
 from silentspeech.search.graph import build_graph
 from silentspeech.search.histories import END_WORD, build_histories
@@ -25,7 +25,7 @@ _RETRIES = (1, 3, 9)
 
 
 class Decoder:
-    """Finds the best sentence of the form `sil (word sp [sil])* sil`, with any frame scorer.
+    """Finds the best sentence of the form `sil (word sp [sil])* sil`, from any emission scores.
 
     It is read-only, so threads can share it. Words of `language_model` that `lexicon` lacks are left out.
     """
@@ -48,25 +48,27 @@ class Decoder:
                 lost[0],
             )
 
-    def start(self, scorer: Scorer, weights: Weights) -> Search:
+    def start(self, emissions: Emissions, weights: Weights) -> Search:
         """Begin a sentence whose frames are yet to come."""
-        return Search(self.space, scorer, weights, self._effort)
+        return Search(self.space, emissions, weights, self._effort)
 
-    def search(self, frames: Floats, scorer: Scorer, weights: Weights, effort: float = 1.0) -> Search:
+    def search(self, frames: Floats, emissions: Emissions, weights: Weights, effort: float = 1.0) -> Search:
         """A search that has taken all `frames`, and was widened if no path reached the end.
 
         `effort` multiplies `search.beam`.
         """
         for wider in _RETRIES:
-            search = Search(self.space, scorer, weights, wider * effort * self._effort)
+            search = Search(self.space, emissions, weights, wider * effort * self._effort)
             search.push(frames)
             if search.can_finish():
                 break
         return search
 
-    def decode(self, frames: Floats, scorer: Scorer, weights: Weights, alternatives: int = 0) -> Hypothesis:
+    def decode(
+        self, frames: Floats, emissions: Emissions, weights: Weights, alternatives: int = 0
+    ) -> Hypothesis:
         """The best sentence for `frames` (frames, values). With `alternatives`, words get confidences too."""
-        return self.search(frames, scorer, weights).finish(alternatives)
+        return self.search(frames, emissions, weights).finish(alternatives)
 
 
 def _unmodelled(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a search is steered by, and what it finds."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from silentspeech.hmm.utterance import Segment
 
@@ -19,6 +20,15 @@ class Weights:
     """A word's confidence has the log odds of its posterior, times the slope, plus the bias."""
 
 
+class Candidate(NamedTuple):
+    """A sentence of an n-best list, with the two scores of its best path, before any weight."""
+
+    words: tuple[str, ...]
+    acoustic_score: float
+    lm_score: float
+    """ln P(words)."""
+
+
 @dataclass(frozen=True)
 class Hypothesis:
     """A recognised sentence. It is empty, with `found` false, where no path reached the end."""
@@ -29,8 +39,13 @@ class Hypothesis:
     found: bool = True
     confidences: tuple[float, ...] = ()
     """For each word, the probability that it is right; empty unless alternatives were asked for."""
-    alternatives: tuple[tuple[str, ...], ...] = ()
-    """The next best sentences, best first."""
+    n_best: tuple[Candidate, ...] = ()
+    """This sentence and the next best ones, in order; empty unless alternatives were asked for."""
+
+    @property
+    def alternatives(self) -> tuple[tuple[str, ...], ...]:
+        """The words of the next best sentences, best first."""
+        return tuple(candidate.words for candidate in self.n_best[1:])
 
     @property
     def words(self) -> tuple[str, ...]:

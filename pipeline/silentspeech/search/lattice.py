@@ -12,7 +12,7 @@ from silentspeech.hmm.model import SILENCE
 from silentspeech.hmm.utterance import Segment
 from silentspeech.kernels import kernel
 from silentspeech.search.histories import START, Histories, follow_word
-from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.hypothesis import Candidate, Hypothesis, Weights
 
 _PAUSE = -1
 _MIN_POSTERIOR = 0.005
@@ -88,7 +88,7 @@ class Lattice:
         segments.reverse()
         return Hypothesis(tuple(segments), float(totals[1]), confidences=self.confidences(segments, weights))
 
-    def sentences(self, weights: Weights, count: int) -> Iterator[tuple[str, ...]]:
+    def sentences(self, weights: Weights, count: int) -> Iterator[Candidate]:
         """At most `count` distinct sentences, best first."""
         scores = self._scores(weights)
         totals = self._walk(scores, summing=False)[0]
@@ -97,11 +97,11 @@ class Lattice:
         first = np.searchsorted(self._targets[arriving], np.arange(self._nodes + 1))
         # From the end backwards. A sentence's tail is a number, the same however it is cut in time.
         tails: dict[tuple[int, int], int] = {}
-        links, seen, waiting = [(0, 0)], set(), [(0.0, 0, 1)]
+        links, seen, waiting = [(0, 0)], set(), [(0.0, 0, 1, 0.0, 0.0)]
         for _ in range(count * (_MOST_STEPS + int(self._end.max()))):
             if not waiting or not count:
                 return
-            loss, tail, node = heapq.heappop(waiting)
+            loss, tail, node, acoustic, lm = heapq.heappop(waiting)
             if (tail, node) in seen:
                 continue
             seen.add((tail, node))
@@ -110,17 +110,16 @@ class Lattice:
                 while tail:
                     word, tail = links[-tail]
                     sentence.append(self._words[word])
-                yield tuple(sentence)
+                yield Candidate(tuple(sentence), acoustic, lm)
                 count -= 1
                 continue
             edges = arriving[first[node] : first[node + 1]]
-            for word, source, more in zip(
-                *(a[edges].tolist() for a in (self._word, self._sources, losses)), strict=True
-            ):
+            columns = self._word, self._sources, losses, self._acoustic, self._lm_scores
+            for word, source, more, *added in zip(*(a[edges].tolist() for a in columns), strict=True):
                 longer = tail
                 if word != _PAUSE and (longer := tails.setdefault((word, tail), -len(links))) == -len(links):
                     links.append((word, tail))
-                heapq.heappush(waiting, (loss + more, longer, source))
+                heapq.heappush(waiting, (loss + more, longer, source, acoustic + added[0], lm + added[1]))
 
     def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
         """Each segment's confidence, from the highest posterior that its word has at any of its frames."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from silentspeech.arrays import Floats
 from silentspeech.hmm.model import SILENCE
-from silentspeech.hmm.scoring import Scorer
+from silentspeech.hmm.scoring import Emissions
 from silentspeech.hmm.utterance import Segment
 from silentspeech.search.backpointers import backtrace, prune_backpointers
 from silentspeech.search.beam import BACKPOINTERS_FULL, DONE, MAX_BEAM, advance
@@ -62,8 +62,8 @@ class SearchSpace:
 class Search:
     """One sentence's search. How its frames are cut into pushes makes no difference to the result."""
 
-    def __init__(self, space: SearchSpace, scorer: Scorer, weights: Weights, effort: float) -> None:
-        self._space, self._scorer, self._weights = space, scorer, space.effective_weights(weights)
+    def __init__(self, space: SearchSpace, emissions: Emissions, weights: Weights, effort: float) -> None:
+        self._space, self._emissions, self._weights = space, emissions, space.effective_weights(weights)
         factor, penalty = self._weights.lm_factor, self._weights.insertion_penalty
         self._score_offset = (factor - weights.lm_factor) * space.histories.final[0]
         effort = min(effort, 1e4)
@@ -92,7 +92,7 @@ class Search:
         """Take the next frames, (frames, values)."""
         graph, states = self._space.graph, self._space.states
         for start in range(0, len(frames), _FRAMES_AT_ONCE):
-            scores = self._scorer.prepare(frames[start : start + _FRAMES_AT_ONCE], states)
+            scores = self._emissions.prepare(frames[start : start + _FRAMES_AT_ONCE], states)
             first = int(self._status["frame"])
             while (
                 outcome := advance(graph, scores, first, self._buffers, self._backpointers, self._state)
@@ -129,11 +129,11 @@ class Search:
         best = Hypothesis(segments, float(totals.max() - self._score_offset))
         if not alternatives or (lattice := self.lattice()) is None:
             return best
-        others = [
-            words for words in lattice.sentences(self._weights, alternatives + 1) if words != best.words
-        ]
+        n_best = sorted(
+            lattice.sentences(self._weights, alternatives + 1), key=lambda one: one.words != best.words
+        )
         confidences = lattice.confidences(segments, self._weights)
-        return replace(best, confidences=confidences, alternatives=tuple(others[:alternatives]))
+        return replace(best, confidences=confidences, n_best=tuple(n_best))
 
     def lattice(self) -> Lattice | None:
         """The sentences near the best one that ends here, or None if none does."""

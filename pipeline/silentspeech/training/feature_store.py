@@ -14,7 +14,7 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.runtime.cache import Cache, Entry, Stage, digest
+from silentspeech.runtime.cache import Cache, CacheEntry, Stage, digest
 from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
 
@@ -28,7 +28,7 @@ class FeatureStore:
     def __init__(self, cache: Cache, workers: Workers, crop_size: Size | None = None) -> None:
         self.cache, self.workers, self._crop_size = cache, workers, crop_size
         self._stamps: dict[str, str] = {}
-        self._frames: dict[tuple[str, str, Entry | None], tuple[Path, int]] = {}
+        self._frames: dict[tuple[str, str, CacheEntry | None], tuple[Path, int]] = {}
 
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
         """The front end, fitted on training recordings."""

@@ -38,7 +38,7 @@ class Fold(NamedTuple):
     list_name: str | None = None
 
 
-class Trial(NamedTuple):
+class Decision(NamedTuple):
     """What was made of one take."""
 
     id: str
@@ -62,8 +62,8 @@ class Outcome:
     speaker: str
     system: str
     fold: Fold
-    trials: list[Trial]
-    adapted: list[Trial]
+    trials: list[Decision]
+    adapted: list[Decision]
     """The trials that were repeated with adapted references."""
     adaptation_words: int
     weight: float
@@ -90,7 +90,7 @@ def run_fold(sitting: Sitting, fold: Fold) -> Outcome:
     recogniser = WordRecogniser(references, sitting.settings, sitting.features.rate)
     trials = [_trial(recogniser, key, example) for key, example in tests.items()]
 
-    adapted: list[Trial] = []
+    adapted: list[Decision] = []
     count = 0
     if fold.reference == VOCALIZED != fold.test:
         settings = sitting.settings.model_copy(update={"tongue_weight": recogniser.weight})
@@ -106,7 +106,7 @@ def run_fold(sitting: Sitting, fold: Fold) -> Outcome:
     return Outcome(sitting.speaker, sitting.system, fold, trials, *rest)
 
 
-def _trial(recogniser: WordRecogniser, key: str, example: Exemplar) -> Trial:
+def _trial(recogniser: WordRecogniser, key: str, example: Exemplar) -> Decision:
     distances, by_weight = recogniser.distances(example.statics), []
     if len(distances) > 1:
         by_weight = [
@@ -114,7 +114,7 @@ def _trial(recogniser: WordRecogniser, key: str, example: Exemplar) -> Trial:
         ]
         distances = {BOTH: fuse(distances, recogniser.weight), **distances}
     recognised = {streams: recogniser.labels[found.argmin()] for streams, found in distances.items()}
-    return Trial(key, example.list_name, example.word, recognised, by_weight)
+    return Decision(key, example.list_name, example.word, recognised, by_weight)
 
 
 def _adaptation_sets(

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from silentspeech.words.differences import Ratio, WordMovement, margin_of
-from silentspeech.words.jackknife import Outcome, Trial
+from silentspeech.words.jackknife import Decision, Outcome
 from silentspeech.words.recogniser import WEIGHTS
 
 FORMAT = 1
@@ -167,7 +167,7 @@ def decisions_of(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str, str, s
             yield from ((trial.id, outcome.fold.reference, *pair) for pair in trial.recognised.items())
 
 
-def _list(outcome: Outcome, trial: Trial) -> Hashable:
+def _list(outcome: Outcome, trial: Decision) -> Hashable:
     return outcome.speaker, trial.list_name
 
 

@@ -53,10 +53,10 @@ def search_options(weights: Weights, width: float, large: bool) -> list[str]:
     return ["-t", t, "-u", str(min(math.ceil(width * ACTIVE_MODELS), _MOST_ACTIVE)), "-s", s, "-p", p]
 
 
-def recogniser(
+def file_decoder(
     step: Step, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
-) -> "HtkRecogniser":
-    """See `Engine.recogniser`."""
+) -> "HtkFileDecoder":
+    """See `Engine.file_decoder`."""
     if len(language_model.orders) > 2:
         raise UsageError("HVite cannot search a trigram. Use the bigram, or --engine builtin.")
     if is_large(language_model):
@@ -69,8 +69,8 @@ def recogniser(
     return _HVite(step, model, lexicon, language_model, settings)
 
 
-class HtkRecogniser(ABC):
-    """See `Recogniser`."""
+class HtkFileDecoder(ABC):
+    """See `FileDecoder`."""
 
     def __init__(self, language_model: NgramModel, settings: SearchSettings) -> None:
         self._large, self._width = is_large(language_model), settings.beam
@@ -78,7 +78,7 @@ class HtkRecogniser(ABC):
     def decode(
         self, utterances: Sequence[Utterance], weights: Weights, alternatives: int = 0
     ) -> list[Hypothesis]:
-        """See `Recogniser.decode`."""
+        """See `FileDecoder.decode`."""
         if alternatives:
             raise UsageError("Alternatives and confidences need --engine builtin.")
         found: dict[Utterance, Hypothesis] = {}
@@ -88,7 +88,7 @@ class HtkRecogniser(ABC):
         return [found.get(one, Hypothesis(found=False)) for one in utterances]
 
     def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
-        """See `Recogniser.sweep`."""
+        """See `FileDecoder.sweep`."""
         return functools.partial(self.decode, utterances)
 
     @abstractmethod
@@ -98,7 +98,7 @@ class HtkRecogniser(ABC):
         """The hypotheses of the utterances for which a path is found."""
 
 
-class _HVite(HtkRecogniser):
+class _HVite(HtkFileDecoder):
     def __init__(
         self,
         step: Step,
@@ -122,7 +122,7 @@ class _HVite(HtkRecogniser):
         }
 
 
-class _HDecode(HtkRecogniser):
+class _HDecode(HtkFileDecoder):
     """HDecode gives no times for phones, so a word's frames include any pause after it."""
 
     def __init__(

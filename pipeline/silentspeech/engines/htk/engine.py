@@ -11,7 +11,7 @@ from silentspeech.arrays import Ints
 from silentspeech.engines.htk import baum_welch, decoding, editing, monophones, viterbi
 from silentspeech.engines.htk.programs import Programs
 from silentspeech.engines.htk.steps import FeatureFiles, Step
-from silentspeech.engines.interface import Engine, Pass, Recogniser, TrainingSet
+from silentspeech.engines.interface import Engine, FileDecoder, Pass, TrainingSet
 from silentspeech.formats.arpa import NgramModel
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.alignment import spoken_variants
@@ -92,11 +92,11 @@ class HtkEngine(Engine):
         """HVite."""
         return viterbi.align(self._step("align"), model, utterances, lexicon)
 
-    def recogniser(
+    def file_decoder(
         self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
-    ) -> Recogniser:
+    ) -> FileDecoder:
         """HVite or HDecode, for a word loop or a bigram."""
-        return decoding.recogniser(self._step("decode"), model, lexicon, language_model, settings)
+        return decoding.file_decoder(self._step("decode"), model, lexicon, language_model, settings)
 
     def _step(self, verb: str) -> Step:
         return Step(self._work, verb, self._programs, self._frames)

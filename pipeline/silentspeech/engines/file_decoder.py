@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from silentspeech.formats.parameters import read_parameters
-from silentspeech.hmm.scoring import Scorer
+from silentspeech.hmm.scoring import Emissions
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
 from silentspeech.runtime.workers import SERIAL, Workers
@@ -19,28 +19,28 @@ _WORD = 5.0
 """And for penalties within this many factors, which is about the cost of a word."""
 
 
-class BuiltinRecogniser:
-    """A `Recogniser` made of a decoder and a scorer."""
+class BuiltinFileDecoder:
+    """A `FileDecoder` made of a decoder and the emissions that it reads."""
 
-    def __init__(self, decoder: Decoder, scorer: Scorer, workers: Workers = SERIAL) -> None:
-        self._decoder, self._scorer, self._workers = decoder, scorer, workers
+    def __init__(self, decoder: Decoder, emissions: Emissions, workers: Workers = SERIAL) -> None:
+        self._decoder, self._emissions, self._workers = decoder, emissions, workers
 
     def decode(
         self, utterances: Sequence[Utterance], weights: Weights, alternatives: int = 0
     ) -> list[Hypothesis]:
-        """See `Recogniser.decode`."""
+        """See `FileDecoder.decode`."""
         items = ((utterance, weights, alternatives) for utterance in utterances)
-        found = self._workers.map(_decode, (self._decoder, self._scorer), items)
+        found = self._workers.map(_decode, (self._decoder, self._emissions), items)
         return list(track(found, "Decoding", len(utterances)))
 
     def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
-        """See `Recogniser.sweep`. Only weights far from all earlier ones cost a search: lattices serve."""
+        """See `FileDecoder.sweep`. Only weights far from all earlier ones cost a search: lattices serve."""
         searched: dict[Weights, list[Lattice | None]] = {}
 
         def decode(weights: Weights) -> list[Hypothesis]:
             if not any(self._are_near(weights, earlier) for earlier in searched):
                 items = ((utterance, weights) for utterance in utterances)
-                searched[weights] = list(self._workers.map(_lattice, (self._decoder, self._scorer), items))
+                searched[weights] = list(self._workers.map(_lattice, (self._decoder, self._emissions), items))
             return [
                 max(
                     (lattice.best(weights) for lattice in lattices if lattice is not None),
@@ -58,11 +58,11 @@ class BuiltinRecogniser:
         return high <= _NEAR * low and abs(a.insertion_penalty - b.insertion_penalty) <= _WORD * high
 
 
-def _decode(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights, int]) -> Hypothesis:
-    (decoder, scorer), (utterance, weights, alternatives) = shared, item
-    return decoder.decode(read_parameters(utterance.features).values, scorer, weights, alternatives)
+def _decode(shared: tuple[Decoder, Emissions], item: tuple[Utterance, Weights, int]) -> Hypothesis:
+    (decoder, emissions), (utterance, weights, alternatives) = shared, item
+    return decoder.decode(read_parameters(utterance.features).values, emissions, weights, alternatives)
 
 
-def _lattice(shared: tuple[Decoder, Scorer], item: tuple[Utterance, Weights]) -> Lattice | None:
-    (decoder, scorer), (utterance, weights) = shared, item
-    return decoder.search(read_parameters(utterance.features).values, scorer, weights, _EFFORT).lattice()
+def _lattice(shared: tuple[Decoder, Emissions], item: tuple[Utterance, Weights]) -> Lattice | None:
+    (decoder, emissions), (utterance, weights) = shared, item
+    return decoder.search(read_parameters(utterance.features).values, emissions, weights, _EFFORT).lattice()
