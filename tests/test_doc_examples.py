@@ -210,7 +210,7 @@ def test_htk(reader, grid, request, with_htk):
 
 def test_neural(reader, monkeypatch):
     monkeypatch.setattr("silentspeech.neural.training._EPOCHS", (1, 1))
-    monkeypatch.setattr("silentspeech.neural.training._STRIP_STEPS", 96)
+    monkeypatch.setattr("silentspeech.neural.training._CHUNK_STEPS", 96)
     synthetic.write_corpus(Path("CORPUS"), splits=(10, 2, 2))
     reader.follow("neural")
     assert Path("OUT/ann/model/network.safetensors").exists()

@@ -1,5 +1,10 @@
 """The network by itself: its inputs, its reach in time, its training and its file."""
 
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -8,9 +13,9 @@ from safetensors import numpy as safetensors
 from silentspeech.errors import InputError
 from silentspeech.neural import network as network_module
 from silentspeech.neural import training
-from silentspeech.neural.blend import Heard, fit_blend
-from silentspeech.neural.examples import Example, draw_strip, save_inputs
-from silentspeech.neural.inputs import PICTURE, RETINA, Inputs, Layout, Look
+from silentspeech.neural.batches import AlignedSentence, draw_chunk, save_inputs
+from silentspeech.neural.blend import ScoredSentence, fit_blend
+from silentspeech.neural.inputs import CROP_SIZE, INPUT_SIZE, Augmentation, InputSpec, NetworkInput
 from silentspeech.neural.layers import Layers
 from silentspeech.neural.network import FILE, Network
 from silentspeech.neural.sequence import StateBigram
@@ -19,58 +24,59 @@ from silentspeech.progress import listening
 
 STATES = 4
 SMALL = NetworkSettings(width=16, epochs=6)
+LONGER = NetworkSettings(width=16, epochs=20)
 
 
-def layout(rate=60.0, streams=0, values=0, look_ahead=0.25):
-    return Layout(rate, streams, np.zeros(values, np.float32), np.ones(values, np.float32), look_ahead)
+def spec(rate=60.0, streams=0, values=0, look_ahead=0.25):
+    return InputSpec(rate, streams, np.zeros(values, np.float32), np.ones(values, np.float32), look_ahead)
 
 
 def noise(frames, seed=0, streams=2, values=3):
     random = np.random.default_rng(seed)
-    pictures = random.integers(256, size=(streams, frames, *PICTURE), dtype=np.uint8)
-    return Inputs(random.normal(size=(frames, values)).astype(np.float32), pictures)
+    crops = random.integers(256, size=(streams, frames, *CROP_SIZE), dtype=np.uint8)
+    return NetworkInput(random.normal(size=(frames, values)).astype(np.float32), crops)
 
 
 def untrained(rate=60.0, look_ahead=0.25):
-    own = layout(rate, 2, 3, look_ahead)
+    own = spec(rate, 2, 3, look_ahead)
     bigram = StateBigram.estimate([np.arange(STATES)], STATES)
-    return Network(own, Layers(own, 16, STATES), np.zeros(STATES, np.float32), bigram)
+    return Network(own, Layers(own, 16, STATES).eval(), np.zeros(STATES, np.float32), bigram)
 
 
 def some_states(random):
     return random.integers(STATES, size=12).repeat(random.integers(6, 12, 12)).astype(np.int32)
 
 
-def examples(folder, count=8, order=(0, 1, 2, 3)):
+def sentences(folder, count=8, order=(0, 1, 2, 3)):
     """Each vector shows its frame's state."""
     random, made = np.random.default_rng(0), []
     for number in range(count):
         states, path = some_states(random), folder / f"{order}-{number}.safetensors"
         vectors = np.eye(STATES, dtype=np.float32)[list(order)][states]
         save_inputs(noise(len(states), streams=0)._replace(vectors=vectors), path)
-        made.append(Example(path, states, (5, len(states) - 5)))
+        made.append(AlignedSentence(path, states, (5, len(states) - 5)))
     return made
 
 
-def test_the_retina_sees_what_opencv_warps():
-    picture = cv2.resize(noise(1).pictures[0, 0, :6, :8], PICTURE[::-1], interpolation=cv2.INTER_CUBIC)
-    inputs = Inputs(np.zeros((1, 0), np.float32), picture[None, None])
-    look = Look(np.array([[1, 0, 0.1], [0, 0.8, 0]]), np.zeros(2))
-    seen = layout(streams=1).steps(inputs, np.zeros(6), (look,)).pictures[0, 0]
+def test_an_augmented_crop_is_what_opencv_warps():
+    picture = cv2.resize(noise(1).crops[0, 0, :6, :8], CROP_SIZE[::-1], interpolation=cv2.INTER_CUBIC)
+    inputs = NetworkInput(np.zeros((1, 0), np.float32), picture[None, None])
+    augmentation = Augmentation(np.array([[1, 0, 0.1], [0, 0.8, 0]]), np.zeros(2))
+    seen = spec(streams=1).steps(inputs, np.zeros(6), (augmentation,)).crops[0, 0]
     matrix = np.array([[1.25, 0, 19.5 - 1.25 * 15.5 + 4], [0, 1, 14.5 - 11.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    theirs = cv2.warpAffine(np.float32(picture), matrix, RETINA[::-1], None, flags, cv2.BORDER_REPLICATE)
+    theirs = cv2.warpAffine(np.float32(picture), matrix, INPUT_SIZE[::-1], None, flags, cv2.BORDER_REPLICATE)
     assert seen[..., 0] == pytest.approx((theirs - theirs.mean()) / (theirs.std() + 1), abs=0.02)
     assert not seen[..., 1:].any()
 
 
-def test_a_strips_labels_stay_with_their_frames_at_any_tempo(tmp_path):
-    made, right = examples(tmp_path), []
+def test_a_chunks_labels_stay_with_their_frames_at_any_tempo(tmp_path):
+    made, right = sentences(tmp_path), []
     for seed in range(10):
-        strip = draw_strip(made, layout(values=STATES), 200, (20, 6), np.random.default_rng(seed))
-        assert strip.inputs.vectors.shape == (226, STATES, 3)
-        shown = strip.inputs.vectors[20 + strip.steps, :, 0]
-        right.extend((shown.argmax(axis=1) == strip.states)[shown.any(axis=1)])
+        chunk = draw_chunk(made, spec(values=STATES), 200, (20, 6), np.random.default_rng(seed))
+        assert chunk.inputs.vectors.shape == (226, STATES, 3)
+        shown = chunk.inputs.vectors[20 + chunk.steps, :, 0]
+        right.extend((shown.argmax(axis=1) == chunk.states)[shown.any(axis=1)])
     assert np.mean(right) > 0.94
 
 
@@ -78,8 +84,8 @@ def test_a_strips_labels_stay_with_their_frames_at_any_tempo(tmp_path):
 @pytest.mark.parametrize("seconds", [0.18, 0.25])
 def test_it_looks_no_further_ahead_than_it_may(rate, seconds):
     network, inputs, other = untrained(rate, seconds), noise(150), noise(150, 1)
-    before, cut = network.scores(inputs), 25 * network.layout.stride - 1
-    inputs.vectors[cut:], inputs.pictures[:, cut:] = other.vectors[cut:], other.pictures[:, cut:]
+    before, cut = network.scores(inputs), 25 * network.spec.stride - 1
+    inputs.vectors[cut:], inputs.crops[:, cut:] = other.vectors[cut:], other.crops[:, cut:]
     first_changed = np.flatnonzero((network.scores(inputs) != before).any(axis=1))[0]
     assert 0 < cut - first_changed == network.context[1] <= seconds * rate
 
@@ -87,18 +93,18 @@ def test_it_looks_no_further_ahead_than_it_may(rate, seconds):
 def test_a_recording_scores_the_same_in_pieces(monkeypatch):
     network, inputs = untrained(), noise(131)
     whole, first = network.scores(inputs), 100 - network.context[0]
-    late = network.scores(Inputs(inputs.vectors[first:], inputs.pictures[:, first:]))
+    late = network.scores(NetworkInput(inputs.vectors[first:], inputs.crops[:, first:]))
     assert late[100 - first :] == pytest.approx(whole[100:], abs=1e-5)
     monkeypatch.setattr(network_module, "_STEPS_AT_ONCE", 20)
     assert network.scores(inputs) == pytest.approx(whole, abs=1e-5)
     assert [network.scores(noise(frames)).shape for frames in (0, 1)] == [(0, STATES), (1, STATES)]
 
 
-def test_the_seed_decides_the_result_whatever_the_jobs_and_stops(tmp_path, monkeypatch):
-    made, checkpoint = examples(tmp_path, 4), tmp_path / "checkpoint"
+def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch):
+    made, checkpoint = sentences(tmp_path, 4), tmp_path / "checkpoint"
 
-    def train(seed=0, jobs=1, checkpoint=None):
-        return training.train_network(made, STATES, 60, 0.25, SMALL, seed, jobs, checkpoint).encode()
+    def train(seed=0, checkpoint=None):
+        return training.train_network(made, made[:1], STATES, 60, 0.25, SMALL, seed, checkpoint).encode()
 
     def stop(task, done, total):
         if done == 3:
@@ -107,7 +113,7 @@ def test_the_seed_decides_the_result_whatever_the_jobs_and_stops(tmp_path, monke
     totals = set()
     with listening(lambda task, done, total: totals.add(total)):
         whole = train()
-        assert whole == train(jobs=3) != train(seed=1)
+        assert whole == train() != train(seed=1)
         monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
         with listening(stop), pytest.raises(KeyboardInterrupt):
             train(checkpoint=checkpoint)
@@ -122,8 +128,8 @@ def test_fine_tuning_follows_a_change_and_leaves_the_original(tmp_path, monkeypa
         scores = [network.scores(training.load_inputs(one.inputs)) for one in made]
         return np.mean(np.concatenate(scores).argmax(axis=1) == np.concatenate([one.states for one in made]))
 
-    old, new = examples(tmp_path), examples(tmp_path, order=(1, 0, 2, 3))
-    network = training.train_network(old, STATES, 60, 0.25, NetworkSettings(width=16, epochs=20), 0)
+    old, new = sentences(tmp_path), sentences(tmp_path, order=(1, 0, 2, 3))
+    network = training.train_network(old, (), STATES, 60, 0.25, LONGER, 0)
     monkeypatch.setattr(training, "_TUNING_RATE", 0.05)
     tuned = training.fine_tune(network, new, 0)
     assert accuracy(tuned, new) > 0.8
@@ -140,7 +146,7 @@ def test_the_blend_leans_on_the_scores_that_tell_more():
     )
     bigram = StateBigram.estimate(paths, STATES)
     one, other = (
-        fit_blend(list(map(Heard, *pair, paths)), bigram, 60) for pair in ((good, bad), (bad, good))
+        fit_blend(list(map(ScoredSentence, *pair, paths)), bigram, 60) for pair in ((good, bad), (bad, good))
     )
     assert one.network > 4 * one.gaussians
     assert other.gaussians > 4 * other.network
@@ -152,11 +158,34 @@ def test_the_file_gives_back_the_same_scores(tmp_path):
     assert np.array_equal(Network.load(tmp_path).scores(noise(9)), network.scores(noise(9)))
 
 
-def test_a_file_of_format_1_looks_a_quarter_of_a_second_ahead(tmp_path):
-    network, facts = untrained(), '{"format": 1, "rate": 60, "streams": 2, "blend": [1, 0]}'
-    (tmp_path / FILE).write_bytes(safetensors.save(safetensors.load(network.encode()), {"network": facts}))
-    assert Network.load(tmp_path).context[1] == 15
-    assert np.array_equal(Network.load(tmp_path).scores(noise(40)), network.scores(noise(40)))
+def test_importing_training_and_scoring_change_no_global_setting(tmp_path):
+    code = f"""
+import pathlib, sys, torch
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+def settings():
+    return torch.get_num_threads(), torch.backends.cudnn.deterministic, torch.get_rng_state().tolist()
+torch.set_num_threads(3)
+before = settings()
+import hashlib, test_network as t
+t.training._CHUNK_STEPS = {training._CHUNK_STEPS}
+made = t.sentences(pathlib.Path({str(tmp_path)!r}))
+network = t.training.train_network(made, made, t.STATES, 60, 0.25, t.SMALL, 0)
+network.scores(t.training.load_inputs(made[0].inputs))
+print(before == settings(), hashlib.sha256(network.encode()).hexdigest())
+"""
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    made = sentences(tmp_path)
+    here = training.train_network(made, made, STATES, 60, 0.25, SMALL, 0).encode()
+    assert printed.split() == ["True", hashlib.sha256(here).hexdigest()]
+
+
+def test_both_losses_fall_and_are_kept(tmp_path):
+    made = sentences(tmp_path)
+    training.train_network(made[:6], made[6:], STATES, 60, 0.25, LONGER, 0).save(tmp_path)
+    first, *_, last = Network.load(tmp_path).losses
+    assert first.updates < last.updates
+    assert last.training < first.training - 0.1
+    assert last.validation < first.validation - 0.1
 
 
 @pytest.mark.parametrize(
@@ -174,7 +203,7 @@ def test_a_damaged_file_is_named(tmp_path, change):
     if change:
         arrays = safetensors.load(content)
         change(arrays)
-        facts = '{"format": 1, "rate": 60, "streams": 2, "blend": [1, 0]}'
+        facts = '{"format": 2, "rate": 60, "streams": 2, "look_ahead": 0.25, "blend": [1, 0]}'
         (tmp_path / FILE).write_bytes(safetensors.save(arrays, {"network": facts}))
     else:
         (tmp_path / FILE).write_bytes(content[:-100])

@@ -1,6 +1,7 @@
 """The recipe from a table to words, on a tiny corpus of lip images and tongue points."""
 
 import heapq
+import json
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from silentspeech.live.recogniser import LiveRecogniser
 from silentspeech.model.model import Model
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.neural.blend import Blend
-from silentspeech.neural.inputs import PICTURE
+from silentspeech.neural.inputs import CROP_SIZE
 from silentspeech.neural.network import FILE
 from silentspeech.training.adaptation import _following_rate
 
@@ -65,12 +66,19 @@ def test_a_run_and_a_later_decode_find_the_same_right_words(done):
     ]
 
 
+def test_the_results_and_the_report_show_both_losses(done):
+    stored = json.loads((done[1] / "results.json").read_text())["speakers"]["default"]["training"]
+    first, *_, last = stored["network_losses"]
+    assert last["training"] < first["training"] and last["validation"] < first["validation"]
+    assert "Loss a frame" in "".join(path.read_text() for path in done[1].rglob("training-1.svg"))
+
+
 def test_the_network_alone_reads_the_pictures(done):
     model = Model.load(done[1])
     model = replace(model, network=replace(model.network, blend=Blend(0.5, 0)))
     recogniser, rows = Recogniser(model), read_corpus(done[0])[-4:]
     wanted = {model.language_model("bigram"): 0}
-    found = [recogniser.recognise(model.frontend.read(row, {}, PICTURE), wanted)[0] for row in rows]
+    found = [recogniser.recognise(model.frontend.read(row, {}, CROP_SIZE), wanted)[0] for row in rows]
     assert sum(" ".join(one.words) == row.text for one, row in zip(found, rows, strict=True)) >= 3
 
 
@@ -107,14 +115,14 @@ def test_it_aligns_and_adapts(done, tmp_path):
 
 def test_live_rows_and_words_are_those_of_the_file(done):
     model, row = Model.load(done[1]), read_corpus(done[0])[-1]
-    live, frames = model.frontend.live(crop_size=PICTURE), streamed(row)
+    live, frames = model.frontend.live(crop_size=CROP_SIZE), streamed(row)
     rows = Features.join([*(live.feed(stream, time, image) for time, stream, image in frames), live.drain()])
-    whole = model.frontend.read(row, {}, PICTURE)
+    whole = model.frontend.read(row, {}, CROP_SIZE)
     assert np.allclose(rows.times, whole.times) and np.allclose(
         rows.coefficients, whole.coefficients, atol=0.01
     )
     assert np.allclose(rows.crops["lips"].astype(int), whole.crops["lips"], atol=1)
-    assert np.array_equal(rows.crops["lips"][0], model.frontend.crops(row, {}, PICTURE)["lips"][1][0])
+    assert np.array_equal(rows.crops["lips"][0], model.frontend.crops(row, {}, CROP_SIZE)["lips"][1][0])
 
     recogniser = LiveRecogniser(model, lm="bigram", end_at_rest=False)
     partial = [one.words for time, stream, image in frames for one in recogniser.push(stream, time, image)]

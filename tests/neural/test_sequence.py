@@ -4,8 +4,10 @@ from itertools import groupby, product
 
 import numpy as np
 import pytest
+import torch
 
-from silentspeech.neural.sequence import _LEAK, StateBigram, sequence_loss
+from silentspeech.neural.loss import SequenceLoss
+from silentspeech.neural.sequence import _LEAK, StateBigram, mmi
 
 STATES = 3
 
@@ -27,14 +29,16 @@ def by_brute_force(likelihoods, steps, states, bigram, tolerance):
     moves[np.repeat(range(STATES), np.diff(bigram.offsets)), bigram.targets] += bigram.probabilities
     paths = np.array(list(product(range(STATES), repeat=len(states))))
     scores = likelihoods[steps, paths].prod(axis=1)
-    rivals = scores * moves[paths[:, :-1], paths[:, 1:]].prod(axis=1) * (1 + _LEAK) / STATES
+    denominator = scores * moves[paths[:, :-1], paths[:, 1:]].prod(axis=1) * (1 + _LEAK) / STATES
     sequence, ends = runs(states)
-    own = scores * [
-        said == sequence and np.abs(at - ends).max() <= tolerance for said, at in map(runs, paths)
+    numerator = scores * [
+        visited == sequence and np.abs(at - ends).max() <= tolerance for visited, at in map(runs, paths)
     ]
     gradient = np.zeros(likelihoods.shape)
-    np.add.at(gradient, (steps, paths), (rivals / rivals.sum() - own / own.sum())[:, None])
-    return np.log(rivals.sum() / own.sum()), gradient
+    np.add.at(
+        gradient, (steps, paths), (denominator / denominator.sum() - numerator / numerator.sum())[:, None]
+    )
+    return np.log(denominator.sum() / numerator.sum()), gradient
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -43,7 +47,23 @@ def test_the_loss_and_its_gradient_are_those_of_all_paths(seed):
     states = random.integers(STATES, size=4).repeat([2, 1, 3, 1]).astype(np.int32)
     steps = np.array([0, 0, 1, 2, 2, 2, 3], np.int32)
     likelihoods = np.exp(random.normal(size=(4, STATES))).astype(np.float32)
-    arguments = likelihoods, steps, states, StateBigram.estimate([states], STATES), seed % 3
-    (loss, gradient), expected = sequence_loss(*arguments), by_brute_force(*arguments)
+    supervision = steps, states, StateBigram.estimate([states], STATES), seed % 3
+    (loss, gradient), expected = (
+        mmi(np.log(likelihoods), *supervision),
+        by_brute_force(likelihoods, *supervision),
+    )
     assert loss == pytest.approx(expected[0], abs=1e-4)
     assert gradient == pytest.approx(expected[1], abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_autograd_agrees_with_finite_differences(seed):
+    random = np.random.default_rng(seed)
+    states = random.integers(STATES, size=6).repeat(random.integers(1, 5, 6)).astype(np.int32)
+    steps = np.arange(len(states), dtype=np.int32) // 2
+    scores = torch.tensor(random.normal(size=(steps[-1] + 1, STATES)), requires_grad=True)
+    supervision = steps, states, StateBigram.estimate([states], STATES), seed
+    # The kernels work in float32, which sets the step and the tolerance.
+    assert torch.autograd.gradcheck(
+        lambda x: 3 * SequenceLoss.apply(x, *supervision), scores, eps=0.01, atol=2e-3
+    )

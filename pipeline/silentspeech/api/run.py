@@ -99,7 +99,7 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
         from silentspeech.report.run_plots import training_and_tuning  # matplotlib is slow to import
 
         model.save(folder / "model")
-        return training_and_tuning(record.passes, record.tuning[BIGRAM])
+        return training_and_tuning(record.passes, record.tuning[BIGRAM], record.network_losses)
 
     result, curves = side_by_side(
         lambda: evaluate(job, recogniser, record, tests), save_and_plot, job.workers.jobs

@@ -142,8 +142,8 @@ def _stored_network(model: Model, folder: Path) -> "Network":
     from silentspeech.neural.network import FILE, Network
 
     network, frontend = Network.load(folder), model.frontend
-    layout, values = network.layout, vector_columns(frontend).sum()
-    found = layout.streams, layout.centre.shape, len(network.log_priors)
+    spec, values = network.spec, vector_columns(frontend).sum()
+    found = spec.streams, spec.centre.shape, len(network.log_priors)
     if found != (len(frontend.views), (values,), model.acoustic.mixtures.states):
         raise InputError(f"{folder / FILE} belongs to another model. Copy the whole model folder again.")
     return network

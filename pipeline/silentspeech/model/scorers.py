@@ -12,7 +12,7 @@ from silentspeech.features.sources import Size
 from silentspeech.features.streams import Features
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.scoring import Emissions, GaussianEmissions, GivenEmissions
-from silentspeech.neural.inputs import PICTURE, Inputs
+from silentspeech.neural.inputs import CROP_SIZE, NetworkInput
 
 if TYPE_CHECKING:
     from silentspeech.neural.blend import Blend
@@ -64,7 +64,7 @@ class NetworkScorer:
 
     frontend: Frontend
     network: "Network"
-    crop_size = PICTURE
+    crop_size = CROP_SIZE
     emissions = GivenEmissions()
 
     def observe(self, features: Features, mean: Floats | None = None) -> Floats:
@@ -75,7 +75,7 @@ class NetworkScorer:
         """See `Scorer.context`. The first row starts one of the network's steps."""
         behind, ahead = self.network.context
         first = max(0, row - max(behind, self.frontend.reach))
-        return first - first % self.network.layout.stride, max(ahead, self.frontend.reach)
+        return first - first % self.network.spec.stride, max(ahead, self.frontend.reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class BlendScorer:
     network: NetworkScorer
     gaussians: GaussianScorer
     blend: "Blend"
-    crop_size = PICTURE
+    crop_size = CROP_SIZE
     emissions = GivenEmissions()
 
     def observe(self, features: Features, mean: Floats | None = None) -> Floats:
@@ -105,11 +105,11 @@ def vector_columns(frontend: Frontend) -> NDArray[np.bool_]:
     return is_vector
 
 
-def network_inputs(frontend: Frontend, features: Features, mean: Floats | None = None) -> Inputs:
+def network_inputs(frontend: Frontend, features: Features, mean: Floats | None = None) -> NetworkInput:
     """The crops, and the tracked points or ready-made features, which get CMN as for the Gaussians."""
     is_vector = vector_columns(frontend)
     vectors = features.coefficients[:, is_vector]
     if frontend.settings.normalise and len(features):
         vectors = vectors - (vectors.mean(axis=0) if mean is None else mean[is_vector])
     crops = np.array([features.crops[name] for name in frontend.views], np.uint8)
-    return Inputs(vectors, crops.reshape(len(frontend.views), len(features), *PICTURE))
+    return NetworkInput(vectors, crops.reshape(len(frontend.views), len(features), *CROP_SIZE))

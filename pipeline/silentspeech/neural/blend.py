@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints
-from silentspeech.neural.sequence import TOLERANCE, StateBigram, sequence_loss
+from silentspeech.neural.sequence import TOLERANCE, StateBigram, mmi
 
 _SCALE = 16.0
-"""Of the sum, so that the language model's factor is about what it is with Gaussians alone."""
+"""The factor of the blended scores, so that the language model's factor is about as with Gaussians alone."""
 _FLOOR = -200.0
-"""Under a frame's best Gaussian score. Their tails are too thin: an odd frame must not outvote the rest."""
+"""The lowest Gaussian score, from a frame's best. The tails are too thin: one frame must not outvote all."""
 _BOUNDS = (0.01, 1.0)
 
 
@@ -31,7 +31,7 @@ class Blend(NamedTuple):
 UNTUNED = Blend(0.3, 0.015)
 
 
-class Heard(NamedTuple):
+class ScoredSentence(NamedTuple):
     """A sentence that neither was trained on: both (frames, states) scores, and its aligned states."""
 
     network: Floats
@@ -39,8 +39,8 @@ class Heard(NamedTuple):
     states: Ints
 
 
-def fit_blend(sentences: Sequence[Heard], bigram: StateBigram, rate: float) -> Blend:
-    """The factors under which the sentences are most probable against their rivals.
+def fit_blend(sentences: Sequence[ScoredSentence], bigram: StateBigram, rate: float) -> Blend:
+    """The factors under which the sentences are most probable against their competitors.
 
     Every frame counts towards that, where the word errors of twenty sentences could not rank two blends.
     """
@@ -54,9 +54,8 @@ def fit_blend(sentences: Sequence[Heard], bigram: StateBigram, rate: float) -> B
         total, slopes = 0.0, np.zeros(2)
         for network, gaussians, states in sentences:
             scores = Blend(*(ratios * start))(network, gaussians) / np.float32(_SCALE)
-            likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
             steps = np.arange(len(states), dtype=np.int32)
-            loss, gradient = sequence_loss(likelihoods, steps, states, bigram, round(TOLERANCE * rate))
+            loss, gradient = mmi(scores, steps, states, bigram, round(TOLERANCE * rate))
             total += loss
             slopes += [np.vdot(gradient, network), np.vdot(gradient, _relative(gaussians))]
         return total / frames, slopes * start / frames

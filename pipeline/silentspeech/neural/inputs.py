@@ -1,7 +1,7 @@
 """What the network sees of a recording.
 
 It takes a step about 30 times a second, each the mean of a few frames, with the changes from the step
-before and to the step after. Every picture is standardised by itself, so nothing waits for the end.
+before and to the step after. Every crop is standardised by itself, so nothing waits for the end.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ import numpy as np
 from silentspeech.arrays import Doubles, Floats, Ints, Pixels
 from silentspeech.kernels import kernel
 
-PICTURE = (30, 40)
-"""(height, width) of a region as it is handed over: finer than `RETINA`, so that it can be moved."""
-RETINA = (24, 32)
-"""(height, width) of what the convolutions see."""
+CROP_SIZE = (30, 40)
+"""(height, width) of an ROI as it is handed over: finer than `INPUT_SIZE`, so that it can be moved."""
+INPUT_SIZE = (24, 32)
+"""(height, width) of an encoder's input."""
 CHANNELS = 3
 
 _STEPS_A_SECOND = 30
@@ -23,13 +23,13 @@ _CHANGE_GAIN = 3.0
 """Brings the changes near the size of the values."""
 
 
-class Inputs(NamedTuple):
+class NetworkInput(NamedTuple):
     """A recording at the front end's rate."""
 
     vectors: Floats
     """(frames, values) tracked points or ready-made features; there may be no values."""
-    pictures: Pixels
-    """(streams, frames, *PICTURE); there may be no streams."""
+    crops: Pixels
+    """(streams, frames, *CROP_SIZE); there may be no streams."""
 
 
 class Steps(NamedTuple):
@@ -37,24 +37,24 @@ class Steps(NamedTuple):
 
     vectors: Floats
     """(steps, values, CHANNELS)"""
-    pictures: Floats
-    """(steps, streams, *RETINA, CHANNELS)"""
+    crops: Floats
+    """(steps, streams, *INPUT_SIZE, CHANNELS)"""
 
 
-class Look(NamedTuple):
-    """How a picture falls on the retina."""
+class Augmentation(NamedTuple):
+    """How a crop is warped and shaded on its way to the encoder."""
 
     matrix: Doubles
-    """(2, 3): from (x, y, 1) on the retina to the picture, both measured from their centres in widths."""
+    """(2, 3): from (x, y, 1) in the input to the crop, both measured from their centres in widths."""
     shading: Doubles
     """(2,): the change in gain over a width, to the right and down."""
 
 
-STRAIGHT = Look(np.eye(2, 3), np.zeros(2))
+UNAUGMENTED = Augmentation(np.eye(2, 3), np.zeros(2))
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class InputSpec:
     """The inputs that a network takes."""
 
     rate: float
@@ -72,7 +72,9 @@ class Layout:
         """Frames in a step."""
         return max(1, round(self.rate / _STEPS_A_SECOND))
 
-    def steps(self, inputs: Inputs, positions: Doubles, looks: tuple[Look, ...] = ()) -> Steps:
+    def steps(
+        self, inputs: NetworkInput, positions: Doubles, augmentations: tuple[Augmentation, ...] = ()
+    ) -> Steps:
         """The steps whose frames lie at `positions`, but the first and last, which only give changes.
 
         `positions` are in frames, `stride` for each step. Beyond the ends, the end frames repeat.
@@ -82,40 +84,40 @@ class Layout:
         frames = np.hstack([before, np.minimum(before + 1, len(inputs.vectors) - 1)])
         shares = (np.hstack([1 - positions + before, positions - before]) / self.stride).astype(np.float32)
         vectors = (np.einsum("sf,sfv->sv", shares, inputs.vectors[frames]) - self.centre) / self.spread
-        pictures = np.empty((len(frames), self.streams, RETINA[0] * RETINA[1]), np.float32)
-        for stream, look in enumerate(looks or (STRAIGHT,) * self.streams):
-            flat = inputs.pictures[stream].reshape(len(inputs.vectors), -1)
-            _see(flat, frames, shares, *_taps(look), pictures, stream)
-        seen = _with_changes(pictures.reshape(len(frames), -1))
-        return Steps(_with_changes(vectors), seen.reshape(len(seen), self.streams, *RETINA, CHANNELS))
+        crops = np.empty((len(frames), self.streams, INPUT_SIZE[0] * INPUT_SIZE[1]), np.float32)
+        for stream, augmentation in enumerate(augmentations or (UNAUGMENTED,) * self.streams):
+            flat = inputs.crops[stream].reshape(len(inputs.vectors), -1)
+            _sample_crops(flat, frames, shares, *_taps(augmentation), crops, stream)
+        seen = _with_changes(crops.reshape(len(frames), -1))
+        return Steps(_with_changes(vectors), seen.reshape(len(seen), self.streams, *INPUT_SIZE, CHANNELS))
 
 
-def _taps(look: Look) -> tuple[Ints, Floats]:
-    """For each point of the retina, the four pixels around it and their weights."""
-    height, width = PICTURE
-    y, x = (np.indices(RETINA).reshape(2, -1) - (np.array(RETINA)[:, None] - 1) / 2) / RETINA[1]
+def _taps(augmentation: Augmentation) -> tuple[Ints, Floats]:
+    """For each pixel of the input, the four pixels around it and their weights."""
+    height, width = CROP_SIZE
+    y, x = (np.indices(INPUT_SIZE).reshape(2, -1) - (np.array(INPUT_SIZE)[:, None] - 1) / 2) / INPUT_SIZE[1]
     size = np.array([[width], [height]])
-    at = (width * look.matrix @ [x, y, np.ones_like(x)] + (size - 1) / 2).clip(0, size - 1)
+    at = (width * augmentation.matrix @ [x, y, np.ones_like(x)] + (size - 1) / 2).clip(0, size - 1)
     left, top = corner = np.minimum(at.astype(np.int32), size - 2)
     right, down = at - corner
     weights = np.array([(1 - right) * (1 - down), right * (1 - down), (1 - right) * down, right * down])
     pixels = (top * width + left)[:, None] + [0, 1, width, width + 1]
     return pixels.astype(np.int32), np.ascontiguousarray(
-        (weights * (1 + look.shading @ [x, y])).T, np.float32
+        (weights * (1 + augmentation.shading @ [x, y])).T, np.float32
     )
 
 
 @kernel(fastmath=True)
-def _see(
-    pictures: Pixels, frames: Ints, shares: Floats, pixels: Ints, weights: Floats, out: Floats, stream: int
+def _sample_crops(
+    crops: Pixels, frames: Ints, shares: Floats, pixels: Ints, weights: Floats, out: Floats, stream: int
 ) -> None:
-    mixed = np.empty(pictures.shape[1], np.float32)
+    mixed = np.empty(crops.shape[1], np.float32)
     for step in range(len(frames)):
         mixed[:] = 0
         for place in range(frames.shape[1]):
-            picture, share = pictures[frames[step, place]], shares[step, place]
+            crop, share = crops[frames[step, place]], shares[step, place]
             for pixel in range(len(mixed)):
-                mixed[pixel] += share * np.float32(picture[pixel])
+                mixed[pixel] += share * np.float32(crop[pixel])
         seen = out[step, stream]
         for point in range(len(seen)):
             level = np.float32(0)

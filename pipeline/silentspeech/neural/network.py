@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,60 +14,69 @@ from safetensors import numpy as safetensors
 from silentspeech.arrays import Floats
 from silentspeech.errors import InputError
 from silentspeech.neural.blend import UNTUNED, Blend
-from silentspeech.neural.inputs import Inputs, Layout
-from silentspeech.neural.layers import Layers
+from silentspeech.neural.inputs import InputSpec, NetworkInput
+from silentspeech.neural.layers import Layers, one_thread
 from silentspeech.neural.sequence import StateBigram
 
 FILE = "network.safetensors"
 FORMAT = 2
-_FIRST_LOOK_AHEAD = 0.25
-"""Of every network in format 1, which does not store it."""
 
 _STEPS_AT_ONCE = 1024
+
+
+class Losses(NamedTuple):
+    """A point of the learning curve: the mean loss of a frame, after so many updates."""
+
+    updates: int
+    training: float
+    validation: float | None
+    """On the development sentences, if there are any."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
     """Scores the tied states of one acoustic model. Threads can share it."""
 
-    layout: Layout
+    spec: InputSpec
     layers: Layers
     log_priors: Floats
     """(states,)"""
     bigram: StateBigram
-    """Of the training alignments; fine-tuning needs it again."""
+    """The denominator's, from the training alignments; fine-tuning needs it again."""
     blend: Blend = UNTUNED
+    losses: tuple[Losses, ...] = ()
 
     @property
     def context(self) -> tuple[int, int]:
         """The frames before and after a frame on which its scores depend. The first is whole steps."""
-        stride = self.layout.stride
+        stride = self.spec.stride
         return (self.layers.behind + 2) * stride, (self.layers.ahead + 2) * stride - 1
 
-    def scores(self, inputs: Inputs) -> Floats:
+    def scores(self, inputs: NetworkInput) -> Floats:
         """(frames, states): log posterior less log prior."""
-        frames, stride = len(inputs.vectors), self.layout.stride
+        frames, stride = len(inputs.vectors), self.spec.stride
         steps, parts = -(-frames // stride), [np.empty((0, len(self.log_priors)), np.float32)]
         for first in range(0, steps, _STEPS_AT_ONCE):
             start, end = (
                 first - self.layers.behind - 1,
                 min(first + _STEPS_AT_ONCE, steps) + self.layers.ahead + 1,
             )
-            seen = self.layout.steps(inputs, np.arange(start * stride, end * stride, dtype=float))
-            with torch.inference_mode():
-                parts.append(self.layers(seen).log_softmax(1).numpy() - self.log_priors)
+            seen = self.spec.steps(inputs, np.arange(start * stride, end * stride, dtype=float))
+            with torch.inference_mode(), one_thread():
+                parts.append(self.layers([seen])[0].log_softmax(1).numpy() - self.log_priors)
         return np.concatenate(parts).repeat(stride, axis=0)[:frames]
 
     def encode(self) -> bytes:
         """The content of `FILE`."""
         arrays = {name: values.numpy() for name, values in self.layers.state_dict().items()}
-        arrays |= {"centre": self.layout.centre, "spread": self.layout.spread, "log_priors": self.log_priors}
+        arrays |= {"centre": self.spec.centre, "spread": self.spec.spread, "log_priors": self.log_priors}
         facts = {
             "format": FORMAT,
-            "rate": self.layout.rate,
-            "streams": self.layout.streams,
-            "look_ahead": self.layout.look_ahead,
+            "rate": self.spec.rate,
+            "streams": self.spec.streams,
+            "look_ahead": self.spec.look_ahead,
             "blend": self.blend,
+            "losses": self.losses,
         }
         return safetensors.save(arrays | self.bigram._asdict(), {"network": json.dumps(facts)})
 
@@ -84,16 +93,13 @@ class Network:
                 facts = json.loads(file.metadata()["network"])
             if facts["format"] > FORMAT:
                 raise InputError(f"{path} was written by a later release. Upgrade.")
-            ahead = _FIRST_LOOK_AHEAD if facts["format"] == 1 else facts["look_ahead"]
-            arrays = safetensors.load_file(path)
-            return cls._assemble(arrays, facts["rate"], facts["streams"], ahead, facts["blend"])
+            return cls._assemble(safetensors.load_file(path), facts)
         except (SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             raise InputError(f"{path} is damaged ({error}). Copy or train the model again.") from error
 
     @classmethod
-    def _assemble(
-        cls, arrays: dict[str, NDArray[Any]], rate: float, streams: int, look_ahead: float, blend: list[float]
-    ) -> "Network":
+    def _assemble(cls, arrays: dict[str, NDArray[Any]], facts: dict[str, Any]) -> "Network":
+        rate, streams, look_ahead = facts["rate"], facts["streams"], facts["look_ahead"]
         if not all(np.isfinite(values).all() for values in arrays.values()):
             raise ValueError("it holds NaN or infinity")
         states, width = arrays["output.weight"].shape
@@ -106,9 +112,12 @@ class Network:
             or arrays["centre"].shape != arrays["spread"].shape
         ):
             raise ValueError("its inputs are impossible")
-        layout = Layout(rate, streams, arrays.pop("centre"), arrays.pop("spread"), look_ahead)
+        spec = InputSpec(rate, streams, arrays.pop("centre"), arrays.pop("spread"), look_ahead)
         log_priors = arrays.pop("log_priors").reshape(states)
         with torch.device("meta"):  # nothing is allocated before the shapes are known to agree
-            layers = Layers(layout, width, states)
-        layers.load_state_dict({name: torch.tensor(v).float() for name, v in arrays.items()}, assign=True)
-        return cls(layout, layers, log_priors, bigram, Blend(*map(float, blend)))
+            layers = Layers(spec, width, states)
+        # Format 2 files may call the encoders by an earlier name.
+        weights = {name.replace("eyes.", "encoders."): torch.tensor(v).float() for name, v in arrays.items()}
+        layers.load_state_dict(weights, assign=True)
+        losses = tuple(Losses(*point) for point in facts.get("losses", ()))
+        return cls(spec, layers.eval(), log_priors, bigram, Blend(*map(float, facts["blend"])), losses)

@@ -18,6 +18,8 @@ TOLERANCE = 0.07
 
 _LEAK = 1e-4
 """The weight of a jump to any state, so that no sequence is impossible."""
+_LOWEST = -40.0
+"""The floor of a score, from its frame's best, so that no likelihood is zero."""
 _NEGLIGIBLE = 1e-6
 """A state with a smaller share of a frame can only stay or jump."""
 
@@ -55,28 +57,29 @@ class StateBigram(NamedTuple):
             raise ValueError("its bigram does not fit its states")
 
 
-def sequence_loss(
-    likelihoods: Floats, steps: Ints, states: Ints, bigram: StateBigram, tolerance: int
+def mmi(
+    scores: Floats, steps: Ints, states: Ints, bigram: StateBigram, tolerance: int
 ) -> tuple[float, Floats]:
-    """Minus the log posterior of the aligned sequence, up to a constant, and its gradient by log likelihood.
+    """Minus the log posterior of the aligned sequence, up to a constant, and its gradient by `scores`.
 
     Args:
-        likelihoods: (steps, states), all positive.
-        steps: (frames,) the row of `likelihoods` that scores each frame.
+        scores: (steps, states) log-likelihoods.
+        steps: (frames,) the row of `scores` that scores each frame.
         states: (frames,) the alignment.
         tolerance: Frames by which its boundaries may move.
     """
+    likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _LOWEST), dtype=np.float32)
     gradient = np.zeros_like(likelihoods)
     changes = np.append(True, states[1:] != states[:-1])
     runs, frames = np.cumsum(changes, dtype=np.int32) - 1, np.arange(len(states))
     first, last = (runs.take(frames + shift, mode="clip") for shift in (-tolerance, tolerance))
     last[0], first[-1] = 0, runs[-1]
-    rivals = _all_sequences(likelihoods, steps, bigram, gradient)
-    return rivals - _own_sequence(likelihoods, steps, states[changes], first, last, gradient), gradient
+    denominator = _denominator(likelihoods, steps, bigram, gradient)
+    return denominator - _numerator(likelihoods, steps, states[changes], first, last, gradient), gradient
 
 
 @kernel(fastmath=True)
-def _all_sequences(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient: Floats) -> float:
+def _denominator(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient: Floats) -> float:
     """The log of the sum over all paths. Adds each state's posterior to `gradient`."""
     offsets, targets, probabilities = bigram
     count = likelihoods.shape[1]
@@ -119,10 +122,13 @@ def _all_sequences(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradie
 
 
 @kernel()
-def _own_sequence(
+def _numerator(
     likelihoods: Floats, steps: Ints, sequence: Ints, first: Ints, last: Ints, gradient: Floats
 ) -> float:
-    """The same over the paths that are at `sequence[first[t]:last[t] + 1]` at frame t. Subtracts."""
+    """The log of the sum over the paths at `sequence[first[t]:last[t] + 1]` at frame t.
+
+    Subtracts each state's posterior from `gradient`.
+    """
     forward, scales = np.zeros((len(steps), len(sequence))), np.empty(len(steps))
     for frame in range(len(steps)):
         now, before = forward[frame], forward[frame - 1]

@@ -3,158 +3,164 @@
 import copy
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import numpy as safetensors
-from torch import Tensor
+from safetensors import SafetensorError
+from safetensors import torch as safetensors
+from torch.optim import AdamW, Muon, Optimizer
 
-from silentspeech.arrays import Floats
 from silentspeech.files import write_bytes
-from silentspeech.neural.examples import Example, Strip, draw_strip, is_whole, load_inputs, state_counts
-from silentspeech.neural.inputs import Layout
-from silentspeech.neural.layers import Layers
-from silentspeech.neural.network import Network
-from silentspeech.neural.optimiser import Optimiser
-from silentspeech.neural.sequence import TOLERANCE, StateBigram, sequence_loss
+from silentspeech.neural.batches import AlignedSentence, Chunk, draw_chunk, load_inputs, state_counts
+from silentspeech.neural.inputs import InputSpec
+from silentspeech.neural.layers import Layers, one_thread
+from silentspeech.neural.loss import SMOOTHING, batch_loss
+from silentspeech.neural.network import Losses, Network
+from silentspeech.neural.sequence import StateBigram
 from silentspeech.neural.settings import NetworkSettings
 from silentspeech.progress import track
 
 CHECKPOINT_SECONDS = 20.0
-SHARPNESS = 0.5
-"""The factor of the scores in the sequence criterion: neighbouring frames tell much the same."""
 
-_STRIPS, _STRIP_STEPS = 2, 512
-"""An update sums the gradients of so many strips, each worked out on one thread."""
+_CHUNKS, _CHUNK_STEPS = 2, 512
 _UPDATES, _EPOCHS = 2700, (4, 60)
 """Unless it is set, the number of epochs gives this many updates, within these bounds."""
-_RATE, _WARM_UP = 4e-3, 0.03
+_RATE, _WARM_UP, _DECAY = 4e-3, 0.03, 0.1
 _TUNING_UPDATES, _TUNING_EPOCHS, _TUNING_RATE = 300, (2, 30), 1e-3
-_SMOOTHING = 0.1
-_FRAME_WEIGHT = 0.25
-"""Of the cross-entropy, against the sequence criterion."""
-_LAYOUT_SAMPLE = 200
+_CURVE_POINTS, _VALIDATION_BATCHES = 12, 3
+_SPEC_SAMPLE = 200
+
+Sentences = Sequence[AlignedSentence]
 
 
 def train_network(
-    examples: Sequence[Example],
+    training: Sentences,
+    validation: Sentences,
     states: int,
     rate: float,
     look_ahead: float,
     settings: NetworkSettings,
     seed: int,
-    jobs: int = 1,
     checkpoint: Path | None = None,
 ) -> Network:
-    """A network for `states` tied states, from examples of `rate` frames a second.
+    """A network for `states` tied states, from sentences of `rate` frames a second.
 
     With the same arguments and `checkpoint` file, a stopped training goes on to the same result.
     """
-    layout = _layout(examples, rate, look_ahead)
-    layers = Layers(layout, settings.width, states)
-    layers.initialise(np.random.default_rng(seed))
-    counts = state_counts(examples, states, rate)
-    priors = (1 - _SMOOTHING) * counts / counts.sum() + _SMOOTHING / states
-    log_priors = np.log(priors).astype(np.float32)
+    spec, counts = _input_spec(training, rate, look_ahead), state_counts(training, states, rate)
+    log_priors = np.log((1 - SMOOTHING) * counts / counts.sum() + SMOOTHING / states).astype(np.float32)
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        layers = Layers(spec, settings.width, states)
+        layers.initialise()
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
-    network = Network(
-        layout, layers, log_priors, StateBigram.estimate((one.states for one in examples), states)
-    )
-    updates = _updates(network, examples, _UPDATES, (settings.epochs,) * 2 if settings.epochs else _EPOCHS)
-    _fit(network, examples, updates, _RATE, seed, jobs, checkpoint)
-    return network
+    network = Network(spec, layers, log_priors, StateBigram.estimate((s.states for s in training), states))
+    updates = _updates(network, training, _UPDATES, (settings.epochs,) * 2 if settings.epochs else _EPOCHS)
+    return _fit(network, training, validation, updates, _RATE, seed, checkpoint)
 
 
-def fine_tune(
-    network: Network, examples: Sequence[Example], seed: int, jobs: int = 1, checkpoint: Path | None = None
-) -> Network:
-    """A copy of `network`, trained gently on a few examples of another session, mode or speaker.
+def fine_tune(network: Network, sentences: Sentences, seed: int, checkpoint: Path | None = None) -> Network:
+    """A copy of `network`, trained gently on a few sentences of another session, mode or speaker.
 
-    Only the layers that read the input learn. Later ones would forget the sounds that the examples lack.
+    Only the layers that read the input learn. Later ones would forget the sounds that the sentences lack.
     """
     tuned = replace(network, layers=copy.deepcopy(network.layers).requires_grad_(False))
-    tuned.layers.eyes.requires_grad_(True)
+    tuned.layers.encoders.requires_grad_(True)
     tuned.layers.merge.requires_grad_(True)
-    updates = _updates(network, examples, _TUNING_UPDATES, _TUNING_EPOCHS)
-    _fit(tuned, examples, updates, _TUNING_RATE, seed, jobs, checkpoint)
-    return tuned
+    updates = _updates(network, sentences, _TUNING_UPDATES, _TUNING_EPOCHS)
+    return _fit(tuned, sentences, (), updates, _TUNING_RATE, seed, checkpoint)
 
 
-def _layout(examples: Sequence[Example], rate: float, look_ahead: float) -> Layout:
-    sample = examples[:: -(-len(examples) // _LAYOUT_SAMPLE)]
+def _input_spec(sentences: Sentences, rate: float, look_ahead: float) -> InputSpec:
+    sample = sentences[:: -(-len(sentences) // _SPEC_SAMPLE)]
     vectors = np.concatenate([load_inputs(one.inputs).vectors for one in sample], dtype=np.float64)
-    spread = np.where(np.ptp(vectors, axis=0) > 0, vectors.std(axis=0), 1)
-    streams = len(load_inputs(examples[0].inputs).pictures)
-    return Layout(
-        rate, streams, vectors.mean(axis=0).astype(np.float32), spread.astype(np.float32), look_ahead
-    )
+    spread = np.where(np.ptp(vectors, axis=0) > 0, vectors.std(axis=0), 1).astype(np.float32)
+    streams = len(load_inputs(sentences[0].inputs).crops)
+    return InputSpec(rate, streams, vectors.mean(axis=0).astype(np.float32), spread, look_ahead)
 
 
-def _updates(network: Network, examples: Sequence[Example], wanted: int, epochs: tuple[float, ...]) -> int:
-    frames = state_counts(examples, len(network.log_priors), network.layout.rate).sum()
-    an_epoch = frames / (network.layout.stride * _STRIPS * _STRIP_STEPS)
+def _updates(network: Network, sentences: Sentences, wanted: int, epochs: tuple[float, ...]) -> int:
+    frames = state_counts(sentences, len(network.log_priors), network.spec.rate).sum()
+    an_epoch = frames / (network.spec.stride * _CHUNKS * _CHUNK_STEPS)
     return int(np.ceil(np.clip(wanted, epochs[0] * an_epoch, epochs[1] * an_epoch)))
+
+
+def _batch(network: Network, sentences: Sentences, *seed: int) -> list[Chunk]:
+    random, lost = np.random.default_rng(seed), (network.layers.behind, network.layers.ahead)
+    return [draw_chunk(sentences, network.spec, _CHUNK_STEPS, lost, random) for _ in range(_CHUNKS)]
 
 
 def _fit(
     network: Network,
-    examples: Sequence[Example],
+    training: Sentences,
+    validation: Sentences,
     updates: int,
     peak: float,
     seed: int,
-    jobs: int,
     checkpoint: Path | None,
-) -> None:
-    """The rate of learning rises to `peak`, then falls in a straight line to nothing."""
-    torch.backends.cudnn.deterministic = True
-    parameters = network.layers.to("cuda" if torch.cuda.is_available() else "cpu").learning()
-    optimiser = Optimiser(parameters)
-    start, saved = _resume(optimiser, checkpoint) if checkpoint else 0, time.monotonic()
-    with ThreadPoolExecutor(jobs) as pool:
+) -> Network:
+    """Train the network's layers in place. The rate of learning rises to `peak`, then falls to nothing."""
+    layers = network.layers.to("cuda" if torch.cuda.is_available() else "cpu")
+    optimisers, losses = _optimisers(layers), torch.full((2, updates), torch.nan)
+    start, saved = _resume(layers, optimisers, losses, checkpoint) if checkpoint else 0, time.monotonic()
+    held_out = [_batch(network, validation, n) for n in range(_VALIDATION_BATCHES if validation else 0)]
+    ends = sorted({-(-point * updates // _CURVE_POINTS) for point in range(1, _CURVE_POINTS + 1)})
+    with torch.random.fork_rng(), one_thread(), torch.backends.cudnn.flags(True, deterministic=True):
         for done in track(range(start, updates), "Training the network", updates - start):
-            seeds = [np.random.default_rng([seed, done, strip]) for strip in range(_STRIPS)]
-            gradients = map(sum, zip(*pool.map(partial(_gradients, network, examples), seeds), strict=True))
-            rate = peak * min((done + 1) / (_WARM_UP * updates), 1 - done / updates)
-            list(pool.map(partial(optimiser.update, rate=rate, done=done), parameters, gradients))
+            torch.manual_seed(hash((seed, done)))
+            layers.train().zero_grad()
+            loss = batch_loss(network, _batch(network, training, seed, done))
+            torch.autograd.backward(loss)
+            for optimiser in optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = peak * min((done + 1) / (_WARM_UP * updates), 1 - done / updates)
+                optimiser.step()
+            losses[0, done] = loss.item()
+            layers.eval()
+            if held_out and done + 1 in ends:
+                with torch.no_grad():
+                    losses[1, done] = torch.stack([batch_loss(network, one) for one in held_out]).mean()
             if checkpoint and time.monotonic() - saved >= CHECKPOINT_SECONDS:
-                state = {name: values.cpu().numpy() for name, values in optimiser.state.items()}
-                write_bytes(checkpoint, safetensors.save(state | {"done": np.array([done + 1])}))
+                _save(layers, optimisers, losses, checkpoint)
                 saved = time.monotonic()
-    network.layers.cpu()
+    curve = (
+        Losses(end, losses[0, first:end].mean().item(), losses[1, end - 1].item() if held_out else None)
+        for first, end in zip([0, *ends], ends, strict=False)
+    )
+    return replace(network, layers=layers.cpu().eval(), losses=tuple(curve))
 
 
-def _resume(optimiser: Optimiser, checkpoint: Path) -> int:
-    """The updates that are done. A checkpoint that cannot be read is as good as none."""
-    if not is_whole(checkpoint):
-        return 0
-    state = safetensors.load_file(checkpoint)
-    for name, values in optimiser.state.items():
-        values.copy_(torch.tensor(state[name]))
-    return int(state["done"][0])
-
-
-def _gradients(
-    network: Network, examples: Sequence[Example], random: np.random.Generator
-) -> Sequence[Tensor]:
-    layers = network.layers
-    strip = draw_strip(examples, network.layout, _STRIP_STEPS, (layers.behind, layers.ahead), random)
-    logits = layers(strip.inputs, random)
-    slopes = _loss_slopes(network, logits.detach().log_softmax(1).cpu().numpy(), strip)
-    return torch.autograd.grad(
-        logits, list(layers.learning().values()), torch.from_numpy(slopes).to(logits.device)
+def _optimisers(layers: Layers) -> list[Optimizer]:
+    """Muon for the hidden matrices, but not where its bfloat16 is emulated, at fifty times the cost."""
+    native = torch.cuda.is_available() or any(
+        v for k, v in torch.cpu.get_capabilities().items() if "bf16" in k
+    )
+    hidden = [v for v in layers.parameters() if native and v.ndim == 2 and v is not layers.output.weight]
+    rest = [v for v in layers.parameters() if all(v is not other for other in hidden)]
+    adam = AdamW(rest, betas=(0.9, 0.99), weight_decay=_DECAY, fused=True)
+    return (
+        [adam, Muon(hidden, 0, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw")] if hidden else [adam]
     )
 
 
-def _loss_slopes(network: Network, log_posteriors: Floats, strip: Strip) -> Floats:
-    """The gradient by the logits of the frames' smoothed cross-entropy and the sequence criterion."""
-    slopes = np.exp(log_posteriors) - np.float32(_SMOOTHING / log_posteriors.shape[1])
-    slopes *= np.bincount(strip.steps, minlength=len(slopes)).astype(np.float32)[:, None]
-    np.subtract.at(slopes, (strip.steps, strip.states), np.float32(1 - _SMOOTHING))
-    likelihoods = np.exp(SHARPNESS * np.maximum(log_posteriors - network.log_priors, -40))
-    tolerance = round(TOLERANCE * network.layout.rate)
-    _, sequence = sequence_loss(likelihoods, strip.steps, strip.states, network.bigram, tolerance)
-    return np.asarray((_FRAME_WEIGHT * slopes + sequence) / len(strip.steps), np.float32)
+def _save(layers: Layers, optimisers: list[Optimizer], losses: torch.Tensor, checkpoint: Path) -> None:
+    state = {**layers.state_dict(), "losses": losses}
+    for name, values in layers.named_parameters():
+        state |= {f"{name}/{k}": v for one in optimisers for k, v in one.state.get(values, {}).items()}
+    write_bytes(checkpoint, safetensors.save({name: values.contiguous() for name, values in state.items()}))
+
+
+def _resume(layers: Layers, optimisers: list[Optimizer], losses: torch.Tensor, checkpoint: Path) -> int:
+    """The updates that are done. A checkpoint that cannot be read is as good as none."""
+    with suppress(OSError, SafetensorError):
+        state = safetensors.load(checkpoint.read_bytes())
+        layers.load_state_dict({name: state[name] for name in layers.state_dict()})
+        losses.copy_(state["losses"])
+        for name, values in layers.named_parameters():
+            own = {k.split("/")[1]: v.to(values.device) for k, v in state.items() if k.startswith(f"{name}/")}
+            for optimiser in optimisers:
+                optimiser.state[values] = own
+    return int(losses[0].isfinite().sum())

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -25,12 +26,17 @@ def confusions(pairs: Sequence[tuple[str | None, str | None, int]]) -> str:
     return plots.heat_map(shares, names, names, ("Said", "Recognised", "Per cent of the row"), gamma=0.5)
 
 
-def training_and_tuning(passes: Sequence[Mapping[str, Any]], tuning: Mapping[str, Any]) -> str:
-    """The likelihood pass by pass, beside the bigram's development accuracy at each setting tried."""
+def training_and_tuning(
+    passes: Sequence[Mapping[str, Any]], tuning: Mapping[str, Any], losses: Sequence[Mapping[str, Any]]
+) -> str:
+    """The likelihood by pass, the bigram's development accuracy by setting, and a network's losses."""
 
     def paint(figure: Figure) -> None:
         figure.set_layout_engine("none")  # automatic layout would double the time
-        curve = figure.add_axes((0.08, 0.15, 0.39, 0.76), title="Training")
+        grid = figure.add_gridspec(
+            1, 2 + bool(losses), left=0.08, right=0.98, bottom=0.15, top=0.91, wspace=0.3
+        )
+        curve = figure.add_subplot(grid[0], title="Training")
         curve.set(xlabel="Pass", ylabel="Log likelihood a frame")
         stages: dict[str, list[tuple[int, float]]] = {}
         for number, one in enumerate((one for one in passes if not one["stage"].endswith("before LDA")), 1):
@@ -41,16 +47,22 @@ def training_and_tuning(passes: Sequence[Mapping[str, Any]], tuning: Mapping[str
         curve.legend(fontsize=7, loc="best")
         curve.locator_params(axis="x", integer=True)
         if tuning["trials"]:
-            _surface(figure, tuning)
+            _surface(figure.add_subplot(grid[1], title="Development accuracy, per cent"), tuning)
+        if losses:
+            axes = figure.add_subplot(grid[2], title="Network", xlabel="Update", ylabel="Loss a frame")
+            for name, colour in zip(("training", "validation"), plots.COLOURS, strict=False):
+                axes.plot(
+                    *zip(*((at["updates"], at[name]) for at in losses), strict=True), color=colour, label=name
+                )
+            axes.legend(fontsize=7)
 
-    return plots.draw(paint, 9.4, 3.4)
+    return plots.draw(paint, 13 if losses else 9.4, 3.4)
 
 
-def _surface(figure: Figure, tuning: Mapping[str, Any]) -> None:
+def _surface(axes: Axes, tuning: Mapping[str, Any]) -> None:
     def place(weights: Mapping[str, float]) -> tuple[float, float]:
         return float(np.log2(weights["lm_factor"])), weights["insertion_penalty"] / weights["lm_factor"]
 
-    axes = figure.add_axes((0.57, 0.15, 0.41, 0.76), title="Development accuracy, per cent")
     axes.set(xlabel="Language-model factor", ylabel="Insertion penalty / factor")
     x, y = np.transpose([place(trial["weights"]) for trial in tuning["trials"]])
     found = np.array([Counts(**trial["counts"]).accuracy for trial in tuning["trials"]])

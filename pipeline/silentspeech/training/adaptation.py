@@ -71,5 +71,5 @@ def _following_rate(model: Model, tempo: float) -> float:
         return rate
     lowest = 1.0
     if network := model.network:  # its frames of look-ahead must not last longer than they may
-        lowest = min(rate, ceil(network.context[1] / max(network.layout.look_ahead, 1e-3)))
+        lowest = min(rate, ceil(network.context[1] / max(network.spec.look_ahead, 1e-3)))
     return float(np.clip(round(rate * np.clip(tempo, *_TEMPOS)), lowest, MAX_CLOCK))

@@ -15,7 +15,7 @@ from silentspeech.files import StrPath, safe_name
 from silentspeech.model.recipe import Recipe
 from silentspeech.model.transcripts import Transcripts, transcribe
 from silentspeech.neural import require_torch
-from silentspeech.neural.inputs import PICTURE
+from silentspeech.neural.inputs import CROP_SIZE
 from silentspeech.runtime.cache import Cache
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workers import Workers
@@ -83,7 +83,7 @@ def open_job(
         # An absent HTK is named before any image is read.
         open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
         cache = Cache(recipe.cache or workspace.work)
-        features = FeatureStore(cache, workers, PICTURE if recipe.network.enabled else None)
+        features = FeatureStore(cache, workers, CROP_SIZE if recipe.network.enabled else None)
         yield Job(recipe, transcripts, speakers, workspace, cache, workers, features)
 
 

@@ -1,6 +1,5 @@
 """The stages that train a model's network. Importing this needs torch."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -18,8 +17,8 @@ from silentspeech.formats.parameters import read_parameters
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.model.model import Model
 from silentspeech.model.scorers import GaussianScorer, network_inputs
-from silentspeech.neural.blend import Heard, fit_blend
-from silentspeech.neural.examples import Example, load_inputs, save_inputs
+from silentspeech.neural.batches import AlignedSentence, load_inputs, save_inputs
+from silentspeech.neural.blend import ScoredSentence, fit_blend
 from silentspeech.neural.network import Network
 from silentspeech.neural.training import fine_tune, train_network
 from silentspeech.runtime.cache import Stage
@@ -49,27 +48,22 @@ def with_network(
 ) -> Model:
     """`model` with a network that has learnt from its Gaussians' alignments."""
     recipe, states = model.recipe, model.acoustic.mixtures.states
-    examples = [example for example, _ in _aligned(model, training, words, model.lexicon, features)]
-    inputs = (
-        examples,
-        states,
-        model.frontend.rate,
-        _look_ahead(model.frontend, training),
-        recipe.network,
-        recipe.seed,
-    )
-    train = partial(train_network, *inputs)
-    network = _stage(features, inputs, train, f"Training the network on {counted(len(examples), 'sentence')}")
+    sentences = list(_aligned(model, training, words, model.lexicon, features))
+    held_out, rate = _aligned(model, development, words, model.lexicon, features), model.frontend.rate
+    look_ahead = _look_ahead(model.frontend, training)
+    inputs = sentences, list(held_out), states, rate, look_ahead, recipe.network, recipe.seed
+    doing = f"Training the network on {counted(len(sentences), 'sentence')}"
+    network = _stage(features, inputs, partial(train_network, *inputs), doing)
 
-    heard: list[Heard] = []
+    scored: list[ScoredSentence] = []
     size, emissions = 0, GaussianScorer(model.frontend, model.acoustic.mixtures).emissions
-    for example, utterance in _aligned(model, development, words, model.lexicon, features):
-        if (size := size + utterance.frames * states) <= _BLEND_SCORES or not heard:
+    for sentence, utterance in held_out.items():
+        if (size := size + utterance.frames * states) <= _BLEND_SCORES or not scored:
             gaussians = emissions.scores(read_parameters(utterance.features).values)
-            heard.append(Heard(network.scores(load_inputs(example.inputs)), gaussians, example.states))
-    return replace(
-        model, network=replace(network, blend=fit_blend(heard, network.bigram, model.frontend.rate))
-    )
+            scored.append(
+                ScoredSentence(network.scores(load_inputs(sentence.inputs)), gaussians, sentence.states)
+            )
+    return replace(model, network=replace(network, blend=fit_blend(scored, network.bigram, rate)))
 
 
 def fine_tuned(
@@ -77,15 +71,12 @@ def fine_tuned(
 ) -> Model:
     """`model`, whose Gaussians are already adapted to `placed`, with its network adapted too."""
     assert model.network
-    examples, seed = (
-        [example for example, _ in _aligned(model, placed, words, lexicon, features)],
-        model.recipe.seed,
-    )
+    sentences, seed = list(_aligned(model, placed, words, lexicon, features)), model.recipe.seed
     train, inputs = (
-        partial(fine_tune, model.network, examples, seed),
-        [examples, _digest(model.network), seed],
+        partial(fine_tune, model.network, sentences, seed),
+        [sentences, model.network.encode(), seed],
     )
-    doing = f"Fine-tuning the network on {counted(len(examples), 'sentence')}"
+    doing = f"Fine-tuning the network on {counted(len(sentences), 'sentence')}"
     return replace(model, network=_stage(features, inputs, train, doing))
 
 
@@ -96,36 +87,34 @@ def _look_ahead(frontend: Frontend, placed: Sequence[PlacedRecording]) -> float:
     return max(0.0, LOOK_AHEAD - REACH / min(rates)) if rates else LOOK_AHEAD
 
 
-def _stage(
-    features: FeatureStore, inputs: object, train: Callable[[int, Path], Network], doing: str
-) -> Network:
+def _stage(features: FeatureStore, inputs: object, train: Callable[[Path], Network], doing: str) -> Network:
     """A stage's draft does not outlive a kill, so the checkpoint stands apart."""
     checkpoint = features.cache.stage("checkpoints", __name__).entry(inputs, ".safetensors").path
 
     def make(folder: Path) -> None:
         if checkpoint.exists():
             _log.info("Going on from a checkpoint")
-        train(features.workers.jobs, checkpoint).save(folder)
+        train(checkpoint).save(folder)
 
     return Network.load(features.cache.folder("network", inputs, make, doing))
 
 
 def _aligned(
     model: Model, placed: Sequence[PlacedRecording], words: Words, lexicon: Lexicon, features: FeatureStore
-) -> list[tuple[Example, Utterance]]:
-    """Without those that have no text, or an unknown word, or are too short."""
+) -> dict[AlignedSentence, Utterance]:
+    """The aligned sentences, without those that have no text, or an unknown word, or are too short."""
     placed = [
         t for t in placed if words[t.recording.id] and all(word in lexicon for word in words[t.recording.id])
     ]
     utterances = features.utterances(model.frontend, placed, words)
     paths = BuiltinEngine(features.workers).align(model.acoustic, utterances, lexicon)
-    return [
-        (Example(inputs, path.states, (path.words[0].start, path.words[-1].end)), one)
+    return {
+        AlignedSentence(inputs, path.states, (path.words[0].start, path.words[-1].end)): one
         for inputs, path, one in zip(
             _input_files(model.frontend, placed, features), paths, utterances, strict=True
         )
         if path
-    ]
+    }
 
 
 def _input_files(frontend: Frontend, placed: Sequence[PlacedRecording], features: FeatureStore) -> list[Path]:
@@ -137,7 +126,3 @@ def _write_inputs(shared: tuple[Frontend, Stage], placed: PlacedRecording) -> Pa
     frontend, stage = shared
     inputs = network_inputs(frontend, placed.read(frontend))
     return stage.entry(inputs, ".safetensors").get(partial(save_inputs, inputs))
-
-
-def _digest(network: Network) -> str:
-    return hashlib.sha256(network.encode()).hexdigest()

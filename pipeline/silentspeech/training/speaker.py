@@ -73,6 +73,7 @@ def train_speaker(
         passes=[asdict(one) for one in trained.passes],
         skipped=trained.skipped,
         tuning=tuning,
+        network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )
     return replace(recogniser, model=replace(model, language_models=tuned)), record
 

@@ -1,4 +1,4 @@
-"""Training data: sentences drawn at random, distorted, and joined into strips of one length."""
+"""Training data: sentences drawn at random, augmented, and joined into chunks of one length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 from safetensors import numpy as safetensors
 
 from silentspeech.arrays import Doubles, Ints
-from silentspeech.files import write_bytes
-from silentspeech.neural.inputs import Inputs, Layout, Look, Steps
+from silentspeech.neural.inputs import Augmentation, InputSpec, NetworkInput, Steps
 
 _WHOLE = 0.25
 """The chance that a sentence keeps the rest before it, or after it. There is little to learn from that."""
@@ -21,14 +19,14 @@ _TEMPO = 0.18
 _SHIFT, _ZOOM, _STRETCH, _TURN, _SHADING = 0.03, 0.05, 0.03, 0.04, 0.2
 """Standard deviations: in widths, log ratios, radians and gain."""
 _GAIN, _OFFSET = 0.1, 0.15
-"""Of vectors, in their own standard deviations."""
+"""Standard deviations of the vectors' log gain, and of their offset in their own spread."""
 _GAP_EVERY, _GAP = 30, 3
 """One in so many steps starts a gap in the input, of up to so many steps."""
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
-    """An aligned sentence. Its inputs stay on disk, so memory does not grow with the corpus."""
+class AlignedSentence:
+    """A sentence to learn from. Its inputs stay on disk, so memory does not grow with the corpus."""
 
     inputs: Path
     """Written by `save_inputs`."""
@@ -45,7 +43,7 @@ class Example:
         return start - margin, end + margin
 
 
-class Strip(NamedTuple):
+class Chunk(NamedTuple):
     """The input of the layers, and the frames that their output is to score."""
 
     inputs: Steps
@@ -55,74 +53,67 @@ class Strip(NamedTuple):
     """(frames,)"""
 
 
-def save_inputs(inputs: Inputs, path: Path) -> None:
-    """Write the file whole or not at all."""
-    write_bytes(path, safetensors.save({k: np.ascontiguousarray(v) for k, v in inputs._asdict().items()}))
+def save_inputs(inputs: NetworkInput, path: Path) -> None:
+    """Write a recording's input to a safetensors file."""
+    safetensors.save_file({k: np.ascontiguousarray(v) for k, v in inputs._asdict().items()}, path)
 
 
-def load_inputs(path: Path) -> Inputs:
+def load_inputs(path: Path) -> NetworkInput:
     """Read what `save_inputs` wrote."""
-    return Inputs(**safetensors.load_file(path))
+    return NetworkInput(**safetensors.load_file(path))
 
 
-def is_whole(path: Path) -> bool:
-    """Whether a safetensors file is there, and as long as its header says."""
-    try:
-        with safe_open(path, "numpy"):
-            return True
-    except (OSError, SafetensorError):
-        return False
-
-
-def state_counts(examples: Sequence[Example], states: int, rate: float) -> Doubles:
-    """The frames that each state has in one pass over the examples, as they are drawn."""
+def state_counts(sentences: Sequence[AlignedSentence], states: int, rate: float) -> Doubles:
+    """The frames that each state has in one pass over the sentences, as they are drawn."""
     random = np.random.default_rng(0)
-    drawn = (one.states.take(np.arange(*one.span(rate, random)), mode="clip") for one in examples)
+    drawn = (one.states.take(np.arange(*one.span(rate, random)), mode="clip") for one in sentences)
     return np.bincount(np.concatenate(list(drawn)), minlength=states).astype(np.float64)
 
 
-def draw_strip(
-    examples: Sequence[Example],
-    layout: Layout,
+def draw_chunk(
+    sentences: Sequence[AlignedSentence],
+    spec: InputSpec,
     length: int,
     lost: tuple[int, int],
     random: np.random.Generator,
-) -> Strip:
-    """A strip for `length` rows of output, from layers that lose `lost` steps at the start and the end."""
+) -> Chunk:
+    """A chunk for `length` rows of output, from layers that lose `lost` steps at the start and the end."""
     needed, filled = length + sum(lost), 0
     pieces, steps, states = [], [], []
     while filled < needed:
-        example = examples[int(random.integers(len(examples)))]
-        start, end = example.span(layout.rate, random)
+        sentence = sentences[int(random.integers(len(sentences)))]
+        start, end = sentence.span(spec.rate, random)
         if not filled:  # the last sentence loses its end, so the first loses its start
             start = int(random.integers(start, end))
         tempo = np.exp(random.uniform(-_TEMPO, _TEMPO))
         frames = np.arange(start, end)
-        origin = start - 0.5 - random.random() * layout.stride * tempo
-        own = ((frames - origin) / (layout.stride * tempo)).astype(np.int32)
+        origin = start - 0.5 - random.random() * spec.stride * tempo
+        own = ((frames - origin) / (spec.stride * tempo)).astype(np.int32)
         count = min(int(own[-1]) + 1, needed - filled)
-        positions = origin + tempo * (np.arange(-layout.stride, (count + 1) * layout.stride) + 0.5)
-        pieces.append(_distorted(load_inputs(example.inputs), layout, positions, random))
+        positions = origin + tempo * (np.arange(-spec.stride, (count + 1) * spec.stride) + 0.5)
+        pieces.append(_augmented(load_inputs(sentence.inputs), spec, positions, random))
         steps.append(own + filled - lost[0])
-        states.append(example.states.take(frames, mode="clip"))
+        states.append(sentence.states.take(frames, mode="clip"))
         filled += count
     inputs, rows = Steps(*map(np.concatenate, zip(*pieces, strict=True))), np.concatenate(steps)
     for gap in random.integers(needed, size=needed // _GAP_EVERY):
         end = gap + random.integers(1, _GAP + 1)
-        inputs.vectors[gap:end] = inputs.pictures[gap:end] = 0
+        inputs.vectors[gap:end] = inputs.crops[gap:end] = 0
     scored = (rows >= 0) & (rows < length)
-    return Strip(inputs, rows[scored], np.concatenate(states)[scored])
+    return Chunk(inputs, rows[scored], np.concatenate(states)[scored])
 
 
-def _distorted(inputs: Inputs, layout: Layout, positions: Doubles, random: np.random.Generator) -> Steps:
-    steps = layout.steps(inputs, positions, tuple(_look(random) for _ in range(layout.streams)))
+def _augmented(
+    inputs: NetworkInput, spec: InputSpec, positions: Doubles, random: np.random.Generator
+) -> Steps:
+    steps = spec.steps(inputs, positions, tuple(_augmentation(random) for _ in range(spec.streams)))
     steps.vectors[:] *= np.exp(random.normal(0, _GAIN))
-    steps.vectors[..., 0] += random.normal(0, _OFFSET, len(layout.centre))
+    steps.vectors[..., 0] += random.normal(0, _OFFSET, len(spec.centre))
     return steps
 
 
-def _look(random: np.random.Generator) -> Look:
+def _augmentation(random: np.random.Generator) -> Augmentation:
     turn, zoom = random.normal(0, (_TURN, _ZOOM))
     rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     linear = rotation * np.exp(zoom + random.normal(0, _STRETCH, 2))
-    return Look(np.column_stack([linear, random.normal(0, _SHIFT, 2)]), random.normal(0, _SHADING, 2))
+    return Augmentation(np.column_stack([linear, random.normal(0, _SHIFT, 2)]), random.normal(0, _SHADING, 2))

@@ -1,0 +1,48 @@
+"""The training loss: lattice-free MMI, and each frame's smoothed cross-entropy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from silentspeech.neural.batches import Chunk
+from silentspeech.neural.network import Network
+from silentspeech.neural.sequence import TOLERANCE, mmi
+
+SMOOTHING = 0.1
+_ACOUSTIC_SCALE = 0.5
+"""The factor of the scores in MMI: neighbouring frames tell much the same."""
+_CROSS_ENTROPY_WEIGHT = 0.25
+
+
+class SequenceLoss(torch.autograd.Function):
+    """`sequence.mmi` for autograd: the log of the denominator less that of the numerator."""
+
+    @staticmethod
+    def forward(context: Any, scores: Tensor, *supervision: Any) -> Tensor:
+        """Takes the arguments of `mmi`, with `scores` as a tensor."""
+        loss, gradient = mmi(scores.detach().cpu().numpy(), *supervision)
+        context.save_for_backward(torch.from_numpy(gradient).to(scores))
+        return scores.new_tensor(loss)
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+        """Only the scores have a gradient."""
+        return slope * context.saved_tensors[0], None, None, None, None
+
+
+def batch_loss(network: Network, batch: Sequence[Chunk]) -> Tensor:
+    """The mean loss of a frame."""
+    logits = network.layers([chunk.inputs for chunk in batch])
+    total, log_priors = logits.new_zeros(()), logits.new_tensor(network.log_priors)
+    for own, (_, steps, states) in zip(logits, batch, strict=True):
+        supervision = steps, states, network.bigram, round(TOLERANCE * network.spec.rate)
+        scores = _ACOUSTIC_SCALE * (own - log_priors)
+        total += SequenceLoss.apply(scores, *supervision) / _ACOUSTIC_SCALE  # type: ignore[no-untyped-call]
+        rows, targets = (torch.tensor(part, device=own.device).long() for part in (steps, states))
+        total += _CROSS_ENTROPY_WEIGHT * nn.functional.cross_entropy(
+            own.index_select(0, rows), targets, reduction="sum", label_smoothing=SMOOTHING
+        )
+    mean: Tensor = total / sum(len(chunk.steps) for chunk in batch)
+    return mean
