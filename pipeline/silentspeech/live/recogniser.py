@@ -20,7 +20,7 @@ from silentspeech.live.endpointer import Endpointer
 from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
 from silentspeech.model.recogniser import GrowingSentence, Recogniser
-from silentspeech.search.hypothesis import Candidate, Hypothesis
+from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
 from silentspeech.words.model import WordModel, is_enrolled
 
 MAX_GAP = 1.0
@@ -50,6 +50,10 @@ class Result:
     """The next best sentences, best first."""
     frames: tuple[Frame, ...] = field(default=(), repr=False, compare=False)
     """Those of the sentence, with `keep_frames`."""
+    verdict: Verdict = "unsure"
+    """Of a final result: `sure` may be spoken at once, `unsure` after asking, and `nothing` has no words."""
+    confidence: float | None = None
+    """Of a final result, the probability that all of it is right; None where the model cannot tell."""
 
     @property
     def text(self) -> str:
@@ -193,12 +197,16 @@ class LiveRecogniser:
         self._shown = None
         if not len(features):
             self._sentence.reset()
-            return Result((), True)
+            return Result((), True, verdict="nothing")
         start, end = features.times[0], features.times[-1] + 1 / self._frontend.rate
         whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
         frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
         found = self._sentence.finish(features, self._alternatives)
-        return Result(found.words, True, found.confidences, found.alternatives, frames)
+        if found.verdict == "nothing" or not found.words:
+            return Result((), True, frames=frames, verdict="nothing")
+        return Result(
+            found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
+        )
 
     def _start(self) -> float:
         """The time of the endpointer's first row."""

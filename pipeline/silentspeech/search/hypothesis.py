@@ -1,9 +1,12 @@
 """What a search is steered by, and what it finds."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from silentspeech.hmm.utterance import Segment
+
+Verdict = Literal["sure", "unsure", "nothing"]
+"""What to do with an utterance: speak it at once, ask first, or ignore it because it was no speech."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Hypothesis:
     """For each word, the probability that it is right; empty unless alternatives were asked for."""
     n_best: tuple[Candidate, ...] = ()
     """This sentence and the next best ones, in order; empty unless alternatives were asked for."""
+    verdict: Verdict = "unsure"
+    confidence: float | None = None
+    """The probability that the whole sentence is right; None where the model cannot tell."""
 
     @property
     def alternatives(self) -> tuple[tuple[str, ...], ...]:
