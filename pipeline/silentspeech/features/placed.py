@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import reading_options, source_files
 from silentspeech.features.frontend import Frontend, Placement
@@ -36,16 +34,10 @@ class PlacedRecording:
         def make(path: Path) -> None:
             made = frontend.read(self.recording, self.placement, self.crop_size)
             with path.open("wb") as file:
-                np.save(file, made.times)
-                np.save(file, made.coefficients)
-                for crops in made.crops.values():
-                    np.save(file, crops)
+                made.save(file)
 
         with self.entry.get(make).open("rb") as file:
-            times, coefficients = np.load(file), np.load(file)
-            return Features(
-                times, coefficients, {name: np.load(file) for name in frontend.views if self.crop_size}
-            )
+            return Features.load(file)
 
 
 def place_all(
