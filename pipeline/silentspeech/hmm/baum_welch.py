@@ -77,16 +77,18 @@ class Tally:
 def accumulate(model: PackedModel, sentences: Sequence[TrainingUtterance]) -> tuple[Sums, Tally]:
     """Forward-backward over a batch: a function for `Workers.map`."""
     search, sums = TrellisSearch.start(model.gaussians), no_sums(model.gaussians)
-    tally, log_likelihood, total_frames = Tally.empty(model.topology), 0.0, 0
+    tally, utterances = Tally.empty(model.topology), [each.utterance for each in sentences]
     shared = model.topology, model.flat, search, sums, tally.transitions.ravel(), tally.examples
-    read = padded_frames([each.utterance for each in sentences], model.dimensions)
-    for sentence, (utterance, frames) in zip(sentences, read, strict=True):
-        phones, band = sentence.phones.astype(np.int32), sentence.band.astype(np.int32)
-        score, band = _add_sentence(*shared, phones, band, frames, utterance.frames)
-        tally.bands.append(narrowed(band) if len(band) else None)
-        log_likelihood += score
-        total_frames += utterance.frames if len(band) else 0
-    return sums.trimmed(), replace(tally, log_likelihood=log_likelihood, frames=total_frames)
+    # All else stays out of the loop over the kernel, which leaves the interpreter a cold cache.
+    graphs = [(each.phones.astype(np.int32), each.band.astype(np.int32)) for each in sentences]
+    found = [
+        _add_sentence(*shared, *graph, frames, each.frames)
+        for graph, (each, frames) in zip(graphs, padded_frames(utterances, model.dimensions), strict=True)
+    ]
+    bands = [narrowed(band) if len(band) else None for _, band in found]
+    frames = sum(each.frames for each, band in zip(utterances, bands, strict=True) if band is not None)
+    log_likelihood = sum(score for score, _ in found)
+    return sums.trimmed(), replace(tally, log_likelihood=log_likelihood, frames=frames, bands=bands)
 
 
 @kernel()

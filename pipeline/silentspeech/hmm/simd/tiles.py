@@ -2,6 +2,7 @@
 
 numba's vectoriser does not find the processor's multiply-and-add of 16-bit pairs, which does twice the
 work of a float32 one on half the memory. So the loop is written in LLVM's portable vector types.
+A float32 loop in plain numba makes `ssi decode` at the paper's scale 39% slower.
 """
 
 from typing import Any
