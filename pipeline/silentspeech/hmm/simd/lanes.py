@@ -1,7 +1,7 @@
 """Sixteen float32 values as one number inside a kernel.
 
 Rows of 30 to 180 values are too short for LLVM's automatic vectoriser, which spends them on prologues and
-remainders: plain numba loops make `ssi train` at the paper's scale 13% slower.
+remainders: plain numba loops make `ssi train` at the paper's scale 13% slower, and round otherwise.
 An `index` counts elements from the start of a contiguous float32 array, and is not checked.
 """
 
