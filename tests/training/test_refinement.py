@@ -2,10 +2,12 @@
 
 import itertools
 
+import numpy as np
 import pytest
 
 import silentspeech
 import synthetic
+from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.training.refinement import MAX_SPLICED, choose_window
 
 
@@ -33,3 +35,21 @@ def test_twenty_sentences_train_a_projected_model(tmp_path, request, engine):
     assert [" ".join(one.words) for one in again.values()] == [
         one.hypotheses["bigram"] for one in result.sentences
     ]
+
+
+def test_ready_made_features_at_25_frames_a_second_are_as_accurate_as_at_60(tmp_path):
+    table = synthetic.write_corpus(tmp_path, splits=(40, 6, 30), noise=0.2)
+    recipe = silentspeech.load_recipe("standard", {"lexicon": tmp_path / "lexicon.txt"})
+
+    def accuracy(out):
+        (result,) = silentspeech.run(table, tmp_path / out, recipe).speakers.values()
+        assert not result.training.skipped
+        return result.language_models["loop"].scores["word"].accuracy
+
+    at_60 = accuracy("60")
+    for path in (tmp_path / "features").iterdir():
+        values = read_parameters(path).values
+        write_parameters(path, values[np.arange(0, len(values), 60 / 25).astype(int)], 25)
+    assert accuracy("25") >= at_60 - 2 >= 93
+    words = next(iter(silentspeech.align(tmp_path / "25", table, tmp_path / "times").values()))["words"]
+    assert words[0][0] == pytest.approx(6.5 / 60, abs=0.06)

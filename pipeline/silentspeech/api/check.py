@@ -125,6 +125,6 @@ def _too_short(row: Recording, found: Examination, transcripts: Transcripts, rec
 
     words = [word for word in transcripts.words[row.id] if word in transcripts.lexicon]
     if found.seconds is not None and words:
-        frames = int(found.seconds * (found.rate or recipe.rate) + 0.1) + 1
+        frames = int(found.seconds * max(found.rate or 0, recipe.rate) + 0.1) + 1
         if fault := too_short(words, frames, transcripts.lexicon):
             yield f"{row.place} is too short for its text: {fault}"

@@ -109,8 +109,16 @@ class Frontend(StoredFrontend):
 
     @property
     def rate(self) -> float:
-        """Frames a second. Ready-made features keep their own."""
-        return self.ready.rate if self.ready else self.settings.rate
+        """Frames a second. Ready-made features keep their own, until `at_rate` gives them another."""
+        return self.ready.clock or self.ready.rate if self.ready else self.settings.rate
+
+    def at_rate(self, rate: float) -> "Frontend":
+        """This front end, resampling to `rate` frames a second."""
+        if rate == self.rate:
+            return self
+        if self.ready:
+            return replace(self, ready=replace(self.ready, clock=rate))
+        return replace(self, settings=self.settings.model_copy(update={"rate": rate}))
 
     @cached_property
     def columns(self) -> Mapping[str, slice]:
@@ -201,8 +209,11 @@ class Frontend(StoredFrontend):
         if self.ready:
             found = read_ready_features(recording)
             self.ready.require(found, f"{recording.place}: {recording.features}")
-            return Features(np.arange(len(found.values)) / self.rate, found.values)
-        sensors = {name: one.read(recording, placement, crop_size) for name, one in self.extractors.items()}
+            sensors = {"features": Features(np.arange(len(found.values)) / self.ready.rate, found.values)}
+            if not (self.ready.clock and len(found.values)):
+                return sensors["features"]
+        else:
+            sensors = {name: e.read(recording, placement, crop_size) for name, e in self.extractors.items()}
         try:
             clock = common_clock({name: one.times for name, one in sensors.items()}, self.rate)
         except InputError as error:

@@ -87,6 +87,8 @@ class ReadyMade:
     kind: str
     dimensions: int
     rate: float
+    clock: float | None = None
+    """Frames a second to which they are resampled, if they are."""
 
     @property
     def order(self) -> int:

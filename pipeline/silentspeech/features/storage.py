@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -126,6 +126,8 @@ def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
         sources[name] = view
     files, splicing = description["features"], description["projection"]
     ready = ReadyMade(str(files["kind"]), int(files["dimensions"]), float(files["rate"])) if files else None
+    if ready and files.get("clock"):
+        ready = replace(ready, clock=FeatureSettings(rate=files["clock"]).rate)
     projection = Projection(arrays["matrix"], arrays["offset"], **splicing) if splicing else None
     return StoredFrontend(
         settings, sources, ready, projection, description.get("htk_kind") if ready else None

@@ -33,7 +33,9 @@ class FeatureStore:
     def frontend(self, recordings: Sequence[Recording], settings: FeatureSettings, seed: int) -> Frontend:
         """The front end, fitted on training recordings."""
         if not any(recording.streams for recording in recordings):  # one file tells all
-            return Frontend.fit(recordings, settings)
+            frontend = Frontend.fit(recordings, settings)
+            # A phone takes three frames at least, which at a camera's rate is longer than most phones.
+            return frontend.at_rate(max(frontend.rate, settings.rate))
 
         def make(folder: Path) -> None:
             Frontend.fit(recordings, settings, seed, self.workers).save(folder)
