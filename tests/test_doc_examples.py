@@ -37,7 +37,7 @@ ONE_SPEAKER = {"speakers": 1, "modes": ["silent"], "held_out": None, "sizes": TI
 
 def test_no_page_is_left_out():
     tried = {"README", "first-results", "runs", "api", "features", "corpus", "text", "words", "htk"}
-    tried |= {"neural", "clusters", "studio"}
+    tried |= {"neural", "clusters", "studio", "voice"}  # the last in tests/synthesis
     assert {page.stem for page in PAGES if list(examples(page.stem))} == tried
 
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from silentspeech.api.text import make_language_model as make_language_model
     from silentspeech.api.text import make_lexicon as make_lexicon
     from silentspeech.api.train import train as train
+    from silentspeech.api.voice import learn_voice as learn_voice
     from silentspeech.api.word_study import study_words as study_words
     from silentspeech.corpus.table import read_corpus as read_corpus
     from silentspeech.errors import InputError as InputError
@@ -64,6 +65,7 @@ _MODULES = {
     "api.text": ["choose_prompts", "make_language_model", "make_lexicon"],
     "api.train": ["train"],
     "synthesis.voice": ["Voice"],
+    "api.voice": ["learn_voice"],
     "api.word_study": ["study_words"],
     "words.model": ["WordModel"],
     "progress": ["listening"],

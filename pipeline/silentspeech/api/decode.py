@@ -2,18 +2,16 @@
 
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from silentspeech.corpus.inputs import Inputs, read_inputs
 from silentspeech.features.placed import place_all
-from silentspeech.files import StrPath, safe_name
+from silentspeech.files import StrPath
 from silentspeech.language.orders import BIGRAM
 from silentspeech.language.text import Normaliser
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.selection import any_streams, models_for
 from silentspeech.runtime.execution import open_workers
-from silentspeech.runtime.workspace import claim
 from silentspeech.search.hypothesis import Hypothesis
 from silentspeech.wording import some
 
@@ -42,7 +40,7 @@ def decode(
         lm: `bigram`, `trigram` or `loop`.
         alternatives: How many next best sentences to find; if any, words also get confidences.
         speak: A folder for `ID.wav`, each hypothesis read aloud.
-        voice: A Piper voice file to speak with, instead of espeak-ng.
+        voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
     """
     recordings = read_inputs(inputs, lambda: any_streams(model))
@@ -55,7 +53,12 @@ def decode(
             found = {row.id: hypothesis for row, [hypothesis] in zip(rows, best, strict=True)}
             decoded |= found
             if speak is not None:
-                _speak(found, own.recipe.language or "en", voice, Path(speak))
+                from silentspeech.api.speaking import speak_recordings
+                from silentspeech.synthesis.voice import Voice
+
+                speaker = Voice(own.recipe.language or "en", voice, speaker=rows[0].speaker)
+                spoken = list(zip(placed, found.values(), strict=True))
+                speak_recordings(spoken, own.frontend, speaker, speak, workers)
     if lost := [key for key, hypothesis in decoded.items() if not hypothesis.words]:
         _log.warning(
             "No path with a word was found for %s. Check that they hold a whole sentence.", some(lost)
@@ -72,14 +75,3 @@ def references(
         normaliser = Normaliser(own.recipe.language, own.lexicon)
         said |= {row.id: normaliser.words(row.text) for row in rows}
     return said
-
-
-def _speak(decoded: Mapping[str, Hypothesis], language: str, voice: StrPath | None, folder: Path) -> None:
-    from silentspeech.synthesis.voice import Voice
-
-    speaker = Voice(language, voice)
-    with claim(folder, "decode") as workspace:
-        names = [f"{safe_name(key)}.wav" for key in decoded]
-        workspace.reserve(names)
-        for name, hypothesis in zip(names, decoded.values(), strict=True):
-            workspace.write_bytes(name, speaker.say(" ".join(hypothesis.words)))

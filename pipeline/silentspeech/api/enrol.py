@@ -2,6 +2,7 @@
 
 import logging
 
+from silentspeech.api.speaking import write_sounds
 from silentspeech.corpus.inputs import Inputs, empty_split, read_inputs
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, group_by
 from silentspeech.corpus.speakers import find_models, pick_model, speaker_folders
@@ -12,6 +13,7 @@ from silentspeech.files import StrPath
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
+from silentspeech.synthesis.voice import Voice
 from silentspeech.words.lists import labelled
 from silentspeech.words.model import DESCRIPTION, WordModel, enrol_speaker, read_words
 from silentspeech.words.recogniser import Match
@@ -43,7 +45,13 @@ def enrol(
 
 
 def recognise_words(
-    model: StrPath, inputs: Inputs, *, split: str | None = None, jobs: int | None = None
+    model: StrPath,
+    inputs: Inputs,
+    *,
+    split: str | None = None,
+    speak: StrPath | None = None,
+    voice: StrPath | None = None,
+    jobs: int | None = None,
 ) -> dict[str, list[Match]]:
     """For each recording, by id, the enrolled words with the nearest first.
 
@@ -51,6 +59,7 @@ def recognise_words(
         model: The folder of `enrol`. With several speakers, each row gets its speaker's words.
         inputs: A corpus table, or bare stream files; for two streams, tongue and lips in turn.
         split: Only the rows marked so.
+        speak: A folder for `ID.wav`, each nearest word in `voice`: see `decode`.
     """
     models = find_models(model, DESCRIPTION)
     rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)).streams)
@@ -65,4 +74,7 @@ def recognise_words(
                 _log.warning("The words of %s are used for %s; enrol their own.", words.speaker, speaker)
             for row, statics in zip(own, read_words(words.frontend, own, workers), strict=True):
                 ranked[row.id] = words.rank(statics)
+            if speak is not None:
+                say, ids = Voice("en", voice, speaker=speaker).say, [row.id for row in own]
+                write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak)
     return {row.id: ranked[row.id] for row in rows}

@@ -1,15 +1,18 @@
 """`ssi live`: recognising a source for as long as it runs."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from silentspeech.api.speaking import speak_results
 from silentspeech.corpus.frames import DEFAULT_RATE
 from silentspeech.corpus.streams import open_stream
 from silentspeech.errors import InputError, UsageError
 from silentspeech.files import StrPath
 from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
 from silentspeech.live.sources import Frame, Pause, camera, growing, paced, recorded
+from silentspeech.model.model import Model
+from silentspeech.synthesis.voice import Voice
 
 
 def listen(
@@ -20,6 +23,8 @@ def listen(
     lm: str | None = None,
     rate: float | None = None,
     wait: float | None = None,
+    speak: StrPath | None = None,
+    voice: StrPath | None = None,
 ) -> Iterator[Result]:
     """Yield partial and final results until the sources end.
 
@@ -28,6 +33,7 @@ def listen(
             played at its own pace, or a folder that a recorder is filling with numbered images.
         rate: Frames a second of numbered images; by default that of the folder's timestamps, or 60.
         wait: Seconds without a new image after which a folder has ended; by default it never does.
+        speak: A folder for each sentence as `0001.wav`, `0002.wav`, ..., in `voice`: see `decode`.
     """
     loaded = load_model(model, speaker)
     recogniser, streams = LiveRecogniser(loaded, lm=lm), loaded.frontend.sources
@@ -50,7 +56,15 @@ def listen(
     if len(kinds) > 1:
         raise UsageError(f"{' and '.join(sorted(kinds)).capitalize()} share no clock. Name two of one kind.")
     events = heapq.merge(*opened, key=lambda event: event.time)
-    for event in paced(events) if "a recording" in kinds else events:
+    results = _results(recogniser, paced(events) if "a recording" in kinds else events)
+    if speak is not None:
+        language = loaded.recipe.language if isinstance(loaded, Model) else None
+        results = speak_results(results, Voice(language or "en", voice, speaker=loaded.speaker), speak)
+    yield from results
+
+
+def _results(recogniser: LiveRecogniser, events: Iterable[Frame | Pause]) -> Iterator[Result]:
+    for event in events:
         if isinstance(event, Frame):
             yield from recogniser.push(event.stream, event.time, event.image)
         else:

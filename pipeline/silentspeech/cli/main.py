@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from silentspeech import __version__
-from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, text, words
+from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, text, voice, words
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError, explain
 
@@ -26,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _commands in (main_job, recordings, live, scoring, text, words, htk):  # in the order of the help
+for _commands in (main_job, recordings, live, voice, scoring, text, words, htk):  # in the order of the help
     app.add_typer(_commands.app)
 
 

@@ -23,6 +23,10 @@ ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Out = Annotated[Path, Argument(metavar="OUT", help="The folder to write to.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all cores]")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
+SpeakingVoice = Annotated[
+    Path | None,
+    Option("--voice", metavar="VOICE", help="For --speak: a folder of 'ssi voice', or a Piper file."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

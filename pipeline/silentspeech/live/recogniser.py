@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -54,6 +54,9 @@ class Result:
     """Of a final result: `sure` may be spoken at once, `unsure` after asking, and `nothing` has no words."""
     confidence: float | None = None
     """Of a final result, the probability that all of it is right; None where the model cannot tell."""
+    segments: tuple[Segment, ...] = field(default=(), repr=False, compare=False)
+    """For `Voice.say`: where each word lies in the `features`. Enrolled phrases have none."""
+    features: Features | None = field(default=None, repr=False, compare=False)
 
     @property
     def text(self) -> str:
@@ -204,9 +207,11 @@ class LiveRecogniser:
         found = self._sentence.finish(features, self._alternatives)
         if found.verdict == "nothing" or not found.words:
             return Result((), True, frames=frames, verdict="nothing")
-        return Result(
+        result = Result(
             found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
         )
+        timed = isinstance(self._sentence, GrowingSentence)
+        return replace(result, segments=found.segments, features=features) if timed else result
 
     def _start(self) -> float:
         """The time of the endpointer's first row."""

@@ -3,18 +3,15 @@
 import copy
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors import torch as safetensors
 from torch.optim import AdamW, Muon, Optimizer
 
-from silentspeech.files import write_bytes
 from silentspeech.neural.batches import AlignedSentence, Chunk, draw_chunk, load_inputs, state_counts
+from silentspeech.neural.checkpoint import resume, save_checkpoint
 from silentspeech.neural.inputs import InputSpec
 from silentspeech.neural.layers import Layers, one_thread
 from silentspeech.neural.loss import SMOOTHING, batch_loss
@@ -105,7 +102,7 @@ def _fit(
     """Train the network's layers in place. The rate of learning rises to `peak`, then falls to nothing."""
     layers = network.layers.to("cuda" if torch.cuda.is_available() else "cpu")
     optimisers, losses = _optimisers(layers), torch.full((2, updates), torch.nan)
-    start, saved = _resume(layers, optimisers, losses, checkpoint) if checkpoint else 0, time.monotonic()
+    start, saved = resume(layers, optimisers, losses, checkpoint) if checkpoint else 0, time.monotonic()
     held_out = [_batch(network, validation, n) for n in range(_VALIDATION_BATCHES if validation else 0)]
     ends = sorted({-(-point * updates // _CURVE_POINTS) for point in range(1, _CURVE_POINTS + 1)})
     with torch.random.fork_rng(), one_thread(), torch.backends.cudnn.flags(True, deterministic=True):
@@ -124,7 +121,7 @@ def _fit(
                 with torch.no_grad():
                     losses[1, done] = torch.stack([batch_loss(network, one) for one in held_out]).mean()
             if checkpoint and time.monotonic() - saved >= CHECKPOINT_SECONDS:
-                _save(layers, optimisers, losses, checkpoint)
+                save_checkpoint(layers, optimisers, losses, checkpoint)
                 saved = time.monotonic()
     curve = (
         Losses(end, losses[0, first:end].mean().item(), losses[1, end - 1].item() if held_out else None)
@@ -144,23 +141,3 @@ def _optimisers(layers: Layers) -> list[Optimizer]:
     return (
         [adam, Muon(hidden, 0, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw")] if hidden else [adam]
     )
-
-
-def _save(layers: Layers, optimisers: list[Optimizer], losses: torch.Tensor, checkpoint: Path) -> None:
-    state = {**layers.state_dict(), "losses": losses}
-    for name, values in layers.named_parameters():
-        state |= {f"{name}/{k}": v for one in optimisers for k, v in one.state.get(values, {}).items()}
-    write_bytes(checkpoint, safetensors.save({name: values.contiguous() for name, values in state.items()}))
-
-
-def _resume(layers: Layers, optimisers: list[Optimizer], losses: torch.Tensor, checkpoint: Path) -> int:
-    """The updates that are done. A checkpoint that cannot be read is as good as none."""
-    with suppress(OSError, SafetensorError):
-        state = safetensors.load(checkpoint.read_bytes())
-        layers.load_state_dict({name: state[name] for name in layers.state_dict()})
-        losses.copy_(state["losses"])
-        for name, values in layers.named_parameters():
-            own = {k.split("/")[1]: v.to(values.device) for k, v in state.items() if k.startswith(f"{name}/")}
-            for optimiser in optimisers:
-                optimiser.state[values] = own
-    return int(losses[0].isfinite().sum())

@@ -1,24 +1,39 @@
 """The voice that says a recognised sentence. It is made on this machine."""
 
-import io
-import wave
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from silentspeech.errors import InputError
+from silentspeech.features.streams import Features
 from silentspeech.files import StrPath
+from silentspeech.hmm.utterance import Segment
 from silentspeech.language import espeak
+from silentspeech.language.text import sentence_key
+from silentspeech.synthesis.folder import StoredVoice
+from silentspeech.synthesis.wav import encode_wav
 
 MAX_CHARACTERS = 20_000
 """Of one text: some twenty minutes of speech."""
 
 
 class Voice:
-    """espeak-ng in `language`, or the Piper voice in `piper_file` (NAME.onnx, beside NAME.onnx.json)."""
+    """espeak-ng in `language`, or the voice at `piper_file`.
 
-    def __init__(self, language: str = "en", piper_file: StrPath | None = None) -> None:
-        self._language = language
-        self._piper = None
+    That is a folder of `learn_voice`, or a Piper voice (NAME.onnx, beside NAME.onnx.json). `speaker` chooses
+    in a folder of several speakers' voices. A learnt voice speaks the language that it was made in.
+    """
+
+    def __init__(
+        self, language: str = "en", piper_file: StrPath | None = None, *, speaker: str | None = None
+    ) -> None:
+        self._language, self._piper, self._own = language, None, StoredVoice("", None, {})
+        if piper_file is not None and Path(piper_file).suffix != ".onnx" and not Path(piper_file).is_file():
+            self._own, piper_file = StoredVoice.load(piper_file, speaker), None
+        if self._own.learnt:
+            self._own.learnt.prepare()
+            return
         if piper_file is None:
             espeak.speak("", language)  # refuses an unknown language now, not at the first sentence
             return
@@ -36,19 +51,37 @@ class Voice:
                 "Name the .onnx file, and keep its .onnx.json beside it."
             ) from error
 
-    def say(self, text: str) -> bytes:
-        """`text` as the content of a 16-bit mono WAV file."""
+    @property
+    def follows_articulation(self) -> bool:
+        """Whether `say` makes use of `segments` and `features`."""
+        return self._own.learnt is not None
+
+    def say(
+        self,
+        text: str,
+        segments: Sequence[Segment] = (),
+        features: Features | None = None,
+        *,
+        on_clock: bool = False,
+    ) -> bytes:
+        """`text` as the content of a 16-bit mono WAV file.
+
+        Given the `segments` and `features` in which the text was recognised, as a live result has them, a
+        learnt voice keeps the speaker's timing. `on_clock` then starts the sound at the recording's time 0,
+        and not at the first word. Without them, a phrase that the voice holds plays its own recording.
+        """
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"The text to speak is longer than {MAX_CHARACTERS} characters. Shorten it.")
+        learnt = self._own.learnt
+        if learnt and segments and features and text.split() == " ".join(s.label for s in segments).split():
+            return encode_wav(learnt.follow(segments, features, on_clock=on_clock))
+        if not segments and (take := self._own.phrases.get(sentence_key(text))):
+            return take
+        if learnt:
+            return encode_wav(learnt.read(text))
         # A transcript writes an elided word apart ("l' eau"); read so, it would be spelt out.
         text = text.replace("' ", "'") if self._language.lower().startswith(("fr", "it")) else text
         if self._piper is None:
-            samples, rate = espeak.speak(text, self._language)
-        else:
-            chunks = [chunk.audio_int16_array for chunk in self._piper.synthesize(text)]
-            samples, rate = np.concatenate([np.zeros(0, np.int16), *chunks]), self._piper.config.sample_rate
-        content = io.BytesIO()
-        with wave.open(content, "wb") as file:
-            file.setparams((1, 2, rate, len(samples), "NONE", ""))
-            file.writeframes(samples.tobytes())
-        return content.getvalue()
+            return encode_wav(*espeak.speak(text, self._language))
+        chunks = [chunk.audio_int16_array for chunk in self._piper.synthesize(text)]
+        return encode_wav(np.concatenate([np.zeros(0, np.int16), *chunks]), self._piper.config.sample_rate)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from silentspeech.cli.options import ModelFolder
+from silentspeech.cli.options import ModelFolder, SpeakingVoice
 
 app = typer.Typer()
 
@@ -36,12 +36,16 @@ def live(
         float | None,
         Option(min=0, metavar="SECONDS", help="End when a folder gets nothing new for this long."),
     ] = None,
+    speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write 0001.wav, ... there.")] = None,
+    voice: SpeakingVoice = None,
 ) -> None:
     """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
     from silentspeech.api.listen import listen
 
     with suppress(KeyboardInterrupt):
-        for result in listen(model, sources, speaker=speaker, lm=lm, rate=rate, wait=wait):
+        for result in listen(
+            model, sources, speaker=speaker, lm=lm, rate=rate, wait=wait, speak=speak, voice=voice
+        ):
             if sys.stderr.isatty():
                 shown = "" if result.final else result.text[-70:]
                 print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)

@@ -16,6 +16,7 @@ from silentspeech.cli.options import (
     ModelFolder,
     Out,
     Recipe,
+    SpeakingVoice,
     takes_changes,
     takes_recipe,
 )
@@ -114,7 +115,7 @@ def decode(
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with confidences.")] = False,
     references: Annotated[bool, Option("--references", help="Print what was said, for 'ssi score'.")] = False,
     speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write ID.wav there.")] = None,
-    voice: Annotated[Path | None, Option(metavar="FILE", help="A Piper voice for --speak.")] = None,
+    voice: SpeakingVoice = None,
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
@@ -127,9 +128,11 @@ def decode(
     if is_enrolled(model):
         from silentspeech.report.word_text import describe_ranking
 
-        if references or speak or cluster or changes:
-            raise UsageError("Enrolled words take only --split, --n-best, --json and --jobs. Drop the rest.")
-        for key, ranking in recognise_words(model, inputs, split=chosen, jobs=jobs).items():
+        if references or cluster or changes:
+            raise UsageError("Enrolled words take no --references, --cluster or settings. Drop them.")
+        for key, ranking in recognise_words(
+            model, inputs, split=chosen, speak=speak, voice=voice, jobs=jobs
+        ).items():
             print(describe_ranking(key, ranking, n_best, as_json))
         return
     if references:

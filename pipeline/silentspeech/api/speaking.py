@@ -1,0 +1,49 @@
+"""The sound files of `--speak`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, repeat
+
+from silentspeech.features.frontend import Frontend
+from silentspeech.features.placed import PlacedRecording, read_all
+from silentspeech.files import StrPath, safe_name
+from silentspeech.live.recogniser import Result
+from silentspeech.runtime.workers import Workers
+from silentspeech.runtime.workspace import claim
+from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.synthesis.voice import Voice
+
+
+def speak_recordings(
+    decoded: Sequence[tuple[PlacedRecording, Hypothesis]],
+    frontend: Frontend,
+    voice: Voice,
+    folder: StrPath,
+    workers: Workers,
+) -> None:
+    """Write `ID.wav` for each recording. A learnt voice keeps to the recording's clock."""
+    placed = [one for one, _ in decoded]
+    read = read_all(frontend, placed, workers, "Speaking") if voice.follows_articulation else repeat(None)
+    sounds = (
+        voice.say(" ".join(found.words), found.segments, features, on_clock=True)
+        for features, (_, found) in zip(read, decoded, strict=False)
+    )
+    write_sounds([one.recording.id for one in placed], sounds, folder)
+
+
+def write_sounds(ids: Sequence[str], sounds: Iterable[bytes], folder: StrPath) -> None:
+    """Write each of the `sounds` as `ID.wav`."""
+    with claim(folder, "decode") as workspace:
+        names = [f"{safe_name(key)}.wav" for key in ids]
+        workspace.reserve(names)
+        for name, sound in zip(names, sounds, strict=True):
+            workspace.write_bytes(name, sound)
+
+
+def speak_results(results: Iterable[Result], voice: Voice, folder: StrPath) -> Iterator[Result]:
+    """Pass on live results, and write each sentence as the next free of `0001.wav`, `0002.wav`, ..."""
+    with claim(folder, "live") as workspace:
+        names = (name for n in count(1) if not (workspace.root / (name := f"{n:04}.wav")).exists())
+        for result in results:
+            if result.final and result.words:
+                workspace.write_bytes(next(names), voice.say(result.text, result.segments, result.features))
+            yield result
