@@ -75,6 +75,7 @@ def timing_problems(times: Doubles, place: str) -> Iterator[Problem]:
         "error" if lost > len(times) else "warning",
         f"{place} has dropped {lost} of {lost + len(times)} frames; the longest gap is "
         f"{steps[longest]:.2f} s, from {times[longest] - times[0]:.2f} s on. {cost}",
+        "dropped",
     )
 
 
@@ -84,9 +85,7 @@ def content_problems(found: Trace, images: bool, place: str) -> Iterator[Problem
     usual = float(np.quantile(found.contrast, 0.75))
     blank = (found.contrast < max(_FLAT, _FADED * usual)) & images
     if blank.any():
-        yield _stretch_problem(
-            stretches(blank), times, f"{place} is blank", "the light or the probe's contact"
-        )
+        yield _stretch_problem(stretches(blank), times, place, "blank", "the light or the probe's contact")
 
     repeated = (found.change <= _STILL * np.quantile(found.change, 0.9)) & ~blank
     frozen = [
@@ -95,7 +94,7 @@ def content_problems(found: Trace, images: bool, place: str) -> Iterator[Problem
         if stop - start + 1 >= _FROZEN_FRAMES and times[stop] - times[start] >= FROZEN_SECONDS - 1e-6
     ]
     if frozen:
-        yield _stretch_problem(frozen, times, f"{place} is frozen", "the recorder")
+        yield _stretch_problem(frozen, times, place, "frozen", "the recorder")
 
     if images and not blank.any() and not frozen:
         cuts = found.coarse_change > max(_JUMP * usual, _SUDDEN * float(np.median(found.coarse_change)))
@@ -104,16 +103,20 @@ def content_problems(found: Trace, images: bool, place: str) -> Iterator[Problem
                 "warning",
                 f"{place} changes abruptly at {times[cuts.argmax()]:.2f} s, as with a garbled frame. "
                 "Look at it with 'ssi inspect --sheet', and record it again if that falls in the speech.",
+                "abrupt",
             )
 
 
-def _stretch_problem(spans: Sequence[tuple[int, int]], times: Doubles, fault: str, suspect: str) -> Problem:
+def _stretch_problem(
+    spans: Sequence[tuple[int, int]], times: Doubles, place: str, kind: str, suspect: str
+) -> Problem:
     count = sum(stop - start for start, stop in spans)
     start, stop = max(spans, key=lambda span: span[1] - span[0])
     useless = 2 * count > len(times)
     return Problem(
         "error" if useless else "warning",
-        f"{fault} in {count} of {len(times)} frames, {'longest ' * (len(spans) > 1)}from {times[start]:.2f} "
-        f"to {times[stop - 1]:.2f} s. Check {suspect}, and record it again"
+        f"{place} is {kind} in {count} of {len(times)} frames, {'longest ' * (len(spans) > 1)}from "
+        f"{times[start]:.2f} to {times[stop - 1]:.2f} s. Check {suspect}, and record it again"
         f"{'' if useless else ' if that falls in the speech'}.",
+        kind,
     )

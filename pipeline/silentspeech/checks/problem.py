@@ -11,3 +11,5 @@ class Problem:
     severity: Literal["error", "warning"]
     message: str
     """With the row, the cause and the remedy."""
+    kind: str = ""
+    """Of a fault in what was captured, such as `dropped` or `blank`: the studio has its own words for it."""

@@ -111,6 +111,7 @@ def _step_problems(
             "error" if 2 * shared < max(end - start for start, end in spans.values()) else "warning",
             f"{recording.place}: the streams are out of step, {told}; only the time that they share is used. "
             "Check for lost frames, or give their true timing in a column such as lips_rate or lips_offset.",
+            "out-of-step",
         )
 
 
@@ -139,4 +140,5 @@ def _sound_problems(recording: Recording, path: Path) -> Iterator[Problem]:
         f"{recording.place} is marked {recording.mode}, but {path.name} has {len(times) * HOP:.2f} s of "
         f"{what} between {times[0]:.2f} and {times[-1]:.2f} s. "
         "Listen to it; record it again, or correct its mode.",
+        "voiced",
     )

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,15 @@ def speak(text: str, language: str) -> tuple[NDArray[np.int16], int]:
     return np.frombuffer(b"".join(blocks), np.int16), rate
 
 
+def languages() -> dict[str, str]:
+    """Each language's English name, by its tag."""
+    with _lock:
+        voices = takewhile(bool, _load()[0].espeak_ListVoices(None))
+        # A voice's languages are each a byte of priority and then a tag.
+        named = {voice[0].languages[1:].decode().lower(): voice[0].name.decode() for voice in voices}
+    return {"en": "English"} | {tag: name for tag, name in named.items() if _TAG.fullmatch(tag)}
+
+
 def _with_voice(language: str) -> tuple[ctypes.CDLL, int]:
     library, rate = _load()
     tag = "-".join(subtags(language))
@@ -89,6 +99,7 @@ def _load() -> tuple[ctypes.CDLL, int]:
 
     library = ctypes.CDLL(espeakng_loader.get_library_path())
     library.espeak_TextToPhonemes.restype = ctypes.c_char_p
+    library.espeak_ListVoices.restype = ctypes.POINTER(ctypes.POINTER(_Voice))
     data = espeakng_loader.get_data_path()
     rate = library.espeak_Initialize(_SYNCHRONOUS, 0, os.fsencode(data), _DO_NOT_EXIT)
     if rate <= 0:
