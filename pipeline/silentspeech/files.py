@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that they appear whole or not at all."""
 
 import gzip
+import hashlib
 import io
 import os
 import re
@@ -8,7 +9,7 @@ import secrets
 import stat
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +23,7 @@ MAX_TEXT_BYTES = 1 << 29
 UNFINISHED = ".unfinished-"
 """Starts the name of a file or folder that is still being written."""
 
+_SAMPLE_BYTES = 4096
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^\.|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.I)
 
 
@@ -79,6 +81,15 @@ def _text(content: bytes, path: Path) -> str:
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Unpack it, or save it as UTF-8."
         )
     return unicodedata.normalize("NFC", str(match)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def sample_digest(paths: Sequence[StrPath]) -> str:
+    """A quick digest of a recording's files: equal for copies, and seldom otherwise."""
+    middle = Path(paths[(len(paths) - 1) // 2])
+    with accessing(middle), middle.open("rb", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size // 2 - _SAMPLE_BYTES // 2))
+        return hashlib.sha256(f"{len(paths)} {size} ".encode() + file.read(_SAMPLE_BYTES)).hexdigest()[:16]
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def accuracy(ssi, model, table):
 def test_adaptation_wins_back_most_of_the_loss_without_the_test_recordings(corpus, ssi, tmp_path, recipe):
     ann, bob, model = tmp_path / "ann.tsv", tmp_path / "bob.tsv", tmp_path / "model"
     assert ssi("train", ann, model, "--lexicon", tmp_path / "lexicon.txt", "--recipe", recipe).status == 0
-    assert ssi("adapt", model, bob, tmp_path / "new").out == "bob: adapted from 46 recordings\n"
+    assert ssi("adapt", model, bob, tmp_path / "new").out.startswith("bob: adapted from 46 recordings\nWord")
     own, before, after = (
         accuracy(ssi, *pair) for pair in [(model, ann), (model, bob), (tmp_path / "new", bob)]
     )

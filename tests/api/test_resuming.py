@@ -137,7 +137,7 @@ def test_corrected_pronunciations_are_not_lost_to_the_next_run(command, ssi, tmp
     assert ssi(*arguments).status == ssi(*arguments).status == 0
     generated = tmp_path / "out" / "generated-pronunciations.txt"
     generated.write_text("mal m a\n")
-    assert "has been edited" in ssi(*arguments).err
+    assert "holds your edits to generated-pronunciations.txt" in ssi(*arguments).err
     assert "would replace" in ssi(*arguments, "--lexicon", tmp_path / "out/ann/model/lexicon.txt").err
     assert generated.read_text() == "mal m a\n"
     generated.rename(tmp_path / "corrected.txt")

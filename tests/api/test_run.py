@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -117,7 +118,7 @@ def test_test_recordings_have_no_bearing_on_the_model(corpus, ssi, tmp_path):
 
 
 def test_a_drawn_split_is_found_again_by_decode(corpus, ssi, tmp_path):
-    edit(corpus[0], "\tsplit\t", "\tpart\t")
+    corpus[0].write_text(re.sub(r"\t(split|train|dev|test)\t", "\t", corpus[0].read_text()))
     assert ssi("run", corpus[0], tmp_path / "out", *corpus[1:]).status == 0
     decoded = ssi("decode", tmp_path / "out", corpus[0], "--split", "test").out
     assert decoded == (tmp_path / "out" / "ann" / "test.bigram.tsv").read_text()

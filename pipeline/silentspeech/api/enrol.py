@@ -5,7 +5,7 @@ import logging
 from silentspeech.api.speaking import write_sounds
 from silentspeech.corpus.inputs import Inputs, empty_split, read_inputs
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, group_by
-from silentspeech.corpus.speakers import find_models, pick_model, speaker_folders
+from silentspeech.corpus.speakers import find_models, pick_model, require_same_person, speaker_folders
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
@@ -36,6 +36,7 @@ def enrol(
     folders = speaker_folders(speakers)
     with open_workers(jobs) as workers, claim(model, "enrol") as workspace:
         workspace.require_free(f"{name}{DESCRIPTION}" for name in folders.values())
+        require_same_person(workspace, DESCRIPTION, speakers)
         with workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 enrol_speaker(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 from silentspeech.corpus.recording import SPLITS
@@ -41,7 +40,6 @@ def run(
     recipe = recipe or load_recipe()
     with collecting_warnings() as notes, open_job("run", corpus, out, recipe, jobs, cluster) as job:
         job.workspace.require_free(_outputs(job))
-        _require_unedited(job)
         with job.workspace.outputs(last=(DESCRIPTION, RESULTS)) as draft:
             speakers, curves, samples = {}, {}, {}
             for name in job.speakers:
@@ -54,7 +52,6 @@ def run(
             texts |= {"recipe.yaml": recipe.to_yaml(), RESULTS: results.to_json()}
             if job.transcripts.generated:
                 texts[GENERATED] = format_dictionary(job.transcripts.generated)
-                write_text(_receipt(job, texts[GENERATED].encode()), "")
             for name, text in texts.items():
                 write_text(draft / name, text)
         job.tidy()
@@ -68,20 +65,6 @@ def _outputs(job: Job) -> list[str]:
             raise InputError(f"{job.workspace.root / name} cannot be a speaker's folder. Rename one of them.")
     inside = (f"model/{DESCRIPTION}", f"test.{BIGRAM}.tsv", f"test.{LOOP}.tsv")
     return [*_TOP_LEVEL, *(f"{folder}/{name}" for folder in folders for name in inside)]
-
-
-def _require_unedited(job: Job) -> None:
-    """The generated pronunciations are there to be corrected, and a run would replace or delete them."""
-    path = job.workspace.root / GENERATED
-    if path.exists() and not _receipt(job, path.read_bytes()).exists():
-        raise InputError(
-            f"{path} has been edited, and this run would replace it. "
-            "Move it out of the folder, and name it with --lexicon."
-        )
-
-
-def _receipt(job: Job, generated: bytes) -> Path:
-    return job.workspace.private / "generated" / sha256(generated).hexdigest()
 
 
 def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, str, list[Samples]]:

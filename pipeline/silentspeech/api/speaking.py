@@ -5,7 +5,7 @@ from itertools import count, repeat
 
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.placed import PlacedRecording, read_all
-from silentspeech.files import StrPath, safe_name
+from silentspeech.files import StrPath, safe_name, write_bytes
 from silentspeech.live.recogniser import Result
 from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import claim
@@ -32,11 +32,9 @@ def speak_recordings(
 
 def write_sounds(ids: Sequence[str], sounds: Iterable[bytes], folder: StrPath) -> None:
     """Write each of the `sounds` as `ID.wav`."""
-    with claim(folder, "decode") as workspace:
-        names = [f"{safe_name(key)}.wav" for key in ids]
-        workspace.reserve(names)
-        for name, sound in zip(names, sounds, strict=True):
-            workspace.write_bytes(name, sound)
+    with claim(folder, "decode") as workspace, workspace.outputs(beside=True) as draft:
+        for key, sound in zip(ids, sounds, strict=True):
+            (draft / f"{safe_name(key)}.wav").write_bytes(sound)
 
 
 def speak_results(results: Iterable[Result], voice: Voice, folder: StrPath) -> Iterator[Result]:
@@ -45,5 +43,7 @@ def speak_results(results: Iterable[Result], voice: Voice, folder: StrPath) -> I
         names = (name for n in count(1) if not (workspace.root / (name := f"{n:04}.wav")).exists())
         for result in results:
             if result.final and result.words:
-                workspace.write_bytes(next(names), voice.say(result.text, result.segments, result.features))
+                write_bytes(
+                    workspace.root / next(names), voice.say(result.text, result.segments, result.features)
+                )
             yield result

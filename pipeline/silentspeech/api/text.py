@@ -123,7 +123,7 @@ def choose_prompts(text: StrPath, out: StrPath, recipe: Recipe | None = None) ->
                 f"{earlier} holds other prompts under the same ids, and recordings may have been made from "
                 "them. Choose another folder, or delete that file."
             )
-        with workspace.outputs(last=_FILES[-1], editable=_FILES) as draft:
+        with workspace.outputs(last=_FILES[-1]) as draft:
             for name, content in zip(_FILES, contents, strict=True):
                 (draft / name).write_bytes(content)
     reached = {name: curve.minutes_for(coverage) for name, curve in curves.items()}

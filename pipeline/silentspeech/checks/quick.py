@@ -10,9 +10,7 @@ from silentspeech.corpus import kaldi
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, stream_files
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath, accessing
-
-_SAMPLE_BYTES = 4096
+from silentspeech.files import StrPath, sample_digest
 
 
 class _Source(NamedTuple):
@@ -54,12 +52,8 @@ def _source(recording: Recording, column: str) -> _Source:
         values = kaldi.read_matrix(kaldi.find_entry(recording.features, recording.id))
         return _Source(recording, [], hashlib.sha256(values.data).digest())
     files = [recording.features] if recording.features else stream_files(recording, column)
-    middle = Path(files[(len(files) - 1) // 2])
-    size = file_size(middle)
-    with accessing(middle), middle.open("rb", buffering=0) as file:
-        file.seek(size // 2)
-        sample = hash(file.read(_SAMPLE_BYTES))
-    return _Source(recording, files, (len(files), size, sample))
+    file_size(Path(files[(len(files) - 1) // 2]))  # refuses an empty one
+    return _Source(recording, files, sample_digest(files))
 
 
 def _leaks(sources: Sequence[_Source]) -> Iterator[tuple[Recording, Recording]]:

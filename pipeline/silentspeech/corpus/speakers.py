@@ -1,12 +1,16 @@
 """Folders that hold a model for one speaker, or one for each."""
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from silentspeech.corpus.recording import POOLED
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, POOLED, Recording
+from silentspeech.corpus.streams import content_digests
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, safe_name
+from silentspeech.runtime.workspace import Workspace, is_left_over
 
 DESCRIPTION = "model.json"
 """Written last: a folder without it is no trained model."""
@@ -36,8 +40,45 @@ def speaker_folders(speakers: Collection[str]) -> dict[str, str]:
     return {speaker: f"{safe_name(speaker)}/" if len(speakers) > 1 else "" for speaker in speakers}
 
 
+def require_same_person(
+    workspace: Workspace, description: str, speakers: Collection[str], recordings: Sequence[Recording] = ()
+) -> None:
+    """Refuse where models of `speakers` would replace another person's, and note whose the folder now is.
+
+    Where no name tells people apart, one of the `recordings` must have been there the last time.
+    """
+    now, earlier = (
+        {one for row in recordings for one in content_digests(row)},
+        workspace.facts.get("recordings"),
+    )
+    places = [workspace.root, *(workspace.root / safe_name(name) / "model" for name in speakers)]
+    for place in places if now.isdisjoint(earlier or ()) else ():
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            owner = json.loads((place / description).read_bytes())["speaker"]
+            if owner not in speakers or (owner in (DEFAULT_SPEAKER, POOLED) and now and earlier):
+                whose = "from other recordings" if owner in speakers else f"of {owner}"
+                raise InputError(
+                    f"{place} holds a model {whose}, which would be lost. Delete it, or use a new folder."
+                )
+    workspace.remember(recordings=now)
+
+
 def pick_model(models: Mapping[str, Path], speaker: str | None, folder: StrPath) -> Path:
-    """Among those of `find_models`, the model of `speaker`, or the only one."""
+    """Among those of `find_models`, the model of `speaker`, or the only one.
+
+    That of a speaker who was no longer in the table of the latest training is never picked.
+    """
+    root = Path(folder).absolute()
+    stale = {
+        name for name, path in models.items() if name and is_left_over(root, path.relative_to(root).parts[0])
+    }
+    if speaker in stale or len(stale) == len(models):
+        name = speaker if speaker in stale else min(stale)
+        raise InputError(
+            f"The model of {name} in {folder} is left over from an earlier table. "
+            f"Correct the 'speaker' column, or name {models[name]} to use that model all the same."
+        )
+    models = {name: path for name, path in models.items() if name not in stale}
     if speaker in models or len(models) == 1:
         return models.get(speaker or "") or next(iter(models.values()))
     raise InputError(

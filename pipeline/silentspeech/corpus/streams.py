@@ -9,7 +9,7 @@ from silentspeech.corpus.frames import DEFAULT_RATE, MAX_RATE, MIN_RATE, Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.series import IMAGE_SUFFIXES, is_series, list_series
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath, accessing
+from silentspeech.files import StrPath, accessing, sample_digest
 from silentspeech.formats.table import parse_number
 from silentspeech.formats.ultrasound import parameter_file
 
@@ -168,3 +168,12 @@ def reading_options(recording: Recording) -> dict[str, str]:
     if recording.features and kaldi.is_kaldi(recording.features):
         options["features"] = f"{recording.features.name} {recording.id}"
     return options
+
+
+def content_digests(recording: Recording) -> list[str]:
+    """A `sample_digest` for each stream of a recording, or for its features; none if one cannot be read."""
+    try:
+        parts = [stream_files(recording, name) for name in recording.streams] or [source_files(recording)]
+        return [sample_digest(files) for files in parts if files]
+    except InputError:
+        return []  # reading the recording will tell the user

@@ -60,7 +60,7 @@ class TrainingRecord:
     """Test and development sentences that stood in the language-model text."""
     passes: list[dict[str, Any]]
     skipped: dict[str, str]
-    """The training recordings that were not used, and why."""
+    """The training and development recordings that were not used, and why."""
     tuning: dict[str, dict[str, Any]]
     """By language model: the `best` weights, and all `trials` on the development sentences."""
     network_losses: list[dict[str, Any]] = field(default_factory=list)

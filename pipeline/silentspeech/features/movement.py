@@ -54,6 +54,12 @@ class Movement:
         lead, tail = np.clip(np.quantile(margins, 0.75, axis=0) / frontend.rate, *MARGINS)
         return cls(thresholds, rests, float(lead), float(tail))
 
+    def speech_mean(self, statics: Floats, frontend: Frontend) -> Floats:
+        """For CMN: the mean of (T, d) statics, with only the usual rest around each movement."""
+        reach = np.ones(round((self.lead + self.tail) * frontend.rate) | 1)
+        near = np.convolve(self.moving(statics, frontend), reach)[len(reach) // 2 :][: len(statics)] > 0
+        return np.asarray((statics[near] if near.any() else statics).mean(axis=0), np.float32)
+
     def moving(self, statics: Floats, frontend: Frontend) -> NDArray[np.bool_]:
         """(T, d) -> (T,): whether any stream moves."""
         above = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import reading_options, source_files
+from silentspeech.corpus.streams import content_digests, reading_options, source_files
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.sources import Size
 from silentspeech.features.streams import Features
@@ -57,7 +57,8 @@ def read_all(
 
 def source_stamp(_: None, recording: Recording) -> str:
     """A digest that changes when a recording's files, or the cells on how to read them, do."""
-    return digest(file_stamp(source_files(recording)), list(recording.streams), reading_options(recording))
+    stamp = file_stamp(source_files(recording))
+    return digest(stamp, content_digests(recording), list(recording.streams), reading_options(recording))
 
 
 def file_stamp(paths: Iterable[StrPath]) -> str:
@@ -71,7 +72,7 @@ def file_stamp(paths: Iterable[StrPath]) -> str:
             status = os.stat(path)  # noqa: PTH116 (a Path for each frame costs time)
         except OSError:
             continue  # reading the file will tell the user
-        states.append(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+        states.append(f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
     return digest(states)
 
 

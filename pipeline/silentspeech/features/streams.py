@@ -62,7 +62,8 @@ class Features:
         """Write the arrays one after another, which is read faster than an archive."""
         named = {kind: getattr(self, kind) for kind in _NAMED}
         file.write(json.dumps({kind: list(arrays) for kind, arrays in named.items()}).encode() + b"\n")
-        for array in chain([self.times, self.coefficients], *(arrays.values() for arrays in named.values())):
+        np.save(file, self.times)
+        for array in chain([self.coefficients], *(arrays.values() for arrays in named.values())):
             np.save(file, array)
 
     @staticmethod

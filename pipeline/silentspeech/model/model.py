@@ -50,6 +50,8 @@ class Model:
     sources: Mapping[str, str] = field(default_factory=dict)
     """Digests of the files `lexicon` and `lm_text` that it was made from."""
     network: "Network | None" = None
+    test_fingerprints: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By `sentence_digest`, those of the test recordings whose sentence was also in training."""
 
     def language_model(self, name: str | None = None) -> LanguageModel:
         """The one of this name, or else that of the highest order."""
@@ -104,6 +106,7 @@ class Model:
             "weights": {name: asdict(one.weights) for name, one in self.language_models.items()},
             "movement": asdict(self.movement),
             "held_out": dict(sorted(self.held_out.items())),
+            "test_fingerprints": dict(self.test_fingerprints),
             "sources": dict(self.sources),
             "files": sorted(path.name for path in folder.iterdir() if path.suffix != ".png"),
         }
@@ -129,11 +132,15 @@ class Model:
             )
             rest = Movement(**stored["movement"]), dict(stored["held_out"]), dict(stored["sources"])
             name = str(stored["speaker"])
+            tested = {
+                key: [f"{int(one, 16):x}" for one in own]
+                for key, own in stored.get("test_fingerprints", {}).items()
+            }
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
             raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
         acoustic = load_acoustic(path)
         parts = Frontend.load(path), acoustic, read_dictionary(path / LEXICON, acoustic.phones)
-        model = cls(name, recipe, *parts, models, *rest)
+        model = cls(name, recipe, *parts, models, *rest, test_fingerprints=tested)
         return replace(model, network=_stored_network(model, path)) if recipe.network.enabled else model
 
 

@@ -49,6 +49,9 @@ class Recipe(FeatureSettings):
     phone_labels: Path | None = setting(None, "An MLF or a folder of label files that seeds the phones.")
     lm_text: Path | None = setting(None, "Text or an ARPA model; empty for the training sentences.")
     cache: Path | None = setting(None, "A folder of finished work that runs share; empty for each its own.")
+    screening: bool = setting(
+        True, "Leave out recordings with bad frames or wrong texts, and check adaptation."
+    )
     tuning: Literal["errors", "balance"] = setting(
         "errors", "Tune for fewest errors, or until insertions and deletions balance.", paper="balance"
     )

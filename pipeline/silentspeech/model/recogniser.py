@@ -13,11 +13,8 @@ from silentspeech.engines.interface import FileDecoder
 from silentspeech.errors import UsageError
 from silentspeech.features.placed import PlacedRecording, read_all
 from silentspeech.features.streams import Features
-from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import write_parameters
-from silentspeech.hmm import alignment
-from silentspeech.hmm.scoring import GivenEmissions
-from silentspeech.hmm.utterance import Alignment, Utterance
+from silentspeech.hmm.utterance import Utterance
 from silentspeech.model.language_model import LanguageModel
 from silentspeech.model.model import Model
 from silentspeech.runtime.workers import Workers
@@ -80,26 +77,6 @@ class Recogniser:
             self.decoder(lm)  # once, and not by each worker
         features = read_all(self.model.frontend, placed, workers, "Decoding")
         return list(workers.map(_recognise, (self, wanted), features))
-
-    def align_all(
-        self,
-        placed: Sequence[PlacedRecording],
-        words: Mapping[str, tuple[str, ...]],
-        lexicon: Lexicon,
-        workers: Workers,
-    ) -> list[tuple[float, Alignment | None]]:
-        """For each recording, the time of its first frame and the best path through its `words`, by id."""
-        model = self.model
-        if model.recipe.engine == "htk":
-            with scratch_folder() as folder:
-                starts, utterances = zip(
-                    *self.write_observations(placed, words, folder, workers), strict=True
-                )
-                engine = open_engine("htk", folder / "htk", workers, model.recipe.htk_path)
-                return list(zip(starts, engine.align(model.acoustic, utterances, lexicon), strict=True))
-        said = (words[one.recording.id] for one in placed)
-        items = zip(read_all(model.frontend, placed, workers, "Aligning"), said, strict=True)
-        return list(workers.map(_align, (model, lexicon), items))
 
     def file_decoder(self, lm: LanguageModel, folder: Path, workers: Workers) -> FileDecoder:
         """The engine's search over the files of `write_observations`. HTK works in `folder`."""
@@ -169,12 +146,3 @@ def _recognise(
     shared: tuple[Recogniser, Mapping[LanguageModel, int]], features: Features
 ) -> Sequence[Hypothesis]:
     return shared[0].recognise(features, shared[1])
-
-
-def _align(
-    shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...]]
-) -> tuple[float, Alignment | None]:
-    (model, lexicon), (features, words) = shared, item
-    observations = model.scorer.observe(features)
-    scores = observations if isinstance(model.scorer.emissions, GivenEmissions) else None
-    return float(features.times[0]), alignment.align(model.acoustic, lexicon, words, observations, scores)

@@ -1,12 +1,17 @@
 """The paper's Tables I to III, a score and a comparison, as tables and as text for the terminal."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
 from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, columns
+from silentspeech.wording import counted
+
+if TYPE_CHECKING:
+    from silentspeech.training.adaptation_check import AdaptationCheck
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
 EXAMPLES = 2
@@ -85,6 +90,18 @@ def describe_score(score: FileScore) -> str:
         f"insertions {score.insertions}\n"
         f"Sentences {score.sentences}, of which {score.missing} missing from the hypotheses"
     )
+
+
+def describe_adaptation(check: "AdaptationCheck") -> str:
+    """The result of `ssi adapt` for one speaker."""
+    outcome = f"adapted from {counted(check.used, 'recording')}"
+    if check.kept_because:
+        outcome = f"the old model is kept, since {check.kept_because}"
+    lines = [f"{check.speaker}: {outcome}" + (f"; {len(check.left_out)} left out" if check.left_out else "")]
+    if check.held_out:
+        held_out = counted(check.held_out, "held-out recording")
+        lines.append(f"Word accuracy on {held_out}: {check.before:.1f}% before, {check.after:.1f}% after")
+    return "\n".join(lines)
 
 
 def describe_differences(differences: Mapping[str, Difference]) -> str:

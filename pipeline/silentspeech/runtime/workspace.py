@@ -7,7 +7,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from silentspeech import files
@@ -16,6 +16,8 @@ from silentspeech.wording import some
 
 PRIVATE = ".ssi"
 """The folder, inside an output folder, of the lock, the list of our files, and work that can be reused."""
+_LEDGER = "written.json"
+_COPYING_SECONDS = 5
 
 
 class Workspace:
@@ -28,69 +30,70 @@ class Workspace:
         self._job = job
         self.drafts = self.private / "drafts"
         """For unfinished files. The next job empties it."""
-        self._ledger = self.private / "written.json"
+        self._ledger = self.private / _LEDGER
         self._ours: set[str] = set()
         self._versions: dict[str, list[str]] = {}
-        """For each editable file, the digests of all that we have written there."""
+        """By file, the digests of what we last wrote there, and of what we were about to write."""
+        self.facts: dict[str, list[str]] = {}
+        """What a job notes for the next one, as `remember` takes it."""
         if self._ledger.exists():
             try:
                 stored = json.loads(self._ledger.read_bytes())
                 self._ours, self._versions = set(stored["files"]), dict(stored.get("versions", {}))
+                self.facts = dict(stored.get("facts", {}))
+                if stored["format"] == 1:
+                    self._date_versions()
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{self._ledger} is damaged. Choose another output folder.") from error
-        self._require_unedited()
         shutil.rmtree(self.drafts, ignore_errors=True)
         self.drafts.mkdir(parents=True)
         self.work.mkdir(exist_ok=True)
 
     def require_free(self, names: Iterable[str]) -> None:
-        """Refuse, before any long work, where writing these files would replace someone else's."""
-        taken = [name for name in names if name not in self._ours and os.path.lexists(self.root / name)]
-        if taken:
-            raise InputError(
-                f"{self.root} already holds {some(taken)}, which 'ssi {self._job}' did not write. "
-                "Choose another output folder, or move what is in the way."
-            )
+        """Refuse, before any long work, where someone else's files or edits would be lost."""
+        self._require_ours(names)
+        self._require_unedited(self._ours)
+
+    def remember(self, **facts: Iterable[str]) -> None:
+        """Add to the `facts`."""
+        self.facts |= {name: sorted(values) for name, values in facts.items()}
+        self._save_ledger()
 
     def reserve(self, names: Iterable[str]) -> None:
         """Enter these files as ours, before they are written."""
         new = [name for name in names if name not in self._ours]
         if new:
-            self.require_free(new)
+            self._require_ours(new)
             self._ours.update(new)
             self._save_ledger()
 
-    def write_bytes(self, name: str, content: bytes) -> None:
-        """Write one file atomically."""
-        self.reserve([name])
-        draft = self.drafts / "file"
-        draft.write_bytes(content)
-        self._place(draft, name)
-
     @contextmanager
-    def outputs(self, last: str | tuple[str, ...] = (), editable: tuple[str, ...] = ()) -> Iterator[Path]:
+    def outputs(self, last: str | tuple[str, ...] = (), *, beside: bool = False) -> Iterator[Path]:
         """Yield an empty draft, whose files replace ours once the block has succeeded.
 
         Files named `last` are the first to go and the last to come, so where one stands the rest is whole.
-        A subfolder that the draft lacks, such as another speaker's, stays.
-        Files whose names end as in `editable` may be corrected by hand: after that, the next job is refused.
+        A subfolder that the draft lacks, such as another speaker's, stays. With `beside`, all such files do.
         """
         marks = (last,) if isinstance(last, str) else last
         with self.draft() as draft:
             yield draft
             made = {p.relative_to(draft).as_posix(): p for p in draft.rglob("*") if p.is_file()}
+            renewed = set() if beside else {""} | {path.name for path in draft.iterdir()}
+            gone = {old for old in self._ours - made.keys() if _subfolder(old) in renewed}
+            self._require_unedited(gone | made.keys())
             self.reserve(made)
-            for name in filter(lambda name: name.endswith(editable), made):
-                self._versions[name] = sorted({*self._versions.get(name, ()), _digest(made[name])})
-            self._save_ledger()
+            digests = {name: _digest(path) for name, path in made.items()}
+            self._versions |= {name: [*self._versions.get(name, ()), new] for name, new in digests.items()}
+            self.remember(latest=renewed)
             order = sorted(made, key=lambda target: (made[target].name in marks, -target.count("/")))
             for target in reversed(order):
                 if made[target].name in marks:
                     (self.root / target).unlink(missing_ok=True)
-            renewed = {""} | {path.name for path in draft.iterdir()}
-            self._remove({old for old in self._ours - made.keys() if _subfolder(old) in renewed})
+            self._remove(gone)
             for target in order:
-                self._place(made[target], target)
+                (self.root / target).parent.mkdir(parents=True, exist_ok=True)
+                made[target].replace(self.root / target)
+            self._versions |= {name: [new] for name, new in digests.items()}
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -125,23 +128,42 @@ class Workspace:
             self._ours -= gone
             self._save_ledger()
 
-    def _require_unedited(self) -> None:
-        present = [
-            name for name in sorted(self._ours & self._versions.keys()) if (self.root / name).is_file()
-        ]
+    def _require_ours(self, names: Iterable[str]) -> None:
+        if taken := [name for name in names if name not in self._ours and os.path.lexists(self.root / name)]:
+            raise InputError(
+                f"{self.root} already holds {some(taken)}, which 'ssi {self._job}' did not write. "
+                "Choose another output folder, or move what is in the way."
+            )
+
+    def _require_unedited(self, names: set[str]) -> None:
+        present = [name for name in sorted(names & self._versions.keys()) if (self.root / name).is_file()]
         if edited := [name for name in present if _digest(self.root / name) not in self._versions[name]]:
             raise InputError(
                 f"{self.root} holds your edits to {some(edited)}, which 'ssi {self._job}' would replace. "
                 "Choose another output folder, or move what you have edited."
             )
 
-    def _place(self, draft: Path, name: str) -> None:
-        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(self.root / name)
+    def _date_versions(self) -> None:
+        """A ledger of format 1 lacks most digests. A file that is later than it has been edited."""
+        latest = self._ledger.stat().st_mtime + _COPYING_SECONDS
+        for name in self._ours - self._versions.keys():
+            if (path := self.root / name).is_file() and path.suffix != ".htk":
+                self._versions[name] = [_digest(path)] if path.stat().st_mtime <= latest else []
 
     def _save_ledger(self) -> None:
-        stored = {"format": 1, "files": sorted(self._ours), "versions": self._versions}
+        versions = {name: self._versions[name] for name in sorted(self._ours & self._versions.keys())}
+        stored = {"format": 2, "files": sorted(self._ours), "versions": versions, "facts": self.facts}
         files.write_text(self._ledger, json.dumps(stored))
+
+
+def is_left_over(root: Path, subfolder: str) -> bool:
+    """Whether the job that wrote `subfolder` has run into `root` again since, and did not renew it."""
+    for path in root.glob(f"{PRIVATE}/*/{_LEDGER}"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads(path.read_bytes())
+            if subfolder in map(_subfolder, stored["files"]) and subfolder not in stored["facts"]["latest"]:
+                return True
+    return False
 
 
 def _digest(path: Path) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from silentspeech.checks.quick import quick_problems
 from silentspeech.corpus.recording import POOLED, Recording, group_by
+from silentspeech.corpus.speakers import DESCRIPTION, require_same_person
 from silentspeech.corpus.table import read_corpus
 from silentspeech.engines.choice import open_engine
 from silentspeech.engines.interface import Engine
@@ -80,6 +81,7 @@ def open_job(
                 if path and path.resolve() in ours
             ]
         )
+        require_same_person(workspace, DESCRIPTION, speakers, rows)
         # An absent HTK is named before any image is read.
         open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
         cache = Cache(recipe.cache or workspace.work)

@@ -18,15 +18,19 @@ from silentspeech.search.hypothesis import Weights
 from silentspeech.training.acoustic import train_acoustic
 from silentspeech.training.feature_store import measure_movement
 from silentspeech.training.job import Job, part
+from silentspeech.training.screening import screen
 from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
+
+_HARMLESS = 0.03
+"""If more than this share of the recordings is left out, the front end is fitted again without them."""
 
 
 def train_speaker(
     job: Job, speaker: str, recordings: Sequence[Recording], *, only_bigram: bool = False
 ) -> tuple[Recogniser, TrainingRecord]:
-    """Train and tune. Of test recordings, only the text is read: to keep it out of the language models."""
+    """Train and tune. Test recordings serve only to keep themselves, and their texts, out of it."""
     recipe, words = job.recipe, job.transcripts.words
     if len(job.speakers) > 1:
         _log.info("Speaker %s", speaker)
@@ -38,6 +42,14 @@ def train_speaker(
         _log.warning("The trigram is left out: HTK's HVite cannot search one.")
 
     frontend = job.features.frontend(training, recipe.features(), recipe.seed)
+    left_out, fingerprints = (
+        screen(frontend, recordings, job.transcripts, job.features) if recipe.screening else ({}, {})
+    )
+    training, development = (
+        [row for row in rows if row.id not in left_out] for rows in (training, development)
+    )
+    if len(left_out) > _HARMLESS * len(training):
+        frontend = job.features.frontend(training, recipe.features(), recipe.seed)
     placed, dev_placed = job.features.place(frontend, training), job.features.place(frontend, development)
     job.features.utterances(frontend, placed + dev_placed, words)  # a bad recording is found before long work
     frontend, trained = train_acoustic(job, job.engine(speaker), frontend, placed, language.lexicon)
@@ -51,6 +63,7 @@ def train_speaker(
         measure_movement(frontend, placed),
         held_out_digests(recordings),
         source_digests(recipe),
+        test_fingerprints=fingerprints,
     )
     if recipe.network.enabled:
         from silentspeech.training.network import with_network
@@ -62,16 +75,16 @@ def train_speaker(
     recogniser = Recogniser(model)
     tuning = _tune(job, recogniser, dev_placed)
     tuned = by_name(replace(one, weights=Weights(**tuning[one.name]["best"])) for one in models)
-    mixtures = trained.model.mixtures
+    mixtures, skipped = trained.model.mixtures, left_out | trained.skipped
     record = TrainingRecord(
-        sentences={split: len(part(recordings, split)) for split in SPLITS},
+        sentences={split: sum(row.id not in skipped for row in part(recordings, split)) for split in SPLITS},
         states=mixtures.states,
         gaussians=len(mixtures.weights),
         dimensions=mixtures.dimensions,
         vocabulary=len(models[0].vocabulary),
         removed_from_lm_text=language.removed,
         passes=[asdict(one) for one in trained.passes],
-        skipped=trained.skipped,
+        skipped=skipped,
         tuning=tuning,
         network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )

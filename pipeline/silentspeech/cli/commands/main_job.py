@@ -98,7 +98,7 @@ def train(
     records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
     for speaker, record in records.items():
         print(
-            f"{speaker}: {counted(record.sentences['train'] - len(record.skipped), 'sentence')}, "
+            f"{speaker}: {counted(record.sentences['train'], 'sentence')}, "
             f"{record.states} states, {record.gaussians} Gaussians, {counted(record.vocabulary, 'word')}"
         )
 
@@ -193,8 +193,14 @@ def adapt(
 ) -> None:
     """Fit a model to another session, speaking mode or speaker."""
     from silentspeech.api.adapt import adapt
+    from silentspeech.report.run_text import describe_adaptation
 
-    for speaker, count in adapt(
-        model, corpus, new_model, changes=changes, jobs=jobs, cluster=cluster
-    ).items():
-        print(f"{speaker}: adapted from {counted(count, 'recording')}")
+    adapt(
+        model,
+        corpus,
+        new_model,
+        changes=changes,
+        jobs=jobs,
+        cluster=cluster,
+        on_check=lambda check: print(describe_adaptation(check)),
+    )
