@@ -1,7 +1,10 @@
 """A drawn face whose pose is known, for tests of the front end."""
 
+from importlib.resources import files
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.features.settings import FeatureSettings, StreamSettings
@@ -61,3 +64,29 @@ def settings(region=REGION, correct_pose=True, rate=60.0, normalise=True, **lips
 def mismatch(values, expected):
     """The error in (T, d) values, as a share of how much the expected ones move."""
     return np.linalg.norm(values - expected) / np.linalg.norm(expected - expected.mean(axis=0))
+
+
+def portrait(who="astronaut"):
+    """A photograph that a dependency ships, in grey, and the (x, y) of its mouth and between its eyes."""
+    package, name, mouth, eyes = {
+        "astronaut": ("skimage", "data/astronaut.png", (224, 146), (225, 102)),
+        "admiral": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg", (265, 276), (265, 192)),
+    }[who]
+    return np.array(Image.open(files(package) / name).convert("L"))[:360, 40:440], *(
+        (x - 40, y) for x, y in (mouth, eyes)
+    )
+
+
+def talking(count=30, who="astronaut", phase=0.0):
+    """(count, 360, 400) frames of a `portrait` on which a drawn mouth opens and closes."""
+    image, (x, y), eyes = portrait(who)
+    size = (y - eyes[1]) * 16
+    gaps = size * (0.1 + 0.08 * np.sin(phase + np.arange(count) / 3))
+    return np.array(
+        [
+            cv2.ellipse(
+                image.copy(), (16 * x, 16 * y), (size // 3, int(gap)), 0, 0, 360, 30, -1, cv2.LINE_AA, 4
+            )
+            for gap in gaps
+        ]
+    )

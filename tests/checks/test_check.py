@@ -27,7 +27,7 @@ def test_every_problem_is_listed_at_once_with_its_row(tmp_path, ssi):
     (tmp_path / "hollow").mkdir()
     (tmp_path / "bare.ult").write_bytes(bytes(768))
     write_ult(tmp_path / "torn.ult", moving(50)).write_bytes(bytes(1000))
-    video("big", moving(25, (48, 64)))
+    video("big", moving(25, (64, 64)))
     video("dark", np.zeros((25, 24, 32), np.uint8))
     video("stuck", moving(25)[[0] * 25])
     video("gap", times=[n / 25 + 0.4 * (n > 9) for n in range(25)])
@@ -42,7 +42,7 @@ def test_every_problem_is_listed_at_once_with_its_row(tmp_path, ssi):
         "copy|non|copy.mkv|test": "the same as t.tsv, row 2 (good)",
         "word|ouii|word.mkv": "'ouii' is not in lexicon.txt. Did you mean \"oui\"?",
         f"short|{'oui ' * 10}|short.mkv": "58 frames, and its sentence needs 66",
-        "big|oui|big.mkv": "are 64×48, but those of t.tsv, row 2 (good) are 32×24",
+        "big|oui|big.mkv": "are 64×64, but those of t.tsv, row 2 (good) are 32×24",
         "dark|oui|dark.mkv": "blank in 25 of 25",
         "stuck|oui|stuck.mkv": "frozen in 25 of 25",
         "gap|oui|gap.mkv": "dropped 10 of 35 frames; the longest gap is 0.44 s, from 0.36 s on",

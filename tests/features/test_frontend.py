@@ -118,10 +118,13 @@ def test_other_ready_features_are_refused(tmp_path, change, told):
         frontend.statics(ready(tmp_path, "b", **change), {})
 
 
-def test_other_streams_and_sizes_are_refused(tmp_path, lips):
-    frontend, large = Frontend.fit([lips], settings()), take(tmp_path, "large", face(3, 2), session="2")
+def test_other_streams_and_proportions_are_refused(tmp_path, lips):
+    frontend, large = (
+        Frontend.fit([lips], settings()),
+        take(tmp_path, "large", face(3, 2)[:, :128], session="2"),
+    )
     for attempt in (lambda: frontend.statics(large, {}), lambda: frontend.crops(large, {}, (8, 8))):
-        with pytest.raises(InputError, match=r"large.* 256×192, but .* 128×96"):
+        with pytest.raises(InputError, match=r"large.* 256×128, but .* 128×96"):
             attempt()
     with pytest.raises(InputError, match="has tongue, but training is on lips"):
         frontend.statics(Recording("t", streams={"tongue": lips.streams["lips"]}), {})

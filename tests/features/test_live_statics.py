@@ -66,8 +66,8 @@ def test_live_input_places_itself_once_the_camera_shows_something(tmp_path):
     rows = np.vstack([*(live.push("lips", n / 60, frame) for n, frame in enumerate(frames)), live.flush()])
     np.testing.assert_allclose(live.placement["lips"], (6, 3, 4, 1), atol=0.4)
     assert mismatch(rows[31:], frontend.statics(home, {}).values) < 0.1
-    with pytest.raises(InputError, match=r"64×48, but .* 128×96"):
-        live.push("lips", 9, np.zeros((48, 64), np.uint8))
+    with pytest.raises(InputError, match=r"64×64, but .* 128×96"):
+        live.push("lips", 9, np.zeros((64, 64), np.uint8))
     with pytest.raises(InputError, match="tongue stream, but training is on lips"):
         live.push("tongue", 9, frames[0])
 

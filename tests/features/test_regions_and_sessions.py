@@ -133,7 +133,7 @@ def test_the_proposal_takes_the_mouth_and_leaves_a_flashing_marker(tmp_path):
     x, y, width, height = view.region
     assert holds(view.region, 46, 37, 82, 59) and holds((16, 16, 96, 64), x, y, x + width, y + height)
 
-    picture = cv2.imdecode(np.frombuffer(region_picture(view), np.uint8), cv2.IMREAD_COLOR)
+    picture = cv2.imdecode(np.frombuffer(region_picture(view, "lips"), np.uint8), cv2.IMREAD_COLOR)
     outline = np.argwhere((picture == (255, 220, 0)).all(axis=2)) * 128 / picture.shape[1]
     np.testing.assert_allclose([*outline.min(0), *outline.max(0)], [y, x, y + height, x + width], atol=1)
 
@@ -157,7 +157,7 @@ def test_a_real_mouth_is_found_in_a_whole_face_and_followed(shared, tmp_path):
     rows = [
         Recording(p.stem, streams={"lips": p}) for p in sorted(shared.glob("data/grid-s1/original/*.mpg"))
     ]
-    frontend = Frontend.fit(rows, settings(None, follow=True))
+    frontend = Frontend.fit(rows, settings(None, follow=True).model_copy(update={"find_mouth": False}))
     region = frontend.views["lips"].region
     assert holds(region, 140, 205, 180, 230) and region[2] * region[3] < 360 * 288 / 8
 

@@ -5,10 +5,6 @@ from urllib.parse import unquote
 import numpy as np
 from lxml import etree, html
 
-from faces import bitmaps, settings
-from silentspeech.corpus.recording import Recording
-from silentspeech.features.frontend import Frontend
-from silentspeech.features.samples import sample_frames
 from silentspeech.report import plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
@@ -56,12 +52,3 @@ def test_latex_escapes_text_and_sets_numbers_right():
     text = ReportTable("t", "50% of λ", ["a_b", "n"], [[r"[\input{x}&", "1.5 ± 2"]]).latex()
     assert r"\caption{50\% of $\lambda$.}" in text and r"\begin{tabular}{lr}" in text
     assert r"{[}\textbackslash{}input\{x\}\& & 1.5 $\pm$ 2 \\" in text
-
-
-def test_sample_frames_show_no_detail_outside_the_region(tmp_path):
-    frames = np.random.default_rng(0).integers(256, size=(1, 96, 128), dtype=np.uint8).repeat(10, axis=0)
-    recording = Recording("a", streams={"lips": bitmaps(tmp_path / "a", frames)})
-    frontend = Frontend.fit([recording], settings((32, 48, 64, 40)))
-    shown = sample_frames(frontend, recording, {})[0].frames[0]
-    assert np.array_equal(shown[48:88, 32:96], frames[0, 48:88, 32:96])
-    assert shown[:48].std() < frames.std() / 5

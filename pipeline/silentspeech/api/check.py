@@ -8,8 +8,9 @@ from silentspeech.checks.agreement import column_problems, size_problems
 from silentspeech.checks.problem import Problem
 from silentspeech.checks.quick import file_problems
 from silentspeech.checks.recording import Examination, examine
+from silentspeech.checks.views import Camera, cameras
 from silentspeech.corpus.frames import Region
-from silentspeech.corpus.recording import STREAMS, Recording
+from silentspeech.corpus.recording import STREAMS, Recording, group_by
 from silentspeech.corpus.table import read_corpus_rows
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath
@@ -79,6 +80,7 @@ def check(
     tell([*missing.values(), *leaks])
 
     regions = {name: recipe.stream(name).region for name in STREAMS}
+    seen = {speaker: cameras(own, recipe.features()) for speaker, own in group_by(rows, "speaker").items()}
     sample = {rows[at * len(rows) // SAMPLE].id for at in range(SAMPLE if rows else 0)}
     examined: dict[str, Examination] = {}
     with open_workers(jobs) as workers:
@@ -87,7 +89,7 @@ def check(
             items = [
                 (row, decode, [c for c in (*STREAMS, "features") if (row.id, c) in missing]) for row in chosen
             ]
-            results = track(workers.map_apart(_examine, regions, items), task, len(chosen))
+            results = track(workers.map_apart(_examine, (regions, seen), items), task, len(chosen))
             for found, row in zip(results, chosen, strict=True):
                 examined[row.id] = found
                 tell([*found.problems, *(_too_short(row, found, transcripts, recipe) if transcripts else ())])
@@ -107,9 +109,12 @@ def check(
     return Findings(list(problems), len(rows), len(decoded))
 
 
-def _examine(regions: Mapping[str, Region | None], item: tuple[Recording, bool, list[str]]) -> Examination:
-    recording, decode, skip = item
-    return examine(recording, regions, decode=decode, skip=skip)
+def _examine(
+    shared: tuple[Mapping[str, Region | None], Mapping[str, Mapping[str, Camera]]],
+    item: tuple[Recording, bool, list[str]],
+) -> Examination:
+    (regions, seen), (recording, decode, skip) = shared, item
+    return examine(recording, regions, decode=decode, skip=skip, cameras=seen[recording.speaker])
 
 
 def _without_text(rows: Sequence[Recording]) -> Iterator[Problem]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from silentspeech.checks.frames import content_problems, timing_problems, trace
 from silentspeech.checks.problem import Problem
+from silentspeech.checks.views import Camera, mouth_problems
 from silentspeech.corpus.frames import LONG_GAP, Region, require_inside, size_text
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, read_ready_features, recording_stream
@@ -38,6 +39,7 @@ def examine(
     *,
     decode: bool = True,
     skip: Collection[str] = (),
+    cameras: Mapping[str, Camera] | None = None,
 ) -> Examination:
     """Check a recording, but for the columns in `skip`. Without `decode`, only headers and times are read."""
     found = Examination()
@@ -52,11 +54,15 @@ def examine(
                     f"{ready.values.shape[1]} {ready.kind} values at {ready.rate:g} a second"
                 )
                 found.seconds, found.rate = (len(ready.values) - 1) / ready.rate, ready.rate
-            elif span := _examine_stream(recording, column, (regions or {}).get(column), decode, found):
+            elif span := _examine_stream(
+                recording, column, (regions or {}).get(column), (cameras or {}).get(column), decode, found
+            ):
                 spans[column] = span
         except InputError as error:
             place = "" if str(error).startswith(recording.place) else f"{recording.place}: "
             found.problems.append(Problem("error", f"{place}{error}"))
+    if decode and cameras:
+        found.problems += mouth_problems(recording, cameras)
     if spans and len(spans) == len(recording.streams):
         shared = min(end for _, end in spans.values()) - max(start for start, _ in spans.values())
         found.seconds = shared if shared >= 0 else None
@@ -73,12 +79,19 @@ def examine(
 
 
 def _examine_stream(
-    recording: Recording, name: str, region: Region | None, decode: bool, found: Examination
+    recording: Recording,
+    name: str,
+    region: Region | None,
+    camera: Camera | None,
+    decode: bool,
+    found: Examination,
 ) -> tuple[float, float] | None:
     """The times of the first and last frame, if they are known."""
     stream, place = recording_stream(recording, name), f"{recording.place}: the {name} stream"
     images = stream.kind == "images"
-    found.sizes[name] = size_text(stream.shape)
+    found.sizes[name] = camera.size(stream.shape) if camera else size_text(stream.shape)
+    if camera and region:
+        region = camera.region(region, stream.shape)
     if region and images:
         try:
             require_inside(region, stream.shape, f"{recording.place}, {name}")

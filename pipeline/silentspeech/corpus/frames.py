@@ -108,6 +108,15 @@ class Stream(ABC):
             require_short(self.path, count, times[-1] - first)
             yield Block(times + self.offset, frames)
 
+    def uncopied(self) -> Iterator[tuple[float, Pixels]]:
+        """Each image with its time, for reading small parts: maybe a view, and not yet of `full_range`."""
+        for times, frames in self.blocks():
+            yield from zip(times.tolist(), frames, strict=True)
+
+    def full_range(self, parts: Pixels) -> Pixels:
+        """Contiguous parts of `uncopied` images with the grey levels of `blocks`, changed in place."""
+        return parts
+
     def sparing(self, wanted: NDArray[np.bool_]) -> "Stream":
         """This stream, or one with only the `wanted` frames of `times` where that spares reading the rest."""
         return self

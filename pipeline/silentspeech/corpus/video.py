@@ -15,7 +15,15 @@ import numpy as np
 
 from silentspeech.arrays import Pixels
 from silentspeech.corpus.container import Decoding, TimedFrame, decode_video
-from silentspeech.corpus.frames import Block, Stream, bit_depth, block_length, size_text, to_eight_bits
+from silentspeech.corpus.frames import (
+    Block,
+    Stream,
+    bit_depth,
+    block_length,
+    require_short,
+    size_text,
+    to_eight_bits,
+)
 from silentspeech.errors import InputError
 
 _LIMITED_RANGE = frozenset(("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "nv12", "nv21"))
@@ -48,8 +56,7 @@ class Video(Stream):
         return self._unread.pop() if self._unread else decode_video(self.path, self._given_rate)
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        decoded = map(self._like_first, self._decoding().frames)
-        frames = self._fields(decoded, self._parity) if self._parity else decoded
+        frames = self._frames()
         height, width = rows.stop - rows.start, columns.stop - columns.start
         length = block_length(rows, width)
         while True:
@@ -60,11 +67,26 @@ class Video(Stream):
                 times.append(time)
             if not times:
                 return
-            block = block[: len(times)]
-            if self._stretch:
-                levels = block.reshape(-1, width)
-                cv2.LUT(levels, _STRETCH, levels)
-            yield Block(np.array(times), block)
+            yield Block(np.array(times), self.full_range(block[: len(times)]))
+
+    def uncopied(self) -> Iterator[tuple[float, Pixels]]:
+        """See `Stream.uncopied`. Copying a large frame would add half to the cost of decoding it."""
+        first = None
+        for count, (time, frame) in enumerate(self._frames(), 1):
+            first = time if first is None else first
+            require_short(self.path, count, time - first)
+            yield time + self.offset, self._grey(frame)
+
+    def full_range(self, parts: Pixels) -> Pixels:
+        """See `Stream.full_range`."""
+        if self._stretch:
+            levels = parts.reshape(-1, parts.shape[-1])
+            cv2.LUT(levels, _STRETCH, levels)
+        return parts
+
+    def _frames(self) -> Iterator[TimedFrame]:
+        decoded = map(self._like_first, self._decoding().frames)
+        return self._fields(decoded, self._parity) if self._parity else decoded
 
     def _fields(self, frames: Iterator[TimedFrame], parity: str) -> Iterator[TimedFrame]:
         try:

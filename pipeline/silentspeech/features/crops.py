@@ -6,10 +6,13 @@ import cv2
 import numpy as np
 
 from silentspeech.arrays import Doubles, Pixels
-from silentspeech.features.pose import Pose
+from silentspeech.features.pose import Pose, affine
 
 # Recordings are already spread over the workers; OpenCV's own threads would only compete with them.
 cv2.setNumThreads(1)
+
+_COARSEST = 1.25
+"""Halving may leave pixels this many times as large as those that are asked for."""
 
 
 def warp(frames: Pixels, matrix: Doubles, size: tuple[int, int]) -> Pixels:
@@ -22,6 +25,34 @@ def warp(frames: Pixels, matrix: Doubles, size: tuple[int, int]) -> Pixels:
             frame, matrix, size, crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         )
     return crops
+
+
+def sample(image: Pixels, factor: complex, corner: complex, shape: tuple[int, int]) -> Pixels:
+    """A (height, width) image whose pixel z = x + iy lies at `corner` + `factor` z in `image`. Edges repeat.
+
+    Only the part that is needed is read, and that is first halved until little is left to alias.
+    """
+    step = 1 << max(0, int(min(_COARSEST * abs(factor), *image.shape)).bit_length() - 1)
+    corners = [corner + factor * complex(x, y) for x in (-1, shape[1]) for y in (-1, shape[0])]
+
+    def span(values: list[float], length: int) -> slice:
+        """On one grid, so that the squares that are averaged do not flicker as the place moves."""
+        first = min(max(int(min(values)) // step - 1, 0), length // step - 1)
+        return slice(first * step, min(max(int(max(values)) // step + 2, first + 1), length // step) * step)
+
+    rows = span([z.imag for z in corners], image.shape[0])
+    columns = span([z.real for z in corners], image.shape[1])
+    origin = complex(columns.start, rows.start) + (step - 1) * (0.5 + 0.5j)
+    small = _shrink_as_stored(image[rows, columns], step)
+    return np.asarray(warp(small[None], affine(factor / step, (corner - origin) / step), shape[::-1])[0])
+
+
+def _shrink_as_stored(image: Pixels, factor: int) -> Pixels:
+    """Shrink a phone's turned or mirrored frame in the order of its memory: OpenCV would copy it."""
+    if abs(image.strides[0]) < abs(image.strides[1]):
+        return _shrink_as_stored(image.T, factor).T
+    order = -1 if image.strides[1] < 0 else 1
+    return shrink(image[None, :, ::order], factor)[0, :, ::order]
 
 
 def shrink(frames: Pixels, factor: int) -> Pixels:

@@ -8,14 +8,15 @@ from typing import Any
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles, Pixels
-from silentspeech.corpus.frames import Block
+from silentspeech.corpus.frames import Block, Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.features.crops import resize
 from silentspeech.features.cutter import OPENING_SECONDS, Cutter, join
 from silentspeech.features.dct import SIDE, dct_coefficients
 from silentspeech.features.eigen import draw_frames, fit_eigenimages
+from silentspeech.features.framing import SteadiedStream, open_alike
 from silentspeech.features.pose import UNMOVED, Placement
-from silentspeech.features.sessions import open_alike, warn_unlike
+from silentspeech.features.sessions import warn_unlike
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size, Tracks, View
 from silentspeech.features.streams import Features
@@ -25,6 +26,8 @@ from silentspeech.runtime.workers import Workers
 
 EIGEN_RECORDINGS = 300
 _GATHERED_BYTES = 1 << 18
+_MOSTLY = 0.75
+"""A face that is found in less than this share of a recording's frames is worth a warning."""
 
 _log = logging.getLogger(__name__)
 
@@ -37,10 +40,15 @@ class ImageExtractor:
     source: View
     settings: FeatureSettings
 
+    @property
+    def is_located(self) -> bool:
+        """Whether a recording's pose is measured, and undone. A detector alone places a mouth too roughly."""
+        return self.source.face or self.settings.correct_pose
+
     def cutter(self, placement: Placement, seconds: float, side: int = SIDE, gather: int = 0) -> Cutter:
         """A cutter for one recording or sentence; see `Cutter` for the arguments."""
-        follow = self.settings.stream(self.name).follow
-        pose = None if follow else placement.get(self.name) if self.settings.correct_pose else UNMOVED
+        follow = self.settings.stream(self.name).follow and not self.source.face
+        pose = None if follow else placement.get(self.name) if self.is_located else UNMOVED
         return Cutter(self.source, Tracker(self.source.locator, pose), follow, seconds, side, gather)
 
     def extract(self, times: Doubles, frames: NDArray[Any], crop_size: Size | None) -> Features:
@@ -51,11 +59,27 @@ class ImageExtractor:
 
     def read(self, recording: Recording, placement: Placement, crop_size: Size | None) -> Features:
         """The features of a recording, at the stream's own times."""
-        return Features.join([self.extract(*block, crop_size) for block in self._cut(recording, placement)])
+        stream = self.open(recording)
+        blocks = self._cut(recording, stream, placement)
+        features = Features.join([self.extract(*block, crop_size) for block in blocks])
+        if not isinstance(stream, SteadiedStream):
+            return features
+        found = stream.steadier.take_found(len(features))
+        if found.mean() < _MOSTLY:
+            _log.warning(
+                f"{recording.place}: no mouth was found in {1 - found.mean():.0%} of the frames, which count "
+                "as no speech. Keep the whole face in view, turned to the camera. For a camera that sees "
+                "only the lips, train with lips.region or lips.point."
+            )
+        return replace(features, found={self.name: found})
+
+    def open(self, recording: Recording) -> Stream:
+        """A recording's frames, as the view has them."""
+        return open_alike(recording, self.name, self.source.shape, self.source.face)
 
     def images(self, recording: Recording, placement: Placement, size: Size) -> Iterator[Block]:
         """The ROI at `size` (height, width)."""
-        for times, crops in self._cut(recording, placement, max(SIDE, *size)):
+        for times, crops in self._cut(recording, self.open(recording), placement, max(SIDE, *size)):
             yield Block(times, resize(crops, size))
 
     def with_eigenimages(
@@ -66,14 +90,15 @@ class ImageExtractor:
         frames = draw_frames((found for _, found in images), seed)
         return replace(self.source, eigen=fit_eigenimages(frames, self.settings.stream(self.name).count))
 
-    def _cut(self, recording: Recording, placement: Placement, side: int = SIDE) -> Iterator[Block]:
+    def _cut(
+        self, recording: Recording, stream: Stream, placement: Placement, side: int = SIDE
+    ) -> Iterator[Block]:
         cutter = self.cutter(placement, OPENING_SECONDS, side, _GATHERED_BYTES)
-        stream = open_alike(recording, self.name, self.source.shape)
         cutter.settle(stream)
         for block in stream.blocks(cutter.window):
             yield from cutter.cut(block)
         yield from cutter.flush()
-        if cutter.tracker.lost and cutter.pose in (None, UNMOVED):
+        if cutter.tracker.lost and cutter.pose in (None, UNMOVED) and not self.source.face:
             warn_unlike(recording.place, self.name)
 
 

@@ -1,7 +1,8 @@
 """Learning a stream's reference image, movement and region from a sample of the training recordings."""
 
+import logging
 from collections.abc import Iterable, Sequence
-from math import prod
+from math import ceil, prod
 
 import cv2
 import numpy as np
@@ -10,12 +11,15 @@ from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Region, require_inside
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
+from silentspeech.features.concealment import concealed
 from silentspeech.features.crops import mean_image, resize, undo
 from silentspeech.features.cutter import glimpse
-from silentspeech.features.pose import UNMOVED, Pose, median_pose
+from silentspeech.features.face_survey import shows_face
+from silentspeech.features.framing import LOWER_FACE, MOUTH_REGION, open_alike
+from silentspeech.features.pose import UNMOVED, Pose, box_around, median_pose
 from silentspeech.features.region import at_map_size, motion_map, propose_region
-from silentspeech.features.registration import Template
-from silentspeech.features.sessions import by_session, draw, open_alike
+from silentspeech.features.registration import Template, compared
+from silentspeech.features.sessions import by_session, draw
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Tracks, View
 from silentspeech.features.tracker import Tracker
@@ -27,20 +31,26 @@ _WATCHED_SECONDS = 6.0
 _HUGE_PIXELS, _HUGE_FACTOR = 4096**2, 4
 """Larger frames are shrunk by this factor while they are learnt from, or the sample would fill gigabytes."""
 
+_log = logging.getLogger(__name__)
+
 
 def fit_source(
     recordings: Sequence[Recording], name: str, settings: FeatureSettings, seed: int, workers: Workers
 ) -> View | Tracks:
     """What a stream is like. The reference, and so a given region, are those of the first session."""
     first, stream = first_readable(lambda recording: recording_stream(recording, name), recordings)
-    region, follow = settings.stream(name).region, settings.stream(name).follow
     if stream.kind == "points":
         return Tracks(stream.names)
-    if region:
-        require_inside(region, stream.shape, f"{first.place}: {name}.region")
-    factor = _HUGE_FACTOR if prod(stream.shape) > _HUGE_PIXELS else 1
+    own = settings.stream(name)
+    region, point, follow, size = own.region, own.point, own.follow, stream.shape
+    for key, box in (("region", region), ("point", point and (*point, 1, 1))):
+        if box:
+            require_inside(box, size, f"{first.place}: {name}.{key}")
+    if face := shows_face(recordings, name, settings):
+        region, follow, size = MOUTH_REGION, False, LOWER_FACE
+    factor = _HUGE_FACTOR if prod(size) > _HUGE_PIXELS else 1
     given = region and _scaled(region, 1 / factor)
-    task, drawn = (name, stream.shape, factor, given, follow), draw(recordings, _SAMPLED, seed)
+    task, drawn = (name, size, face, factor, given, follow), draw(recordings, _SAMPLED, seed)
     sample, looks = zip(*readable(_look, task, drawn, workers, f"Looking at the {name}"), strict=True)
     means, motions = [mean for mean, _ in looks], np.array([motion for _, motion in looks])
     shape = means[0].shape
@@ -48,20 +58,41 @@ def fit_source(
 
     # The most typical image is sharp, where a mean over unaligned recordings would be a double exposure.
     anchor = sessions[0][_most_typical(means[index] for index in sessions[0])]
-    rough = given or propose_region(motions[anchor], shape, name)
+    rough = given or propose_region(
+        motions[anchor], shape, name, point and (point[0] // factor, point[1] // factor)
+    )
     template = Template(means[anchor], rough, motions[anchor])
     found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness}
     found[anchor] = UNMOVED
     centre = median_pose([found[index] for index in sessions[0] if index in found]).inverse()
     poses = {index: pose.after(centre) for index, pose in found.items()}
     reference = mean_image(undo(means[index][None], pose)[0] for index, pose in poses.items())
-    if settings.correct_pose or follow:
+    if settings.correct_pose or follow or face:
         for index, pose in poses.items():
             motions[index] = _undo_map(motions[index], pose, shape)
     # The median passes over the few recordings with a flash or garbled frames.
     motion = np.mean([np.median(motions[session], axis=0) for session in sessions], axis=0)
-    reference = resize(reference[None], (stream.shape[0], stream.shape[1]))[0]
-    return View(reference, motion, region or propose_region(motion, stream.shape, name))
+    reference = resize(reference[None], (size[0], size[1]))[0]
+    if name == "lips" and settings.find_mouth and not (region or point):
+        _log.info(
+            "No whole face is seen in the lips' images, so the camera is taken to be fixed, and the region "
+            "is proposed from movement. If the report shows it off the mouth, set lips.point or lips.region."
+        )
+    region = region or propose_region(motion, size, name, point)
+    return View(*_discreet(reference, motion, region, name), region, face=face)
+
+
+def _discreet(reference: Pixels, motion: Floats, region: Region, name: str) -> tuple[Pixels, Floats]:
+    """The reference image and motion map with no more detail than locating needs: a model keeps them."""
+    part, zoom = compared(region, reference.shape)
+    small = cv2.resize(reference, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    coarse = np.asarray(
+        cv2.resize(small, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA), np.uint8
+    )
+    coarse = np.pad(coarse, (0, ceil(1 / zoom)), "edge")[: len(reference), : reference.shape[1]]
+    x, y, width, height = np.multiply(part, motion.shape[::-1] * 2) / (reference.shape[::-1] * 2)
+    moving = box_around(complex(x + width / 2, y + height / 2), width + 2, height + 2, motion.shape)
+    return concealed(coarse, name, part), concealed(motion, name, moving).clip(0)
 
 
 def _scaled(region: Region, ratio: float) -> Region:
@@ -70,11 +101,11 @@ def _scaled(region: Region, ratio: float) -> Region:
 
 
 def _look(
-    task: tuple[str, tuple[int, ...], int, Region | None, bool], recording: Recording
+    task: tuple[str, tuple[int, ...], bool, int, Region | None, bool], recording: Recording
 ) -> tuple[Pixels, Floats]:
     """The mean image and the motion map of a recording's start."""
-    name, shape, factor, region, follow = task
-    glimpsed = glimpse(open_alike(recording, name, shape), _WATCHED_SECONDS, factor)
+    name, shape, face, factor, region, follow = task
+    glimpsed = glimpse(open_alike(recording, name, shape, face), _WATCHED_SECONDS, factor)
     if follow:
         return _look_following(np.array(list(glimpsed)), name, region)
     small = []

@@ -160,7 +160,7 @@ class Frontend(StoredFrontend):
         fixed = {  # whose reference image, which changes with the training set, plays no part
             name: (view.shape, view.region, view.eigen)
             for name, view in self.views.items()
-            if not (self.settings.correct_pose or self.settings.stream(name).follow)
+            if not (self.settings.correct_pose or view.face or self.settings.stream(name).follow)
         }
         settings = self.settings.model_dump(include=FeatureSettings.model_fields.keys() - {"normalise"})
         return digest(settings, self.ready, {**self.sources, **fixed})
@@ -178,7 +178,7 @@ class Frontend(StoredFrontend):
         A stream without a pose, as in a recording without a session, is located by itself while it is read.
         """
         placements: dict[str, Placement] = {recording.id: {} for recording in recordings}
-        views = {name: view for name, view in self.views.items() if not self.settings.stream(name).follow}
+        views = {name: view for name, view in self._fixed.items() if not self.settings.stream(name).follow}
         if views and self.settings.correct_pose:
             from silentspeech.features.sessions import place
 
@@ -187,23 +187,28 @@ class Frontend(StoredFrontend):
 
     def survey(self, recordings: Sequence[Recording], workers: Workers = SERIAL) -> list["SessionPose"]:
         """For a report: each session's shift, rotation and scale, whether or not they are corrected."""
-        if not self.views:
+        if not self._fixed:
             return []
         from silentspeech.features.sessions import survey
 
-        return survey(self.views, list(map(self._checked, recordings)), workers)
+        return survey(self._fixed, list(map(self._checked, recordings)), workers)
 
     def locate(self, stream: str, frames: Pixels) -> "Location":
-        """The pose of one (H, W) frame, or of a few (n, H, W), against `views[stream].reference`."""
-        from silentspeech.features.crops import mean_image
+        """The pose of one (H, W) frame, or of a few (n, H, W), against `views[stream].reference`.
 
-        require_shape(frames.shape[-2:], self.views[stream].shape, "The image")
-        return self.views[stream].locator.locate(frames if frames.ndim == 2 else mean_image(frames))
+        Frames are first scaled to its size, or if the view is of a face, steadied.
+        """
+        from silentspeech.features.crops import mean_image
+        from silentspeech.features.framing import framed
+
+        view = self.views[stream]
+        require_shape(frames.shape[-2:], view.shape, "The image", view.face)
+        return view.locator.locate(mean_image(framed(frames.reshape(-1, *frames.shape[-2:]), view)))
 
     def read(self, recording: Recording, placement: Placement, crop_size: Size | None = None) -> Features:
         """A recording's features on one clock, with each ROI's pixels at `crop_size` if that is given.
 
-        Another stream, size, dimension, kind or rate than in training is an error.
+        Another stream, view, dimension, kind or rate than in training is an error.
         """
         self._checked(recording)
         if self.ready:
@@ -283,6 +288,11 @@ class Frontend(StoredFrontend):
             return frontend
 
         return load_frontend(folder, build)
+
+    @property
+    def _fixed(self) -> dict[str, View]:
+        """The views that keep a pose through a session: not those of a face, which is found in each frame."""
+        return {name: view for name, view in self.views.items() if not view.face}
 
     @property
     def _static_width(self) -> int:

@@ -1,21 +1,26 @@
 """Features from frames that come one at a time."""
 
-from collections.abc import Iterable, Mapping
-from math import isfinite
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Floats
+from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Block
 from silentspeech.errors import InputError
-from silentspeech.features.cutter import join
+from silentspeech.features.cutter import OPENING_SECONDS as RECORDING_OPENING_SECONDS
+from silentspeech.features.cutter import join, thinned
 from silentspeech.features.extraction import Extractor, ImageExtractor
-from silentspeech.features.pose import Placement
+from silentspeech.features.face_tracker import FaceTracker
+from silentspeech.features.framing import Steadier, scaled
+from silentspeech.features.pose import UNMOVED, Placement
 from silentspeech.features.sources import Size, require_shape
 from silentspeech.features.streams import NO_FEATURES, Features
 from silentspeech.features.synchronise import MAX_TICKS, REACH, ticks_until
+from silentspeech.features.tracker import Tracker
 
 OPENING_SECONDS = 0.5
 """Without a placement, this much is held back at the start and located against the reference."""
@@ -37,7 +42,9 @@ class LiveFeatures:
         placement: Placement,
         step: float,
         crop_size: Size | None,
+        faces: Mapping[str, FaceTracker] | None = None,
     ) -> None:
+        self._width, self._step = width, step
         self._extractors, self._rate, self._crop_size = extractors, rate, crop_size
         self._fewest = max(1, round(step * rate))
         self._none = Features(np.empty(0), np.empty((0, width), np.float32))
@@ -45,6 +52,11 @@ class LiveFeatures:
             name: extractor.cutter(placement, OPENING_SECONDS)
             for name, extractor in extractors.items()
             if isinstance(extractor, ImageExtractor)
+        }
+        self._steadiers = {
+            name: Steadier(OPENING_SECONDS, (faces or {}).get(name))
+            for name, extractor in extractors.items()
+            if isinstance(extractor, ImageExtractor) and extractor.source.face
         }
         self._times: dict[str, list[float]] = {name: [] for name in extractors}
         self._extracted = dict.fromkeys(extractors, NO_FEATURES)
@@ -62,6 +74,32 @@ class LiveFeatures:
         """The poses in use, as far as they are known yet."""
         return {name: cutter.pose for name, cutter in self._cutters.items() if cutter.pose is not None}
 
+    @property
+    def is_located(self) -> bool:
+        """Whether any stream's pose is measured."""
+        return any(isinstance(one, ImageExtractor) and one.is_located for one in self._extractors.values())
+
+    def relocated(self, frames: Collection[tuple[float, str, NDArray[Any]]]) -> "LiveFeatures":
+        """A new start for reading again the (time, stream, image) `frames` that were fed to this one.
+
+        Its poses are measured on them as on a recording. A face is not followed twice.
+        """
+        placement = {}
+        for name, extractor in self._extractors.items():
+            if isinstance(extractor, ImageExtractor) and extractor.is_located:
+                known = self._steadiers.get(name)
+                steadier = known and Steadier(inf, known.tracker)
+                own = ((time, image) for time, stream, image in frames if stream == name)
+                blocks = (block for frame in own for block in self._framed(name, steadier, *frame))
+                tracker = Tracker(extractor.source.locator)
+                if glimpsed := list(thinned(blocks, RECORDING_OPENING_SECONDS)):
+                    tracker.settle(glimpsed)
+                placement[name] = tracker.pose or UNMOVED
+        faces = {name: steadier.tracker for name, steadier in self._steadiers.items()}
+        return LiveFeatures(
+            self._extractors, self._rate, self._width, placement, self._step, self._crop_size, faces
+        )
+
     def push(self, stream: str, time: float, image: NDArray[Any]) -> Floats:
         """As `feed`, for the (n, width) statics alone."""
         return self.feed(stream, time, image).coefficients
@@ -78,7 +116,10 @@ class LiveFeatures:
         if stream not in self._times:
             inputs = " and ".join(self._times)
             raise InputError(f"There is a {stream} stream, but training is on {inputs}. Leave it out.")
-        require_shape(image.shape, self._extractors[stream].source.shape, f"The {stream} stream")
+        steadier = self._steadiers.get(stream)
+        require_shape(
+            image.shape, self._extractors[stream].source.shape, f"The {stream} stream", bool(steadier)
+        )
         if not isfinite(time) or not (
             image.dtype == np.uint8 if stream in self._cutters else np.isfinite(image).all()
         ):
@@ -87,10 +128,8 @@ class LiveFeatures:
             )
         if time > self._last.get(stream, -np.inf):
             self._note(stream, time)
-            if cutter := self._cutters.get(stream):
-                x, y, width, height = cutter.window
-                window = image[None, y : y + height, x : x + width].copy()  # the caller may reuse its buffer
-                self._keep(stream, cutter.cut(Block(np.array([time]), window)))
+            if stream in self._cutters:
+                self._cut(stream, self._framed(stream, steadier, time, image))
             else:
                 self._keep(stream, [Block(np.array([time]), image[None].copy())])
         if any(len(times) < 2 * REACH for times in self._times.values()):
@@ -102,6 +141,8 @@ class LiveFeatures:
 
     def drain(self) -> Features:
         """The rows that were held back. More frames may follow, as after the end of a sentence."""
+        for name, steadier in self._steadiers.items():
+            self._cut(name, steadier.flush())
         for name, cutter in self._cutters.items():
             self._keep(name, cutter.flush())
         return self._rows(min(times[-1] if times else -np.inf for times in self._times.values()))
@@ -119,6 +160,18 @@ class LiveFeatures:
         if len(self._first) == len(self._times):
             self.start = max(self._first.values())
 
+    def _framed(self, name: str, steadier: Steadier | None, time: float, image: Pixels) -> Iterable[Block]:
+        if steadier:
+            return steadier.steady(time, image)
+        return [Block(np.array([time]), scaled(image[None], self._extractors[name].source.shape))]
+
+    def _cut(self, name: str, blocks: Iterable[Block]) -> None:
+        cutter = self._cutters[name]
+        x, y, width, height = cutter.window
+        for times, frames in blocks:
+            window = frames[:, y : y + height, x : x + width].copy()  # the caller may reuse its buffer
+            self._keep(name, cutter.cut(Block(times, window)))
+
     def _keep(self, name: str, blocks: Iterable[Block]) -> None:
         for block in blocks:
             self._times[name].extend(block.times.tolist())
@@ -135,6 +188,8 @@ class LiveFeatures:
         sensors = []
         for name, fresh in self._fresh.items():
             new = [self._extractors[name].extract(*join(fresh), self._crop_size)] if fresh else []
+            if new and (steadier := self._steadiers.get(name)):
+                new = [replace(new[0], found={name: steadier.take_found(len(new[0]))})]
             sensors.append(own := Features.join([self._extracted[name], *new]))
             spent = max(0, int(own.times.searchsorted(clock[-1])) - 2 * REACH)
             self._extracted[name] = own[spent:]

@@ -60,6 +60,19 @@ class Pose(NamedTuple):
         return math.sqrt((at_centre**2 + abs(turn) ** 2 * (width**2 + height**2) / 12) / (width * height))
 
 
+class MirroredPose(Pose):
+    """The pose of an image once left and right are swapped, as a phone's front camera may swap them."""
+
+    def matrix(self, region: Region, shape: Sequence[int]) -> Doubles:
+        """See `Pose.matrix`."""
+        across, down = super().matrix(region, shape)
+        return np.array([[0, 0, shape[1] - 1] - across, down])
+
+    def distance(self, other: Pose, region: Region, shape: Sequence[int]) -> float:
+        """See `Pose.distance`; a mirror image is never near one that is not."""
+        return super().distance(other, region, shape) if isinstance(other, MirroredPose) else math.inf
+
+
 UNMOVED = Pose()
 
 Placement = Mapping[str, Pose]
@@ -75,6 +88,14 @@ def region_centre(region: Region, shape: Sequence[int]) -> complex:
     """The middle of `region`, from the centre of a frame of `shape` (height, width)."""
     x, y, width, height = region
     return complex(x + (width - shape[1]) / 2, y + (height - shape[0]) / 2)
+
+
+def box_around(centre: complex, width: float, height: float, shape: tuple[int, ...]) -> Region:
+    """The part of a box that lies within a frame of `shape`; at least a pixel."""
+    half, middle = np.array([width, height]) / 2, np.array([centre.real, centre.imag]) + 0.5
+    low = np.clip(np.rint(middle - half), 0, np.subtract(shape[::-1], 1))
+    high = np.clip(np.rint(middle + half), low + 1, shape[::-1])
+    return int(low[0]), int(low[1]), int(high[0] - low[0]), int(high[1] - low[1])
 
 
 def median_pose(poses: Sequence[Pose]) -> Pose:

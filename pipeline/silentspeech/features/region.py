@@ -6,6 +6,7 @@ import numpy as np
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Region
 from silentspeech.features.crops import resize
+from silentspeech.features.pose import box_around
 
 _MAP_SIDE = 96
 _ACTIVE = 0.1
@@ -20,6 +21,8 @@ _FLATTEST = 0.6
 """The least height of a region, as a share of its width: an upper lip moves little."""
 _SPAN = {"tongue": 1.4, "lips": 2.25}
 """The region's size over the moving part's. Cheeks and chin help, and a tight box suffers from any shift."""
+_NEAR = 0.12
+"""The share of the frame within which movement belongs to a given point."""
 _BLUR = 2.0
 _SPREAD = 3.8 * _BLUR
 """Pixels of the map by which blurring widens a patch."""
@@ -47,13 +50,29 @@ def motion_map(frames: Pixels) -> Floats:
     return np.asarray(change / (1 + edges / (edges.mean() + 1e-6)), np.float32)
 
 
-def propose_region(motion: Floats, shape: tuple[int, ...], stream: str) -> Region:
-    """The box around what moves, in a frame of `shape` (height, width); all of it if nothing stands out."""
+def region_around(point: tuple[int, int], shape: tuple[int, ...]) -> Region:
+    """A box around a point (x, y) on the mouth, where no movement tells its size: that of a near face's."""
+    width = 0.4 * min(shape)
+    return box_around(complex(*point), width, 0.75 * width, shape)
+
+
+def propose_region(
+    motion: Floats, shape: tuple[int, ...], stream: str, point: tuple[int, int] | None = None
+) -> Region:
+    """The box around what moves, in a frame of `shape` (height, width); all of it if nothing stands out.
+
+    With a `point` (x, y), only what moves near that counts.
+    """
     excess = cv2.GaussianBlur(motion, (0, 0), _BLUR)
     background = float(np.quantile(excess, 0.25))
     excess = excess - background
+    if point:
+        rows, columns = np.ogrid[: motion.shape[0], : motion.shape[1]]
+        x, y = np.multiply(point, motion.shape[::-1]) / shape[::-1]
+        away = ((columns - x) / motion.shape[1]) ** 2 + ((rows - y) / motion.shape[0]) ** 2
+        excess = excess * np.exp(-away / (2 * _NEAR**2))
     if excess.max() < max(0.25, 2 * background):
-        return 0, 0, shape[1], shape[0]
+        return region_around(point, shape) if point else (0, 0, shape[1], shape[0])
     moving = excess > _MOVING[stream] * excess.max()
     patches = cv2.connectedComponents(moving.astype(np.uint8))[1]
     amounts = np.bincount(patches.ravel(), (excess * moving).ravel())

@@ -7,7 +7,7 @@ import numpy as np
 
 from silentspeech.arrays import Floats, Pixels
 from silentspeech.corpus.frames import Region
-from silentspeech.features.pose import UNMOVED, Pose, affine
+from silentspeech.features.pose import UNMOVED, MirroredPose, Pose, affine, box_around
 from silentspeech.features.tracker import Location
 
 MAX_DEGREES = 25.0
@@ -27,6 +27,18 @@ _SETTLED = 0.03
 """A step of fewer working pixels than this is the last."""
 
 
+def _working_zoom(width: int, height: int) -> float:
+    return min(1.0, max(_WORKING_SIDE / math.sqrt(width * height), 8 / min(width, height)))
+
+
+def compared(region: Region, shape: tuple[int, ...]) -> tuple[Region, float]:
+    """The part of a reference image of `shape` that a `Template` reads, and the zoom at which it does."""
+    x, y, width, height = region
+    zoom, middle = _working_zoom(width, height), complex(x + (width - 1) / 2, y + (height - 1) / 2)
+    wide, high = (side * (1 + 2 * _SURROUND) + 6 * _FINE / zoom for side in (width, height))
+    return box_around(middle, wide, high, shape), zoom
+
+
 class Template:
     """A `Locator` that registers images to a reference image of their size."""
 
@@ -34,7 +46,7 @@ class Template:
         """`motion`, a `motion_map`, makes what moves in speech count for less."""
         rows, columns = reference.shape
         x, y, width, height = region or (columns // 6, rows // 6, columns - columns // 3, rows - rows // 3)
-        self._zoom = min(1.0, max(_WORKING_SIDE / math.sqrt(width * height), 8 / min(width, height)))
+        self._zoom = _working_zoom(width, height)
         self._centre = complex(columns * self._zoom - 1, rows * self._zoom - 1) / 2
         prepared = self._prepare(reference)
 
@@ -129,3 +141,16 @@ class Template:
             if np.abs(step).max() < _SETTLED:
                 break
         return factor, shift, likeness
+
+
+class EitherWay:
+    """A `Locator` for images that may be mirrored: it takes the way round that fits better."""
+
+    def __init__(self, template: Template) -> None:
+        self._template = template
+
+    def locate(self, image: Pixels, near: Pose | None = None) -> Location:
+        """See `Template.locate`."""
+        plain, mirrored = (self._template.locate(one, near) for one in (image, image[:, ::-1].copy()))
+        better = mirrored.likeness > plain.likeness
+        return Location(MirroredPose(*mirrored.pose), mirrored.likeness) if better else plain

@@ -7,15 +7,13 @@ import numpy as np
 from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.frames import Region
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import recording_stream
 from silentspeech.features.dct import SIDE, dct_coefficients, zigzag
 from silentspeech.features.frontend import Frontend, Placement
+from silentspeech.features.sources import View
 
 COUNT = 5
 
 _LARGEST_SIDE = 240
-_CELLS = 10
-"""Along each side of the mosaic that stands for what lies outside the region: too few to tell a face."""
 
 
 class Samples(NamedTuple):
@@ -24,11 +22,11 @@ class Samples(NamedTuple):
     stream: str
     region: Region
     shape: tuple[int, ...]
-    """(height, width) of a frame as it was recorded."""
+    """(height, width) of a frame as the view has it."""
     coefficients: int
     times: Doubles
     frames: list[Pixels]
-    """Small, and sharp only within the region: around it lie a face, or a scanner's line with a name."""
+    """Small. Like the images below, they are sharp only where they are known to show a mouth alone."""
     crops: Pixels
     """(COUNT, SIDE, SIDE), with the pose corrected where the recipe does so."""
     kept: Floats
@@ -39,32 +37,45 @@ def sample_frames(frontend: Frontend, recording: Recording, placement: Placement
     """For each image stream, from the middle of `recording`, where the speech is."""
     from scipy.fft import idctn  # slow to import, and ready-made features have no frames to show
 
+    from silentspeech.features.concealment import blurred, concealed
+    from silentspeech.features.crops import resize
+    from silentspeech.features.framing import open_alike
+
     samples = []
     for name, (times, crops) in frontend.crops(recording, placement, (SIDE, SIDE)).items():
         view, count = frontend.views[name], frontend.settings.stream(name).count
         chosen = (len(times) * np.linspace(0.3, 0.7, COUNT)).astype(int)
-        whole = (frame for block in recording_stream(recording, name).blocks() for frame in block.frames)
-        frames = {at: _discreet(frame, view.region) for at, frame in enumerate(whole) if at in chosen}
+        blocks = open_alike(recording, name, view.shape, view.face).blocks()
+        whole = (frame for block in blocks for frame in block.frames)
+        frames = {at: frame.copy() for at, frame in enumerate(whole) if at in chosen}
+        mouths = {at: _mouth(frame, name, view) for at, frame in frames.items()}
         if view.eigen:
             kept = view.eigen.mean + np.tensordot(view.eigen.project(crops[chosen]), view.eigen.components, 1)
         else:
             spectra = np.zeros((COUNT, SIDE, SIDE), np.float32)
             spectra[:, *zigzag(count)] = dct_coefficients(crops[chosen], count)
             kept = idctn(spectra, axes=(1, 2), norm="ortho")
-        shown = [frames[at] for at in chosen]
-        samples.append(
-            Samples(name, view.region, view.shape, count, times[chosen], shown, crops[chosen], kept)
-        )
+        size = min(view.shape[0], _LARGEST_SIDE), min(view.shape[1], _LARGEST_SIDE)
+        shown = [resize(concealed(frames[at], name, mouths[at])[None], size)[0] for at in chosen]
+        crops = crops[chosen]
+        if not all(mouth and _holds(mouth, view.region) for mouth in mouths.values()):
+            share = view.region[2] / view.shape[1], view.region[3] / view.shape[0]
+            crops, kept = (np.array([blurred(one, name, share) for one in row]) for row in (crops, kept))
+        samples.append(Samples(name, view.region, view.shape, count, times[chosen], shown, crops, kept))
     return samples
 
 
-def _discreet(frame: Pixels, region: Region) -> Pixels:
-    from silentspeech.features.crops import resize  # ready-made features do not pay for OpenCV
+def _mouth(frame: Pixels, stream: str, view: View) -> Region | None:
+    """The box that is known to hold a mouth and no more of a face."""
+    from silentspeech.features.face import SWEEPS, find_face
 
-    height, width = np.minimum(frame.shape, _LARGEST_SIDE).tolist()
-    small = resize(frame[None], (height, width))
-    cells = resize(small, (_CELLS, _CELLS))[0]
-    shown: Pixels = cells[np.arange(height) * _CELLS // height][:, np.arange(width) * _CELLS // width]
-    x, y, wide, high = np.multiply(region, (width, height) * 2) // (frame.shape[::-1] * 2)
-    shown[y : y + high, x : x + wide] = small[0, y : y + high, x : x + wide]
-    return shown
+    if view.face:
+        return view.region
+    face = find_face(frame, [one for one in SWEEPS if not one.degrees]) if stream == "lips" else None
+    return face and face.mouth(frame.shape)
+
+
+def _holds(box: Region, region: Region) -> bool:
+    """Whether `region` lies within `box`, give or take a tenth of that."""
+    (corner, size), (own_corner, own_size) = np.reshape(box, (2, 2)), np.reshape(region, (2, 2))
+    return bool(((own_corner >= corner - size / 10) & (own_corner + own_size <= corner + 1.1 * size)).all())

@@ -8,13 +8,12 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError
 from silentspeech.features.cutter import glimpse
+from silentspeech.features.framing import open_alike
 from silentspeech.features.pose import UNMOVED, Placement, Pose, median_pose
-from silentspeech.features.sources import View, require_shape
+from silentspeech.features.sources import View
 from silentspeech.features.tracker import Tracker
 from silentspeech.progress import track
 from silentspeech.runtime.each import attempt
@@ -63,13 +62,6 @@ def draw(recordings: Sequence[Recording], count: int, seed: int = 0) -> list[Rec
 
     turns = zip_longest(*(sorted(session, key=lot) for session in by_session(recordings)))
     return list(filter(None, chain.from_iterable(turns)))[:count]
-
-
-def open_alike(recording: Recording, name: str, shape: tuple[int, ...]) -> Stream:
-    """A recording's stream, whose frames must have this shape."""
-    stream = recording_stream(recording, name)
-    require_shape(stream.shape, shape, f"{recording.place}: {stream.path}")
-    return stream
 
 
 def place(

@@ -14,6 +14,9 @@ class StreamSettings(Settings):
     region: tuple[int, int, int, int] | None = setting(
         None, "`[x, y, width, height]` in pixels; empty to propose one from where the images move."
     )
+    point: tuple[int, int] | None = setting(
+        None, "`[x, y]` in pixels, on the mouth or tongue: the region is proposed around it."
+    )
     follow: bool = setting(False, "Move the region with the head, frame by frame.")
     basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
     coefficients: int | None = setting(
@@ -36,6 +39,11 @@ class FeatureSettings(Settings):
     rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=MAX_CLOCK)
     normalise: bool = setting(True, "Remove each recording's mean.", paper=False)
     correct_pose: bool = setting(True, "Undo each session's shift, rotation and scale.", paper=False)
+    find_mouth: bool = setting(
+        True,
+        "Where the camera sees a whole face and no region is given, find and follow its mouth.",
+        paper=False,
+    )
     tongue: StreamSettings = StreamSettings()
     lips: StreamSettings = StreamSettings()
 

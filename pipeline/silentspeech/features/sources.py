@@ -18,17 +18,22 @@ if TYPE_CHECKING:
 Size = tuple[int, int]
 """(height, width) in pixels."""
 
+_STRETCH = 0.03
+"""By how much the proportions of one view may differ: encoders round each side, as 360 to 352."""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
     """A camera or probe as it sat in the first training session."""
 
     reference: Pixels
-    """(height, width): the mean image."""
+    """(height, width): the mean image, with no more detail than locating needs."""
     motion: Floats
     """How much each part of the frame varies in speech, at a reduced size."""
     region: Region
     eigen: EigenImages | None = None
+    face: bool = False
+    """Whether the camera sees a whole face. All else here is then of the steadied lower face."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,9 +48,10 @@ class View:
     @cached_property
     def locator(self) -> "Locator":
         """What finds the ROI in a frame."""
-        from silentspeech.features.registration import Template
+        from silentspeech.features.registration import EitherWay, Template
 
-        return Template(self.reference, self.region, self.motion)
+        template = Template(self.reference, self.region, self.motion)
+        return EitherWay(template) if self.face else template
 
 
 @dataclass(frozen=True)
@@ -71,12 +77,21 @@ class Tracks:
         return [names.index(name) for name in self.names]
 
 
-def require_shape(shape: tuple[int, ...], expected: tuple[int, ...], place: str) -> None:
-    """Refuse frames of another size than the training frames, and points for images or the reverse."""
-    if shape != expected:
+def same_view(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether frames of two shapes can show one view: images of the same proportions, or as many points."""
+    if len(shape) == len(other) == 2:
+        return abs(math.log(shape[0] * other[1] / (shape[1] * other[0]))) <= _STRETCH
+    return shape == other
+
+
+def require_shape(shape: tuple[int, ...], expected: tuple[int, ...], place: str, face: bool = False) -> None:
+    """Refuse frames of another view than the training frames. A `face` is found in images of any shape."""
+    if 0 in shape or not (len(shape) == 2 if face else same_view(shape, expected)):
+        trained = "images of a face" if face else f"frames of {size_text(expected)}"
+        remedy = "in those proportions" if len(shape) == len(expected) == 2 else "as for training"
         raise InputError(
-            f"{place} has frames of {size_text(shape)}, but training is on frames of {size_text(expected)}. "
-            "Record or export at that size, or train a model for this one."
+            f"{place} has frames of {size_text(shape)}, but training is on {trained}. "
+            f"Record or export {remedy}, or train a model for this view."
         )
 
 

@@ -20,7 +20,9 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Tracks, View
 from silentspeech.files import read_bytes, write_bytes, write_text
 
-VERSION = 1
+VERSION = 2
+_BEFORE_VERSION_2 = {"find_mouth": False}
+"""Settings that version 1 lacks, as it behaved."""
 _DESCRIPTION, _ARRAYS = "frontend.json", "frontend.npz"
 _MAX_DESCRIPTION_BYTES, _MAX_ARRAY_BYTES = 1 << 22, 1 << 29
 _EIGEN = ("mean", "components", "explained")
@@ -51,7 +53,7 @@ def save_frontend(frontend: StoredFrontend, folder: Path) -> None:
         if isinstance(source, Tracks):
             streams[name] = {"points": source.names}
             continue
-        streams[name] = {"region": source.region}
+        streams[name] = {"region": source.region, "face": source.face}
         arrays |= {f"{name}_reference": source.reference, f"{name}_motion": source.motion}
         if source.eigen:
             arrays |= {f"{name}_{part}": getattr(source.eigen, part) for part in _EIGEN}
@@ -78,10 +80,10 @@ def load_frontend(folder: Path, build: Callable[[StoredFrontend], Loaded]) -> Lo
     """What `build` makes of the stored parts. It may fail where they do not fit together."""
     try:
         description = json.loads(read_bytes(folder / _DESCRIPTION, _MAX_DESCRIPTION_BYTES))
-        if description["version"] != VERSION:
+        if description["version"] not in range(1, VERSION + 1):
             raise InputError(
                 f"{folder / _DESCRIPTION} has version {description['version']}, and this program reads "
-                f"version {VERSION}. Train the model again, or use the program that wrote it."
+                f"versions 1 to {VERSION}. Train the model again, or use the program that wrote it."
             )
         return build(_parts(description, _read_arrays(folder / _ARRAYS), folder))
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, zipfile.BadZipFile) as error:
@@ -109,7 +111,8 @@ def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder: Path) -> StoredFrontend:
-    settings = FeatureSettings.model_validate(description["settings"])
+    earlier = _BEFORE_VERSION_2 if description["version"] < 2 else {}
+    settings = FeatureSettings.model_validate(earlier | description["settings"])
     sources: dict[str, View | Tracks] = {}
     for name, stream in description["streams"].items():
         chosen, eigen = settings.stream(name), None
@@ -121,7 +124,8 @@ def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
             if eigen.components.shape != (chosen.count, SIDE, SIDE):
                 raise ValueError("the eigenimages do not fit the settings")
         x, y, width, height = map(int, stream["region"])
-        view = View(arrays[f"{name}_reference"], arrays[f"{name}_motion"], (x, y, width, height), eigen)
+        images = arrays[f"{name}_reference"], arrays[f"{name}_motion"]
+        view = View(*images, (x, y, width, height), eigen, bool(stream.get("face")))
         require_inside(view.region, view.shape, str(folder / _DESCRIPTION))
         sources[name] = view
     files, splicing = description["features"], description["projection"]

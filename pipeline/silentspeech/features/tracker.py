@@ -13,6 +13,12 @@ _BLANK = 8
 """Grey levels between the darkest and lightest pixel of a camera that has not started yet."""
 
 
+def is_blank(image: Pixels) -> bool:
+    """Whether an (H, W) image shows nothing. Of a large one, a grid of pixels tells."""
+    step = max(1, min(image.shape) // 64)
+    return bool(np.ptp(image[::step, ::step]) <= _BLANK)
+
+
 class Location(NamedTuple):
     """A pose, and how well the image then matches the reference, up to 1; 0 if no pose was found."""
 
@@ -40,7 +46,7 @@ class Tracker:
     def settle(self, frames: Iterable[Pixels]) -> None:
         """Take the pose of the mean of some frames, over which articulation averages out."""
         image = mean_image(frames)
-        if np.ptp(image) > _BLANK:
+        if not is_blank(image):
             self.pose, likeness = self._locator.locate(image)
             self.lost = not likeness
 

@@ -6,14 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.corpus.frames import Block
-from silentspeech.features.cutter import OPENING_SECONDS, thinned
-from silentspeech.features.pose import UNMOVED
+from silentspeech.features.cutter import OPENING_SECONDS
 from silentspeech.features.streams import Features
-from silentspeech.features.tracker import Tracker
 from silentspeech.files import StrPath
 from silentspeech.hmm.utterance import Segment
 from silentspeech.live.endpointer import Endpointer
@@ -180,15 +176,9 @@ class LiveRecogniser:
 
     def _locate_anew(self) -> None:
         """Measure the pose on the sentence so far, as batch does on a recording, and read it again."""
-        if not self._frontend.settings.correct_pose or self._frames[0].time > self._start() + _STEP:
+        if not self._live.is_located or self._frames[0].time > self._start() + _STEP:
             return
-        placement = {}
-        for name, view in self._frontend.views.items():
-            own = (Block(np.array([at]), image[None]) for at, stream, image in self._frames if stream == name)
-            tracker = Tracker(view.locator)
-            tracker.settle(thinned(own, OPENING_SECONDS))
-            placement[name] = tracker.pose or UNMOVED
-        self._live = self._open(placement)
+        self._live = self._live.relocated(self._frames)
         rows = [self._live.feed(stream, time, image) for time, stream, image in self._frames]
         self._endpointer.revise(Features.join([*rows, self._live.drain()]))
 

@@ -97,7 +97,7 @@ class Model:
         for name, view in self.frontend.views.items():
             from silentspeech.features.region_picture import region_picture
 
-            (folder / f"region-{name}.png").write_bytes(region_picture(view))
+            (folder / f"region-{name}.png").write_bytes(region_picture(view, name))
         description = {
             "format": FORMAT,
             "written_by": __version__,

@@ -168,7 +168,7 @@ def _curves(number: int, speaker: str, svg: str) -> Plot:
 def _frames(number: int, speaker: str, samples: Sequence[Samples]) -> Iterator[Plot]:
     for one in samples:
         title = f"{speaker}: {one.stream}, region {list(one.region)}"
-        note = "Outside the region the frames are a mosaic, which hides the face and any text."
+        note = "Only a mouth that was found in a face is sharp. The rest is blurred, to hide faces and names."
         yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one), note)
 
 

@@ -176,21 +176,26 @@ def _confusion_table(results: WordResults) -> list[ReportTable]:
 
 
 def _eigenimage_plot(outcomes: Sequence[Outcome]) -> list[Plot]:
+    from silentspeech.features.concealment import blurred
+
     firsts: dict[tuple[str, str], Outcome] = {}
     for outcome in outcomes:
         if outcome.eigenimages:
             firsts.setdefault((outcome.speaker, outcome.system), outcome)
     rows = {
         ", ".join(filter(None, [*key, stream])): [
-            ("mean", eigen.mean),
-            *zip(
-                (f"{share:.1%}" for share in eigen.explained), eigen.components[:_EIGENIMAGES], strict=False
-            ),
+            (title, blurred(image, stream))
+            for title, image in zip(
+                ["mean", *(f"{share:.1%}" for share in eigen.explained)],
+                [eigen.mean, *eigen.components[:_EIGENIMAGES]],
+                strict=False,
+            )
         ]
         for key, outcome in list(firsts.items())[:_PICTURED_SITTINGS]
         for stream, eigen in outcome.eigenimages.items()
     }
     note = "The first components with their shares of the variance, from each first set of references."
+    note += " They are blurred, to hide faces and names."
     note += f" Only {_PICTURED_SITTINGS} pairs of speaker and system are shown." * (
         len(firsts) > _PICTURED_SITTINGS
     )

@@ -123,7 +123,7 @@ def read_takes(
 
 
 def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> Frontend:
-    """Every list is tested in turn, so no region or pose is learnt: without a region, frames stay whole."""
+    """Every list is tested in turn, so no region is learnt: without a region or a face, frames stay whole."""
     common = {
         name: path for name, path in rows[0].streams.items() if all(name in row.streams for row in rows)
     }
@@ -133,10 +133,13 @@ def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> 
     for name in dict.fromkeys(name for row in rows for name in row.streams if name not in common):
         lacking = next(row for row in rows if name not in row.streams)
         _log.warning("%s has no %s, so that stream is left out for %s.", lacking.place, name, lacking.speaker)
+    from silentspeech.features.face_survey import shows_face
+
     changes: dict[str, object] = {"correct_pose": False}
     for name in common:
         shape, own = recording_stream(rows[0], name).shape, settings.stream(name)
-        region = own.region or (0, 0, shape[-1], shape[0])
+        face = len(shape) == 2 and shows_face(rows, name, settings)
+        region = own.region or (None if face else (0, 0, shape[-1], shape[0]))
         changes[name] = own.model_copy(update={"region": region, "basis": "dct"})
     return Frontend.fit([replace(rows[0], streams=common)], settings.model_copy(update=changes))
 

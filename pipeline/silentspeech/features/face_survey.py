@@ -1,0 +1,46 @@
+"""Whether a speaker's camera sees a whole face, and so whether the mouth is found or the view is fixed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.streams import recording_stream
+from silentspeech.errors import InputError
+from silentspeech.features.cutter import glimpse
+from silentspeech.features.face import MOUTH, MOUTH_SIZE, Face, find_face
+from silentspeech.features.sessions import draw
+from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.tracker import is_blank
+
+_ASKED, _LEAD = 7, 2
+"""Recordings are asked in turn, until those with or without a face lead by this many."""
+_SECONDS = 1.0
+"""By then a camera has started, and its speaker is in place."""
+
+
+def shows_face(recordings: Sequence[Recording], name: str, settings: FeatureSettings) -> bool:
+    """Whether the mouth of the stream `name` is to be found in a face. A `point` elsewhere overrules one."""
+    own = settings.stream(name)
+    if name != "lips" or not settings.find_mouth or own.region:
+        return False
+    lead = 0
+    for recording in draw(recordings, _ASKED):
+        with suppress(InputError):  # whoever reads it for its features tells of that
+            seen, face = look_for_face(recording, name)
+            lead += seen * (1 if face else -1)
+        if abs(lead) >= _LEAD:
+            break
+    if lead > 0 and own.point:
+        with suppress(InputError):
+            if face := look_for_face(recordings[0], name)[1]:
+                return abs(complex(*own.point) - face.at(MOUTH)) < MOUTH_SIZE[0] * abs(face.axis)
+    return lead > 0
+
+
+def look_for_face(recording: Recording, name: str) -> tuple[bool, Face | None]:
+    """Whether a recording shows anything after its start, and the face there."""
+    stream = recording_stream(recording, name)
+    if stream.kind != "images":
+        return False, None
+    *_, frame = glimpse(stream, _SECONDS)
+    return (False, None) if is_blank(frame) else (True, find_face(frame))
