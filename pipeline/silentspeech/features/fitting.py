@@ -16,9 +16,9 @@ from silentspeech.features.crops import mean_image, resize, undo
 from silentspeech.features.cutter import glimpse
 from silentspeech.features.face_survey import shows_face
 from silentspeech.features.framing import LOWER_FACE, MOUTH_REGION, open_alike
-from silentspeech.features.pose import UNMOVED, Pose, box_around, median_pose
+from silentspeech.features.pose import UNMOVED, MirroredPose, Pose, box_around, median_pose
 from silentspeech.features.region import at_map_size, motion_map, propose_region
-from silentspeech.features.registration import Template, compared
+from silentspeech.features.registration import LowerFace, Template, compared
 from silentspeech.features.sessions import by_session, draw
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Tracks, View
@@ -61,8 +61,9 @@ def fit_source(
     rough = given or propose_region(
         motions[anchor], shape, name, point and (point[0] // factor, point[1] // factor)
     )
-    template = Template(means[anchor], rough, motions[anchor])
+    template = (LowerFace if face else Template)(means[anchor], rough, motions[anchor])
     found = {index: m.pose for index, m in enumerate(map(template.locate, means)) if m.likeness}
+    found = {index: pose for index, pose in found.items() if not isinstance(pose, MirroredPose)}
     found[anchor] = UNMOVED
     centre = median_pose([found[index] for index in sessions[0] if index in found]).inverse()
     poses = {index: pose.after(centre) for index, pose in found.items()}

@@ -143,14 +143,23 @@ class Template:
         return factor, shift, likeness
 
 
-class EitherWay:
-    """A `Locator` for images that may be mirrored: it takes the way round that fits better."""
+class LowerFace:
+    """A `Locator` for a steadied lower face, which may be mirrored.
 
-    def __init__(self, template: Template) -> None:
-        self._template = template
+    The whole region tells which way round it is. The pose is then refined on the nose and lips alone, since
+    the outline of the cheeks shifts against them as the head turns, and changes with the background.
+    """
+
+    def __init__(self, reference: Pixels, region: Region, motion: Floats) -> None:
+        x, y, width, height = region
+        inner = x + width // 5, y + height // 14, width - 2 * (width // 5), height * 5 // 7
+        self._whole, self._inner = Template(reference, region, motion), Template(reference, inner, motion)
 
     def locate(self, image: Pixels, near: Pose | None = None) -> Location:
         """See `Template.locate`."""
-        plain, mirrored = (self._template.locate(one, near) for one in (image, image[:, ::-1].copy()))
-        better = mirrored.likeness > plain.likeness
-        return Location(MirroredPose(*mirrored.pose), mirrored.likeness) if better else plain
+        ways = (image, Pose), (image[:, ::-1].copy(), MirroredPose)
+        tried = [(self._whole.locate(one, near), one, kind) for one, kind in ways]
+        rough, turned, kind = max(tried, key=lambda way: way[0].likeness)
+        fine = self._inner.locate(turned, rough.pose)
+        pose, likeness = fine if fine.likeness else rough
+        return Location(kind(*pose), likeness) if likeness else rough

@@ -48,10 +48,9 @@ class View:
     @cached_property
     def locator(self) -> "Locator":
         """What finds the ROI in a frame."""
-        from silentspeech.features.registration import EitherWay, Template
+        from silentspeech.features.registration import LowerFace, Template
 
-        template = Template(self.reference, self.region, self.motion)
-        return EitherWay(template) if self.face else template
+        return (LowerFace if self.face else Template)(self.reference, self.region, self.motion)
 
 
 @dataclass(frozen=True)
