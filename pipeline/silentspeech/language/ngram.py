@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from silentspeech.arrays import Doubles, Ints, Longs
 from silentspeech.errors import InputError
-from silentspeech.formats.arpa import NEVER, NgramModel, Ngrams
+from silentspeech.formats.arpa import MAX_ORDER, NEVER, NgramModel, Ngrams
 from silentspeech.formats.names import SENTENCE_END, SENTENCE_START
 from silentspeech.language.text import fold, spellings
 
@@ -60,7 +60,7 @@ def estimate(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str], orde
     backoffs.append(np.ones(len(ids[-1])))
     probabilities[1][_START] = 0
     levels = zip(ids[1:], probabilities[1:], backoffs[1:], strict=True)
-    return NgramModel(words, tuple(Ngrams(i, _log(p), _log(b)) for i, p, b in levels))
+    return NgramModel(words, tuple(Ngrams(i, to_log10(p), to_log10(b)) for i, p, b in levels))
 
 
 def word_loop(vocabulary: Iterable[str]) -> NgramModel:
@@ -68,7 +68,7 @@ def word_loop(vocabulary: Iterable[str]) -> NgramModel:
     return estimate([], vocabulary, 1)
 
 
-def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = 3) -> NgramModel:
+def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = MAX_ORDER) -> NgramModel:
     """A model from elsewhere over exactly `vocabulary`, cut to `order`, with probabilities that sum to one.
 
     Words are matched as written, else in any case, and the probabilities of `The` and `the` are added if
@@ -96,13 +96,13 @@ def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = 3) -> Ng
     unigrams = np.where((sources >= 0) & (first[sources] > 1e-30), first[sources], floor)
     unigrams[_START] = 0
     ids = np.arange(len(words), dtype=np.int32)[:, None]
-    orders = [Ngrams(ids, _log(unigrams / unigrams.sum()), np.zeros(len(words), np.float32))]
+    orders = [Ngrams(ids, to_log10(unigrams / unigrams.sum()), np.zeros(len(words), np.float32))]
 
     for level in model.orders[1:order]:
         ids = renamed[level.ids]
         kept = np.flatnonzero((ids >= 0).all(axis=1) & (ids[:, -1] != _START))
         kept = kept[np.lexsort(ids[kept].T[::-1])]
-        contexts = _find(orders[-1], ids[kept, :-1])
+        contexts = find_rows(orders[-1], ids[kept, :-1])
         kept, contexts = kept[contexts >= 0], contexts[contexts >= 0]
         ids, own, count = (
             ids[kept],
@@ -110,13 +110,13 @@ def restrict(model: NgramModel, vocabulary: Iterable[str], order: int = 3) -> Ng
             len(orders[-1].ids),
         )
         taken = np.bincount(contexts, own, count)
-        left_below = 1 - np.bincount(contexts, 10 ** _scores(orders, ids[:, 1:]), count)
+        left_below = 1 - np.bincount(contexts, 10 ** log_probabilities_of(orders, ids[:, 1:]), count)
         # A context that lists every word has nothing to back off to, and is scaled instead.
         full = (left_below < 1e-6) | (taken >= 1)
         weights = np.where(full, 1e-6, (1 - taken) / np.maximum(left_below, 1e-6))
         own /= np.where(full, np.maximum(taken, 1e-99), 1)[contexts]
-        orders[-1] = Ngrams(orders[-1].ids, orders[-1].log_probabilities, _log(weights))
-        orders.append(Ngrams(ids, _log(own), np.zeros(len(ids), np.float32)))
+        orders[-1] = Ngrams(orders[-1].ids, orders[-1].log_probabilities, to_log10(weights))
+        orders.append(Ngrams(ids, to_log10(own), np.zeros(len(ids), np.float32)))
     return NgramModel(words, tuple(orders))
 
 
@@ -138,7 +138,7 @@ def _merge_spellings(model: NgramModel, vocabulary: Sequence[str]) -> NgramModel
         ids = np.unique(merged[level.ids[wanted[level.ids].all(axis=1) | (n == 0)]], axis=0)
         blocks = np.array_split(ids, len(ids) // _MERGED_AT_ONCE + 1)
         probabilities = np.concatenate([_merged_probabilities(model, merged, block) for block in blocks])
-        orders.append(Ngrams(ids, _log(probabilities), np.zeros(len(ids), np.float32)))
+        orders.append(Ngrams(ids, to_log10(probabilities), np.zeros(len(ids), np.float32)))
     return NgramModel(tuple(index), tuple(orders))
 
 
@@ -154,7 +154,7 @@ def _merged_probabilities(model: NgramModel, merged: Ints, grams: Ints) -> Doubl
         rows = np.repeat(np.arange(len(owners)), counts)
         choices = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
         spelt = np.column_stack([spelt[rows], members[firsts[words[owners[rows]]] + choices]])
-        joint = (joint / histories[owners])[rows] * 10 ** np.maximum(_scores(model.orders, spelt), NEVER)
+        joint = (joint / histories[owners])[rows] * 10 ** np.maximum(log_probabilities_of(model.orders, spelt), NEVER)
         owners = owners[rows]
     return np.asarray(np.bincount(owners, joint, len(grams)), np.float64)
 
@@ -177,21 +177,24 @@ def boost(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramMo
         contexts = ids[:, 0] * n
         total = np.bincount(contexts, added)[contexts]
         scale = 0.5 / np.maximum(total, 0.5)
-        mixed = (1 - total * scale) * 10 ** _scores(model.orders, ids) + added * scale
-        orders[n] = Ngrams(ids, _log(mixed), np.zeros(len(ids), np.float32))
+        mixed = (1 - total * scale) * 10 ** log_probabilities_of(model.orders, ids) + added * scale
+        orders[n] = Ngrams(ids, to_log10(mixed), np.zeros(len(ids), np.float32))
     return restrict(NgramModel(model.words, tuple(orders)), model.words, len(orders))
 
 
 def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> float:
     """The perplexity of `model` on `sentences`. An unknown word is not scored, and ends the context."""
-    tokens = _encode(sentences, model.words)
-    if not len(tokens):
-        return 1.0
-    grams = np.column_stack([np.roll(tokens, back) for back in reversed(range(len(model.orders)))])
-    for column in reversed(range(grams.shape[1] - 1)):
+    grams = running_grams(sentences, model.words, len(model.orders))
+    return float(10 ** -log_probabilities_of(model.orders, grams).mean()) if len(grams) else 1.0
+
+
+def running_grams(sentences: Iterable[Sequence[str]], words: Sequence[str], order: int) -> Ints:
+    """Each known word and sentence end after its history, (tokens, order). -1 pads a shorter history."""
+    tokens = _encode(sentences, words)
+    grams = np.column_stack([np.roll(tokens, back) for back in reversed(range(order))])
+    for column in reversed(range(order - 1)):
         grams[grams[:, column + 1] <= _START, column] = _UNKNOWN
-    scores = _scores(model.orders, grams[tokens > _START].astype(np.int32))
-    return float(10 ** -scores.mean())
+    return grams[tokens > _START].astype(np.int32)
 
 
 def _with_marks(vocabulary: Iterable[str]) -> tuple[str, ...]:
@@ -216,11 +219,12 @@ def _discounts(counts: Longs) -> Doubles:
     return np.array([0, *sizes / 2])
 
 
-def _log(values: Doubles) -> NDArray[np.float32]:
+def to_log10(values: Doubles) -> NDArray[np.float32]:
+    """Probabilities as an ARPA model holds them."""
     return np.asarray(np.log10(np.maximum(values, 10**NEVER)), np.float32)
 
 
-def _find(level: Ngrams, grams: Ints) -> Longs:
+def find_rows(level: Ngrams, grams: Ints) -> Longs:
     """The row of each of `grams` in `level`, or -1."""
     if grams.shape[1] == 1:
         return grams[:, 0].astype(np.int64)
@@ -234,15 +238,16 @@ def _find(level: Ngrams, grams: Ints) -> Longs:
     return np.where(table[rows] == wanted, rows, -1)
 
 
-def _scores(orders: Sequence[Ngrams], grams: Ints) -> Doubles:
+def log_probabilities_of(orders: Sequence[Ngrams], grams: Ints) -> Doubles:
     """log10 of the probability of each row's last word after the others."""
+    grams = grams[:, -len(orders) :]
     length = grams.shape[1]
-    rows = _find(orders[length - 1], grams)
+    rows = find_rows(orders[length - 1], grams)
     scores = np.zeros(len(grams))
     scores[rows >= 0] = orders[length - 1].log_probabilities[rows[rows >= 0]]
     if length > 1:
         rest = grams[rows < 0]
-        contexts = _find(orders[length - 2], rest[:, :-1])
+        contexts = find_rows(orders[length - 2], rest[:, :-1])
         weights = np.append(orders[length - 2].backoffs, 0)[contexts]
-        scores[rows < 0] = weights + _scores(orders, rest[:, 1:])
+        scores[rows < 0] = weights + log_probabilities_of(orders, rest[:, 1:])
     return scores
