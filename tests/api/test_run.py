@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from lxml import html
 
 import silentspeech
 import synthetic
+from silentspeech.formats.arpa import format_arpa
 from silentspeech.formats.parameters import read_parameters, write_parameters
+from silentspeech.model.selection import configured
 from synthetic import edit, tree
 
 
@@ -97,6 +100,30 @@ def test_another_lexicon_and_text_change_what_a_model_can_say(finished, ssi, tmp
     write_parameters(tmp_path / "new.htk", frames, 60)
     options = "--lexicon", tmp_path / "more.txt", "--lm-text", tmp_path / "text.txt"
     assert ssi("decode", finished / "out" / "ann", tmp_path / "new.htk", *options).out == "new\tmibalu bas\n"
+
+
+def test_a_new_text_loses_the_models_test_sentences_though_no_row_names_them(finished, tmp_path, caplog):
+    model = silentspeech.Model.load(finished / "out", "ann")
+    rows = [row for row in silentspeech.read_corpus(finished / "recordings.tsv") if row.speaker == "ann"]
+    tests = [f"{row.text.upper()} [cough]!" for row in rows if row.split == "test"]
+    others = [" ".join([word] * 9) for word in model.lexicon]
+    arpas = []
+    for lines in (others, others + tests):
+        (tmp_path / "text.txt").write_text("\n".join(lines))
+        changed = configured(model, {"lm_text": tmp_path / "text.txt"})
+        arpas.append(format_arpa(changed.language_model().ngram))
+    assert arpas[0] == arpas[1] != format_arpa(model.language_model().ngram)
+    assert changed.sentences == model.sentences != ()
+    assert f"{len(tests)} sentences that the model was tested" in caplog.text
+
+
+def test_decoding_uses_the_stored_best_language_model(finished, tmp_path):
+    model = silentspeech.Model.load(finished / "out", "ann")
+    assert model.best_lm == results(finished / "out")["training"]["best_lm"]
+    replace(model, best_lm="loop").save(tmp_path / "model")
+    given = tmp_path / "model", [finished / "features" / "s0_050.htk"]
+    usual, loop, bigram = (silentspeech.decode(*given, lm=lm, jobs=1) for lm in (None, "loop", "bigram"))
+    assert usual == loop != bigram
 
 
 def test_alignment_covers_each_recording_with_its_words(finished, tmp_path):

@@ -40,9 +40,22 @@ def test_held_out_sentences_leave_no_trace(transcripts):
     assert language.removed == 2
     expected = {"le", "chat", "mange", "dort", "chien", "aujourd'hui"}
     assert vocabulary(language) == set(language.lexicon) == expected
-    clean = estimate([("le", "chat", "mange")], expected, 3)
-    assert format_arpa(language.models["trigram"].ngram) == format_arpa(clean)
+    clean, _ = transcripts("Le chat dort.", lexicon=LEXICON, language="fr", lm_text="Le chat mange.")
+    assert format_arpa(language.models["trigram"].ngram) == format_arpa(
+        clean.language_models(rows[:1], []).models["trigram"].ngram
+    )
     assert found.language_models(rows[:1], rows[1:]) is language
+
+
+def test_any_order_is_mixed_and_the_papers_bigram_is_of_the_text_alone(transcripts):
+    given = {"lexicon": LEXICON, "lm_text": "le chien dort"}
+    found, rows = transcripts("le chat dort", **given, lm={"order": 5})
+    mixed = found.language_models(rows, []).models
+    assert list(mixed) == ["loop", "bigram", "trigram", "4-gram", "5-gram"]
+    alone = transcripts("le chat dort", **given, base="paper")[0].language_models(rows, [])
+    plain = estimate([("le", "chien", "dort")], alone.lexicon, 2)
+    assert (format_arpa(alone.models["bigram"].ngram), alone.sentences) == (format_arpa(plain), ())
+    assert perplexity(mixed["5-gram"].ngram, [found.words["s2"]]) < perplexity(plain, [found.words["s2"]])
 
 
 def test_the_vocabulary_can_be_narrowed_to_the_text(transcripts):
@@ -72,7 +85,7 @@ def test_words_of_the_text_without_pronunciation_are_counted(transcripts, caplog
 
 def test_an_arpa_model_stands_for_the_text(transcripts, caplog):
     arpa = format_arpa(estimate([["LE", "LOUP"]] * 5, ["LE", "LOUP", "<unk>"], 2))
-    found, rows = transcripts("le chat", language="fr", lm_text=arpa)
+    found, rows = transcripts("le chat", language="fr", lm_text=arpa, lm={"mix": False})
     language = found.language_models(rows, [])
     assert list(language.models) == ["loop", "bigram"]
     assert vocabulary(language) == {"le", "loup", "chat"}

@@ -7,7 +7,7 @@ from search_cases import babble, spoken_case
 from silentspeech.engines.file_decoder import BuiltinFileDecoder
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import count_errors
-from silentspeech.evaluation.tuning import tune
+from silentspeech.evaluation.tuning import best_order, tune
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.scoring import GivenEmissions
 from silentspeech.hmm.utterance import Segment, Utterance
@@ -102,6 +102,12 @@ def test_differences_that_chance_explains_move_nothing(goal):
             return decode
 
     assert tune(Rough(), SAID, goal).best == tune(None, [], goal).best
+
+
+def test_a_lower_order_must_win_by_more_than_chance():
+    assert best_order({0: 90, 2: 81, 3: 88}) == 3
+    assert best_order({0: 99, 2: 81, 3: 91}) == 2
+    assert best_order({0: 4, 2: 9, 3: 9}) == 0
 
 
 def test_without_sentences_there_is_a_default():

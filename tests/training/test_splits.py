@@ -1,8 +1,10 @@
 from collections import Counter
 
+import pytest
+
 from silentspeech import load_recipe
 from silentspeech.corpus.recording import Recording
-from silentspeech.training.splits import assign_splits
+from silentspeech.training.splits import assign_splits, held_out
 
 
 def assigned(rows, seed=0):
@@ -32,3 +34,14 @@ def test_a_marked_development_sentence_that_is_also_tested_is_left_out(caplog):
     ]
     assert [row.id for row in assigned(rows)] == ["a2", "b"]
     assert "a1" in caplog.text
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_list_of_repeated_words_is_tuned_on_repetitions(marked):
+    splits = ["test" if n >= 80 else "train" for n in range(100)] if marked else [""] * 100
+    found = assigned([Recording(f"u{n}", f"word{n % 10}", split=split) for n, split in enumerate(splits)])
+    tuned, trained = (Counter(row.text for row in found if row.split == split) for split in ("dev", "train"))
+    assert (len(found), tuned.total()) == (100, 20)
+    assert tuned.keys() == trained.keys()
+    assert min(trained.values()) >= 6
+    assert {row.split for row in held_out(found, {row.id: row.text for row in found})} == {"test"}

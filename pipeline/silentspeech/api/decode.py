@@ -7,7 +7,6 @@ from typing import Any
 from silentspeech.corpus.inputs import Inputs, read_inputs
 from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath
-from silentspeech.language.orders import BIGRAM
 from silentspeech.language.text import Normaliser
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.selection import any_streams, models_for
@@ -23,7 +22,7 @@ def decode(
     inputs: Inputs,
     *,
     split: str | None = None,
-    lm: str = BIGRAM,
+    lm: str | None = None,
     alternatives: int = 0,
     speak: StrPath | None = None,
     voice: StrPath | None = None,
@@ -37,7 +36,7 @@ def decode(
         model: The folder of `train` or `run`. With several speakers, each row gets its speaker's model.
         inputs: A corpus table, or bare stream files; for a model of two streams, tongue and lips in turn.
         split: Only the rows of `train`, `dev` or `test`, as marked or as training drew them.
-        lm: `bigram`, `trigram` or `loop`.
+        lm: `loop`, `bigram`, `trigram`, `4-gram`...; by default the best on the development sentences.
         alternatives: How many next best sentences to find; if any, words also get confidences.
         speak: A folder for `ID.wav`, each hypothesis read aloud.
         voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.

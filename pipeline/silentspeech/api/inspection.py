@@ -201,6 +201,7 @@ def _describe_model(folder: Path) -> Description:
         "phones": len(model.acoustic.phones),
         "states": model.acoustic.mixtures.states,
         "words": len(model.lexicon),
+        "best_lm": model.best_lm,
         "weights": {name: asdict(one.weights) for name, one in model.language_models.items()},
     }
 

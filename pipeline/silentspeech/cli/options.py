@@ -30,6 +30,9 @@ SpeakingVoice = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+BestLm = Annotated[
+    str | None, Option(metavar="loop|bigram|trigram", help="The language model.  [default: the best]")
+]
 LmName = Annotated[str, Option(metavar="loop|bigram|trigram", help="The language model.")]
 
 

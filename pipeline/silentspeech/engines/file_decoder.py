@@ -11,10 +11,9 @@ from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
 
-_EFFORT = 1.15
-"""Of a search for lattices, which must also hold what other weights would have found."""
-_NEAR = 2.1
-"""A search's lattices serve for factors within this ratio of its own."""
+_NEAR = 1.25
+"""A search's lattices serve for factors within this ratio of its own. The paths that a higher factor
+prefers are pruned, so at twice the factor a lattice can give half the words that a search gets right."""
 _WORD = 5.0
 """And for penalties within this many factors, which is about the cost of a word."""
 
@@ -34,20 +33,16 @@ class BuiltinFileDecoder:
         return list(track(found, "Decoding", len(utterances)))
 
     def sweep(self, utterances: Sequence[Utterance]) -> Callable[[Weights], list[Hypothesis]]:
-        """See `FileDecoder.sweep`. Only weights far from all earlier ones cost a search: lattices serve."""
+        """See `FileDecoder.sweep`. Each factor costs a search, whose lattices serve for its penalties."""
         searched: dict[Weights, list[Lattice | None]] = {}
 
         def decode(weights: Weights) -> list[Hypothesis]:
-            if not any(self._are_near(weights, earlier) for earlier in searched):
+            near = next((earlier for earlier in searched if self._are_near(weights, earlier)), weights)
+            if near not in searched:
                 items = ((utterance, weights) for utterance in utterances)
-                searched[weights] = list(self._workers.map(_lattice, (self._decoder, self._emissions), items))
+                searched[near] = list(self._workers.map(_lattice, (self._decoder, self._emissions), items))
             return [
-                max(
-                    (lattice.best(weights) for lattice in lattices if lattice is not None),
-                    key=lambda hypothesis: hypothesis.score,
-                    default=Hypothesis(found=False),
-                )
-                for lattices in zip(*searched.values(), strict=True)
+                lattice.best(weights) if lattice else Hypothesis(found=False) for lattice in searched[near]
             ]
 
         return decode
@@ -65,4 +60,4 @@ def _decode(shared: tuple[Decoder, Emissions], item: tuple[Utterance, Weights, i
 
 def _lattice(shared: tuple[Decoder, Emissions], item: tuple[Utterance, Weights]) -> Lattice | None:
     (decoder, emissions), (utterance, weights) = shared, item
-    return decoder.search(read_parameters(utterance.features).values, emissions, weights, _EFFORT).lattice()
+    return decoder.search(read_parameters(utterance.features).values, emissions, weights, True).lattice()

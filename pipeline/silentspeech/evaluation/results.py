@@ -63,6 +63,8 @@ class TrainingRecord:
     """The training and development recordings that were not used, and why."""
     tuning: dict[str, dict[str, Any]]
     """By language model: the `best` weights, and all `trials` on the development sentences."""
+    best_lm: str
+    """The language model that did best there."""
     network_losses: list[dict[str, Any]] = field(default_factory=list)
     """A network's `training` and `validation` loss a frame, after so many `updates`."""
 

@@ -5,7 +5,7 @@ penalty in proportion to the factor, so the grid is the same at any scale of the
 loop's grid is a line, on which a step multiplies the penalty by √2.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -52,6 +52,8 @@ class Tuning:
 
     best: Weights
     trials: list[Trial]
+    errors: int = 0
+    """Under `best`."""
 
 
 def tune(
@@ -75,7 +77,23 @@ def tune(
     if goal == "balance":
         best = grid.balance(best)
     trials = [Trial(weights(point), counts) for point, counts in grid.tried.items()]
-    return Tuning(_calibrated(weights(best), utterances, grid.heard[best]), trials)
+    return Tuning(_calibrated(weights(best), utterances, grid.heard[best]), trials, grid.tried[best].errors)
+
+
+def try_weights(decoder: FileDecoder, utterances: Sequence[Utterance], weights: Weights) -> Tuning:
+    """Keep another n-gram's factor and penalty, since a search of its own would add only noise."""
+    weights = Weights(weights.lm_factor, weights.insertion_penalty)
+    if not any(utterance.words for utterance in utterances):
+        return Tuning(weights, [])
+    grid = _Grid(decoder, utterances, lambda _: weights, loop=False)
+    counts = grid.counts((0, 0))
+    return Tuning(_calibrated(weights, utterances, grid.heard[0, 0]), [Trial(weights, counts)], counts.errors)
+
+
+def best_order(errors: Mapping[int, int]) -> int:
+    """Given the `errors` of each order, the highest that has no more than the best one's, but for chance."""
+    fewest = min(errors.values())
+    return max(order for order, count in errors.items() if count <= fewest + sqrt(fewest))
 
 
 class _Grid:
@@ -164,7 +182,7 @@ class _Grid:
         points = np.array(list(self.tried), float)
         errors = np.array([counts.errors for counts in self.tried.values()], float)
         noise = sqrt(errors.min() + 1)
-        nearness = np.exp(-((points[:, None] - points) ** 2 @ [0.25, 1.0]))
+        nearness = np.exp(-((points[:, None] - points) ** 2 @ [0.5, 1.0]))
         smooth = nearness @ np.minimum(errors, errors.min() + 4 * noise) / nearness.sum(axis=1)
         handicap = points**2 @ [1e-6, 0.3 * noise] + 0.2 * noise * (points[:, 0] != 0)
         return list(self.tried)[int(np.argmin(smooth + handicap))]

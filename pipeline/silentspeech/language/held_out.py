@@ -1,10 +1,12 @@
 """Keeping test and development sentences out of a language model's text."""
 
 import functools
+import hashlib
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate, chain, groupby, pairwise
 
+from silentspeech.language.non_speech import NON_SPEECH
 from silentspeech.language.text import Words, sentence_key
 
 QUOTED_WORDS = 5
@@ -12,6 +14,30 @@ QUOTED_WORDS = 5
 phrase there, and its absence would tell the model about the test."""
 
 _PREFIX = 12
+_DIGEST_BYTES = 6
+_MOST_WORDS = 60
+"""Of a held-out sentence that is looked for by its digest, other than as a line of its own."""
+
+
+def text_digest(text: str, keep_tags: bool = False) -> str:
+    """Stands for a sentence, in any case, punctuation and spacing, and whatever its non-speech tags."""
+    letters = sentence_key(text if keep_tags else NON_SPEECH.sub(" ", text))
+    return hashlib.sha256(letters.encode()).digest()[:_DIGEST_BYTES].hex()
+
+
+def find_by_digest(sentences: Sequence[Words], digests: Collection[str]) -> set[Words]:
+    """The stretches of words that have one of `digests`, within a sentence or from the start of one."""
+    wanted, found = set(map(bytes.fromhex, digests)), set()
+    words = list(chain.from_iterable(sentences))
+    keys = list(map(functools.cache(lambda word: sentence_key(NON_SPEECH.sub("", word)).encode()), words))
+    for first, last in pairwise([0, *accumulate(map(len, sentences))]):
+        for start in range(first, max(first + 1, last - QUOTED_WORDS + 1)):
+            running, limit = hashlib.sha256(), start + _MOST_WORDS
+            for end, key in enumerate(keys[start : limit if start == first else min(last, limit)], start + 1):
+                running.update(key)
+                if running.digest()[:_DIGEST_BYTES] in wanted:
+                    found.add(tuple(words[start:end]))
+    return found
 
 
 def without_held_out(sentences: Sequence[Words], held_out: Iterable[Words]) -> tuple[list[Words], int]:

@@ -131,7 +131,9 @@ def in_backoff_form(
         for _ in range(_NEWTON_STEPS):
             above = own > weights[contexts] * lower
             spare, below_spare = (1 - np.bincount(contexts, part * above, count) for part in (own, lower))
-            weights = np.where(below_spare > 1e-6, np.clip(spare / np.maximum(below_spare, 1e-6), 1e-6, 1), weights)
+            weights = np.where(
+                below_spare > 1e-6, np.clip(spare / np.maximum(below_spare, 1e-6), 1e-6, 1), weights
+            )
         orders[-1] = Ngrams(below.ids, below.log_probabilities, to_log10(weights))
         listed = to_log10(np.maximum(own, weights[contexts] * lower))
         orders.append(Ngrams(ids, listed, np.zeros(len(ids), np.float32)))

@@ -154,7 +154,9 @@ def _merged_probabilities(model: NgramModel, merged: Ints, grams: Ints) -> Doubl
         rows = np.repeat(np.arange(len(owners)), counts)
         choices = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
         spelt = np.column_stack([spelt[rows], members[firsts[words[owners[rows]]] + choices]])
-        joint = (joint / histories[owners])[rows] * 10 ** np.maximum(log_probabilities_of(model.orders, spelt), NEVER)
+        joint = (joint / histories[owners])[rows] * 10 ** np.maximum(
+            log_probabilities_of(model.orders, spelt), NEVER
+        )
         owners = owners[rows]
     return np.asarray(np.bincount(owners, joint, len(grams)), np.float64)
 

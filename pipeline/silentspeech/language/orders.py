@@ -19,4 +19,4 @@ def order_of(name: str) -> int:
         return _NAMES.index(name.lower())
     if found := re.fullmatch(r"([1-9]\d?)-?gram", name, re.I):
         return int(found[1])
-    raise UsageError(f"There is no language model '{name}'. Choose {LOOP}, {BIGRAM} or {TRIGRAM}.")
+    raise UsageError(f"There is no language model '{name}'. Choose {LOOP}, {BIGRAM}, {TRIGRAM} or 4-gram.")

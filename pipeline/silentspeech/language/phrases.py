@@ -20,6 +20,15 @@ _AFTER_NEW_WORD = 0.25
 _AFTER_KNOWN_WORD = 0.02
 
 
+def add_words(model: NgramModel, words: Iterable[str]) -> NgramModel:
+    """`model` with those of `words` that it lacks. Many share what a hundred would get."""
+    new = sorted(set(words).difference(model.words))
+    if not new:
+        return model
+    share = _NEW_WORD * min(1, 100 / len(new))
+    return boost(restrict(model, [*model.words, *new]), {(word,): share for word in new})
+
+
 def add_phrases(
     lexicon: Lexicon, model: NgramModel, phrases: Iterable[str], language: str | None
 ) -> tuple[Lexicon, NgramModel]:

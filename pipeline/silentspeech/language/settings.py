@@ -2,13 +2,17 @@
 
 from typing import Literal
 
+from silentspeech.formats.arpa import MAX_ORDER
 from silentspeech.settings import Settings, setting
 
 
 class LanguageModelSettings(Settings):
     """The n-gram and its vocabulary."""
 
-    order: int = setting(3, "2 for a bigram, 3 for a trigram as well.", paper=2, ge=2, le=3)
+    order: int = setting(
+        3, "The highest order: 2 for a bigram, 3 for a trigram as well.", paper=2, ge=2, le=MAX_ORDER
+    )
+    mix: bool = setting(True, "Mix the text with the training sentences and the vocabulary.", paper=False)
     vocabulary: Literal["all", "text"] = setting(
         "all", "`all`: the words of the text, of training and of the lexicon. `text`: of the text alone."
     )

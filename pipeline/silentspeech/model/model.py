@@ -18,19 +18,21 @@ from silentspeech.files import StrPath, read_bytes, read_text
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.model import AcousticModel
-from silentspeech.language.orders import name_of, order_of
-from silentspeech.language.text import sentence_key
+from silentspeech.language.held_out import text_digest
+from silentspeech.language.orders import BIGRAM, name_of, order_of
+from silentspeech.language.text import Words
 from silentspeech.model.language_model import LanguageModel, by_name
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.model.scorers import BlendScorer, GaussianScorer, NetworkScorer, Scorer, vector_columns
 from silentspeech.neural import require_torch
 from silentspeech.search.hypothesis import Weights
+from silentspeech.search.settings import FEW_PATHS
 
 if TYPE_CHECKING:
     from silentspeech.neural.network import Network
 
-FORMAT = 1
-LEXICON = "lexicon.txt"
+FORMAT = 2
+LEXICON, SENTENCES = "lexicon.txt", "sentences.txt"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +54,23 @@ class Model:
     network: "Network | None" = None
     test_fingerprints: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By `sentence_digest`, those of the test recordings whose sentence was also in training."""
+    best_lm: str = BIGRAM
+    """The name of the language model that did best on the development sentences."""
+    sentences: tuple[Words, ...] = ()
+    """The speaker's own sentences that the n-grams hold, to be mixed with any new text."""
 
     def language_model(self, name: str | None = None) -> LanguageModel:
-        """The one of this name, or else that of the highest order."""
-        if name is None:
-            return max(self.language_models.values(), key=lambda model: model.order)
+        """The one of this name, or else the best."""
+        name = name or self.best_lm
         if (found := self.language_models.get(name_of(order_of(name)))) is None:
             raise UsageError(f"The model has no {name}. Choose --lm {' or '.join(self.language_models)}.")
         return found
+
+    def held_out_as(self, recording: Recording) -> str | None:
+        """`dev` or `test` if training held the recording's sentence out."""
+        # In format 1, a digest took in the letters of non-speech tags.
+        digests = sentence_digest(recording), text_digest(recording.text, keep_tags=True)
+        return next((self.held_out[one] for one in digests if one in self.held_out), None)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -92,6 +103,8 @@ class Model:
         if self.network:
             self.network.save(folder)
         (folder / LEXICON).write_bytes(format_dictionary(self.lexicon).encode())
+        if self.sentences:
+            (folder / SENTENCES).write_bytes("".join(f"{' '.join(one)}\n" for one in self.sentences).encode())
         for language_model in self.language_models.values():
             language_model.save(folder)
         for name, view in self.frontend.views.items():
@@ -104,6 +117,7 @@ class Model:
             "speaker": self.speaker,
             "recipe": self.recipe.portable(),
             "weights": {name: asdict(one.weights) for name, one in self.language_models.items()},
+            "best_lm": self.best_lm,
             "movement": asdict(self.movement),
             "held_out": dict(sorted(self.held_out.items())),
             "test_fingerprints": dict(self.test_fingerprints),
@@ -123,6 +137,8 @@ class Model:
             absent = [name for name in stored["files"] if not (path / name).exists()]
             if absent:
                 raise InputError(f"{path} lacks {', '.join(absent)}. Copy the whole model folder again.")
+            if stored["format"] < 2:
+                stored["recipe"]["search"]["paths"], stored["best_lm"] = FEW_PATHS, BIGRAM
             recipe = load_recipe(stored["recipe"]["base"], stored["recipe"] | {"engine": "builtin"})
             models = by_name(
                 LanguageModel.load(
@@ -131,16 +147,20 @@ class Model:
                 for name, values in stored["weights"].items()
             )
             rest = Movement(**stored["movement"]), dict(stored["held_out"]), dict(stored["sources"])
-            name = str(stored["speaker"])
             tested = {
                 key: [f"{int(one, 16):x}" for one in own]
                 for key, own in stored.get("test_fingerprints", {}).items()
             }
+            name, best = str(stored["speaker"]), models[stored["best_lm"]].name
+            lines = read_text(path / SENTENCES).splitlines() if SENTENCES in stored["files"] else []
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
             raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
         acoustic = load_acoustic(path)
         parts = Frontend.load(path), acoustic, read_dictionary(path / LEXICON, acoustic.phones)
-        model = cls(name, recipe, *parts, models, *rest, test_fingerprints=tested)
+        sentences = tuple(tuple(line.split()) for line in lines)
+        model = cls(
+            name, recipe, *parts, models, *rest, test_fingerprints=tested, best_lm=best, sentences=sentences
+        )
         return replace(model, network=_stored_network(model, path)) if recipe.network.enabled else model
 
 
@@ -158,12 +178,17 @@ def _stored_network(model: Model, folder: Path) -> "Network":
 
 def sentence_digest(recording: Recording) -> str:
     """Stands for a sentence in a model folder, which does not keep what was held out."""
-    return hashlib.sha256(sentence_key(recording.text).encode()).hexdigest()[:12]
+    return text_digest(recording.text)
 
 
-def held_out_digests(recordings: Iterable[Recording]) -> dict[str, str]:
-    """See `Model.held_out`."""
-    return {sentence_digest(row): row.split for row in recordings if row.text and row.split != "train"}
+def held_out_digests(recordings: Iterable[Recording], words: Mapping[str, Words]) -> dict[str, str]:
+    """See `Model.held_out`. A sentence has one as typed and one as spelt out, where the two differ."""
+    return {
+        text_digest(text): row.split
+        for row in sorted(recordings, key=lambda row: row.split == "test")
+        if words[row.id]
+        for text in (row.text, " ".join(words[row.id]))
+    }
 
 
 def source_digests(recipe: Recipe) -> dict[str, str]:

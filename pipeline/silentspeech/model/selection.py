@@ -13,7 +13,7 @@ from silentspeech.features.frontend import Frontend
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.files import StrPath
 from silentspeech.model.htk_model import is_htk_model, load_htk_model
-from silentspeech.model.model import Model, sentence_digest, source_digests
+from silentspeech.model.model import Model, source_digests
 from silentspeech.model.recipe import change_recipe, flatten
 
 _log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def any_streams(folder: StrPath) -> Sequence[str]:
 
 def _with_split(row: Recording, model: Model, marked: bool) -> Recording:
     """As training had it: what the table leaves open, training drew."""
-    split = model.held_out.get(sentence_digest(row), "train")
+    split = model.held_out_as(row) or "train"
     if marked:
         split = "dev" if row.split in ("", "train") and split == "dev" else row.split or "train"
     return row if row.split == split else replace(row, split=split)

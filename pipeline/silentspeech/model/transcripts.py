@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -12,32 +12,19 @@ from silentspeech.errors import InputError, UsageError
 from silentspeech.files import read_packed_text
 from silentspeech.formats.arpa import DATA_MARK, NgramModel, parse_arpa
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.language.held_out import without_held_out
+from silentspeech.language.held_out import find_by_digest, text_digest, without_held_out
 from silentspeech.language.lexicon import phones_of, pronounce, read_lexicon, without_stress
 from silentspeech.language.locales import base_language
-from silentspeech.language.ngram import estimate, restrict, word_loop
 from silentspeech.language.phones import known_classes, read_classes
 from silentspeech.language.sentences import parse_sentences
-from silentspeech.language.text import Normaliser, Words, fold, sentence_key
-from silentspeech.model.language_model import LanguageModel, by_name
+from silentspeech.language.text import Normaliser, Words, sentence_key
+from silentspeech.model.estimation import LanguageModels, Text, estimate_models, model_words
 from silentspeech.model.recipe import Recipe
-from silentspeech.wording import some
+from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
 _PAUSE_MARKS = ("sil", "sp", "silence")
 _HINTS = 30  # missing words that get a close match; each is a search of the whole lexicon
-
-
-@dataclass(frozen=True)
-class LanguageModels:
-    """The word loop and the n-grams, all over one vocabulary."""
-
-    models: Mapping[str, LanguageModel]
-    """The loop, and each order up to the recipe's that an ARPA model, if given, has."""
-    lexicon: Lexicon
-    """Of the vocabulary and the training words."""
-    removed: int
-    """How many held-out sentences were found in the text."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +40,7 @@ class Transcripts:
     generated: Lexicon
     """Of the words of the corpus and of the language model's text that the user's lexicon lacks."""
     recipe: Recipe
-    source: Sequence[Words] | NgramModel | None
+    source: Text | None
     """What `recipe.lm_text` holds."""
     _made: dict[tuple[frozenset[Words], ...], LanguageModels] = field(default_factory=dict, repr=False)
 
@@ -91,56 +78,25 @@ class Transcripts:
         """Models that know nothing of the `held_out` sentences. Speakers of the same prompts share them."""
         key = tuple(frozenset(self.words[row.id] for row in rows) - {()} for rows in (train, held_out))
         if key not in self._made:
-            self._made[key] = self._estimate(*key)
+            self._made[key] = self.estimate(*key)
         return self._made[key]
 
-    def _estimate(self, train: frozenset[Words], held_out: frozenset[Words]) -> LanguageModels:
-        name = self.recipe.lm_text.name if self.recipe.lm_text else "the training sentences"
-        source = sorted(train) if self.source is None else self.source
-        sentences: list[Words] = []
-        removed = 0
-        if isinstance(source, NgramModel):
-            _log.warning("%s is a finished model: test sentences that it has seen cannot be removed.", name)
-            written = set(_model_words(source, Normaliser(self.recipe.language, self.lexicon)))
-        else:
-            sentences, removed = without_held_out(source, held_out)
-            written = set(chain.from_iterable(sentences))
-        if unknown := sorted(written - self.lexicon.keys()):
-            _log.warning(
-                "There is no pronunciation for %d of the %d words of %s, which cannot be recognised: %s. "
-                "Add them to the lexicon%s.",
-                *(len(unknown), len(written), name, some(unknown, 8)),
-                "" if self.recipe.language else ", or pass --language",
-            )
-        vocabulary = written & self.lexicon.keys()
-        trained = set(chain.from_iterable(train)) & self.lexicon.keys()
-        if not vocabulary:
-            _log.warning(
-                "Nothing is left of %s without test and development sentences and unknown words, so every "
-                "language model is the word loop. Give other sentences with --lm-text.",
-                name,
-            )
-            source = sentences = []
-        if self.recipe.lm.vocabulary == "all" or not vocabulary:
-            vocabulary |= trained | (self.lexicon.keys() - self.generated.keys())
-
-        models = [LanguageModel(0, word_loop(vocabulary))]
-        for order in range(2, self.recipe.lm.order + 1):
-            if not isinstance(source, NgramModel):
-                models.append(LanguageModel(order, estimate(sentences, vocabulary, order)))
-            elif order <= max(2, len(source.orders)):
-                models.append(LanguageModel(order, restrict(source, vocabulary, order)))
-        return LanguageModels(
-            by_name(models), {w: self.lexicon[w] for w in sorted(vocabulary | trained)}, removed
-        )
+    def estimate(self, train: Collection[Words], held_out: Collection[Words]) -> LanguageModels:
+        """As `language_models`, from sentences."""
+        listed = self.lexicon.keys() - self.generated.keys()
+        return estimate_models(self.recipe, self.source, train, held_out, self.lexicon, listed)
 
 
 def transcribe(
-    recordings: Sequence[Recording], recipe: Recipe, lexicon: Lexicon | None = None
+    recordings: Sequence[Recording],
+    recipe: Recipe,
+    lexicon: Lexicon | None = None,
+    digests: Collection[str] = (),
 ) -> Transcripts:
     """Read the recipe's lexicon and language-model text, and pronounce the words that the lexicon lacks.
 
-    `lexicon`, such as a trained model's, stands in for the recipe's.
+    `lexicon`, such as a trained model's, stands in for the recipe's. Sentences with these `digests` are
+    removed from the text.
     """
     if not lexicon and not recipe.lexicon and not recipe.language:
         raise UsageError(
@@ -151,12 +107,12 @@ def transcribe(
     normaliser = Normaliser(recipe.language, own)
     words = {recording.id: normaliser.words(recording.text) for recording in recordings}
     keys = {said: sentence_key("".join(said)) or " ".join(said) for said in set(words.values())}
-    source = _read_source(recipe.lm_text, normaliser) if recipe.lm_text else None
+    source = _read_source(recipe.lm_text, normaliser, digests) if recipe.lm_text else None
 
     generated: Lexicon = {}
     if recipe.language:
         spoken = set(chain.from_iterable(keys)) - own.keys()
-        text = [_model_words(source, normaliser)] if isinstance(source, NgramModel) else source or []
+        text = [model_words(source, normaliser)] if isinstance(source, NgramModel) else source or []
         try:
             generated = pronounce(sorted(spoken.union(*text) - own.keys()), recipe.language, own)
         except InputError as error:
@@ -183,16 +139,19 @@ def users_lexicon(recipe: Recipe, texts: Iterable[str]) -> Lexicon:
     return lexicon if recipe.phone_classes or recipe.phone_labels else without_stress(lexicon)
 
 
-def _read_source(path: Path, normaliser: Normaliser) -> list[Words] | NgramModel:
+def _read_source(path: Path, normaliser: Normaliser, digests: Collection[str]) -> Text:
     text = read_packed_text(path)
     if "\\data\\" in text and DATA_MARK.search(text):
         return parse_arpa(text, str(path))
-    return normaliser.sentences(parse_sentences(text, path, normaliser.language))
-
-
-def _model_words(model: NgramModel, normaliser: Normaliser) -> Words:
-    """The model's words as ours, without marks such as `<unk>` and those that we write as several."""
-    said = (
-        (word, normaliser.words(word)) for word in model.words[2:] if word[0] + word[-1] not in ("<>", "[]")
-    )
-    return tuple(words[0] for word, words in said if len(words) == 1 and fold(words[0]) == fold(word))
+    typed = parse_sentences(text, path, normaliser.language)
+    sentences = normaliser.sentences(typed)
+    if digests:
+        held_out = {normaliser.words(line) for line in typed if text_digest(line) in digests}
+        sentences, removed = without_held_out(sentences, held_out | find_by_digest(sentences, digests))
+        if removed:
+            _log.warning(
+                "Removed from %s: %s that the model was tested or tuned on.",
+                path.name,
+                counted(removed, "sentence"),
+            )
+    return sentences

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.language.lexicon import map_to_phone_set, phones_of
-from silentspeech.language.ngram import restrict
+from silentspeech.language.orders import BIGRAM, LOOP
+from silentspeech.language.phrases import add_words
 from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, source_digests
 from silentspeech.model.transcripts import Transcripts, transcribe, users_lexicon
@@ -18,7 +20,7 @@ def transcripts_for(model: Model, recordings: Sequence[Recording], *, with_text:
     """The recordings' words, pronounced by the recipe's lexicon, else the model's, else by rule."""
     recipe = model.recipe if with_text else model.recipe.model_copy(update={"lm_text": None})
     given = users_lexicon(recipe, [*model.lexicon, *(row.text for row in recordings)])
-    transcripts = transcribe(recordings, recipe, {**model.lexicon, **_usable(model, given)})
+    transcripts = transcribe(recordings, recipe, {**model.lexicon, **_usable(model, given)}, model.held_out)
     generated = map_to_phone_set(transcripts.generated, model.acoustic.phones, recipe.language)
     return replace(transcripts, lexicon={**transcripts.lexicon, **generated}, generated=generated)
 
@@ -27,23 +29,30 @@ def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:
     """The model over its recipe's `lm_text` and `lexicon`. The tuned weights stay."""
     new_text = source_digests(model.recipe).get("lm_text") not in (None, model.sources.get("lm_text"))
     transcripts = transcripts_for(model, recordings, with_text=new_text)
-    if new_text:
-        made = transcripts.language_models([], [row for row in recordings if row.split != "train"])
-        lexicon, own = made.lexicon, model.language_models
-        models = [
-            replace(one, weights=own.get(one.name, model.language_model()).weights)
-            for one in made.models.values()
-        ]
-    else:
-        lexicon = {
-            word: spellings
-            for word, spellings in transcripts.lexicon.items()
-            if word not in transcripts.generated
+    if not new_text:
+        given = {
+            word: transcripts.lexicon[word] for word in transcripts.lexicon.keys() - transcripts.generated
         }
-        models = [
-            one.changed(lambda ngram: restrict(ngram, lexicon)) for one in model.language_models.values()
-        ]
-    return replace(model, lexicon=_usable(model, lexicon), language_models=by_name(models))
+        models = by_name(
+            one.changed(partial(add_words, words=given)) for one in model.language_models.values()
+        )
+        return replace(model, lexicon=_usable(model, dict(sorted(given.items()))), language_models=models)
+    held_out = {transcripts.words[row.id] for row in recordings if row.split != "train"}
+    made = transcripts.estimate(model.sentences, held_out)
+    # A word loop that beat the old text says nothing about the new one.
+    usual = model.language_model(BIGRAM)
+    models = by_name(
+        replace(one, weights=model.language_models.get(one.name, usual).weights)
+        for one in made.models.values()
+    )
+    best = model.best_lm if model.best_lm in models.keys() - {LOOP} else list(models)[-1]
+    return replace(
+        model,
+        lexicon=_usable(model, made.lexicon),
+        language_models=models,
+        best_lm=best,
+        sentences=made.sentences,
+    )
 
 
 def _usable(model: Model, lexicon: Lexicon) -> Lexicon:

@@ -63,7 +63,9 @@ def run_report(
     headlines = [
         (f"{found.language_models[lm].scores['word'].accuracy:.1f}%", f"words, {name}, {lm_label(lm)}")
         for _, name, found in scored[:_HEADLINES]
-        for lm in (found.language_models if len(scored) == 1 else [BIGRAM])
+        for lm in dict.fromkeys(
+            [found.training.best_lm, *(found.language_models if len(scored) == 1 else ())]
+        )
     ]
     tests = sum(len(found.sentences) for found in results.speakers.values())
     summary = f"Recipe: {results.recipe}. Engine: {results.engine}. "
@@ -81,17 +83,19 @@ def _groups(results: Results) -> ReportTable:
         [speaker, column, value or EMPTY, str(score.n), with_interval(score)]
         for speaker, found in results.speakers.items()
         if found.language_models
-        for column, scores in found.language_models[BIGRAM].groups.items()
+        for column, scores in found.language_models[found.training.best_lm].groups.items()
         for value, score in scores.items()
     ]
     header = ["Speaker", "Column", "Value", "Words", "Accuracy"]
-    return ReportTable("groups", "Word accuracy with the bigram, by session and other columns", header, rows)
+    return ReportTable(
+        "groups", "Word accuracy with the best language model, by session and other columns", header, rows
+    )
 
 
 def _sentences(number: int, speaker: str, found: SpeakerResult) -> MarkedTable:
-    marked = []
+    marked, lm = [], found.training.best_lm
     for sentence in found.sentences:
-        said, heard = sentence.reference, sentence.hypotheses[BIGRAM]
+        said, heard = sentence.reference, sentence.hypotheses[lm]
         path = edit_path(said.split(), heard.split())
         errors = sum(a != b for a, b in path)
         if said:
@@ -99,7 +103,7 @@ def _sentences(number: int, speaker: str, found: SpeakerResult) -> MarkedTable:
     marked.sort(key=lambda entry: entry[0])
     return MarkedTable(
         f"sentences-{number}",
-        f"Table III. {speaker}: reference above hypothesis, with the bigram, worst first",
+        f"Table III. {speaker}: reference above hypothesis, with the {lm_label(lm)}, worst first",
         ["Recording", "Errors", "Reference", "Hypothesis"],
         [row for _, row, _ in marked],
         "A star stands opposite a deleted or an inserted word.",
@@ -121,11 +125,11 @@ def _calibration(results: Results) -> ReportTable:
     rows = [
         [speaker, f"{100 * confidence:.0f}%", f"{100 * right:.0f}%", str(words)]
         for speaker, found in results.speakers.items()
-        if found.language_models and (measured := found.language_models[BIGRAM].calibration)
+        if found.language_models and (measured := found.language_models[found.training.best_lm].calibration)
         for confidence, right, words in measured.bins
     ]
     header = ["Speaker", "Mean confidence", "Right", "Words"]
-    note = "Test words with the bigram, in bins of a tenth. Where confidence is honest, the two shares agree."
+    note = "Test words, in bins of a tenth. Where confidence is honest, the two shares agree."
     return ReportTable("confidence", "Confidence against words right", header, rows, note)
 
 

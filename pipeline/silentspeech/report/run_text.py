@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
-from silentspeech.language.orders import BIGRAM, LOOP
+from silentspeech.language.orders import LOOP
 from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, columns
 from silentspeech.wording import counted
 
@@ -115,9 +115,9 @@ def describe_differences(differences: Mapping[str, Difference]) -> str:
 
 
 def _examples(speaker: str, found: SpeakerResult) -> str:
-    shown = []
+    shown, lm = [], found.training.best_lm
     for sentence in found.sentences[:EXAMPLES]:
-        path = edit_path(sentence.reference.split(), sentence.hypotheses[BIGRAM].split())
+        path = edit_path(sentence.reference.split(), sentence.hypotheses[lm].split())
         said, heard = ([step[side] or "*" for step in path] for side in (0, 1))
-        shown.append(columns([[sentence.id, *said], [f"{speaker}, bigram", *heard]], " "))
+        shown.append(columns([[sentence.id, *said], [f"{speaker}, {lm_label(lm)}", *heard]], " "))
     return "\n\n".join(shown)

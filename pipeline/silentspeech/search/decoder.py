@@ -15,7 +15,7 @@ from silentspeech.search.graph import build_graph
 from silentspeech.search.histories import END_WORD, build_histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.sentence import Search, SearchSpace
-from silentspeech.search.settings import SearchSettings
+from silentspeech.search.settings import FEW_PATHS, SearchSettings
 from silentspeech.search.tree import build_prefix_tree
 
 _log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Decoder:
         is_loop = len(language_model.orders) == 1 and np.ptp(unigrams) < 1e-4
         word_cost = -float(histories.log_probability[-1]) if is_loop else 0.0
         self.space = SearchSpace(graph, histories, words, model.mixtures.states, word_cost)
-        self._effort = settings.beam
+        self._effort, self._paths = settings.beam, settings.paths
         if lost := _unmodelled(model, lexicon, words):
             _log.warning(
                 "The model lacks triphones for %d word(s), such as '%s', so they cannot be recognised. "
@@ -50,15 +50,16 @@ class Decoder:
 
     def start(self, emissions: Emissions, weights: Weights) -> Search:
         """Begin a sentence whose frames are yet to come."""
-        return Search(self.space, emissions, weights, self._effort)
+        return Search(self.space, emissions, weights, self._effort, self._paths)
 
-    def search(self, frames: Floats, emissions: Emissions, weights: Weights, effort: float = 1.0) -> Search:
+    def search(self, frames: Floats, emissions: Emissions, weights: Weights, quick: bool = False) -> Search:
         """A search that has taken all `frames`, and was widened if no path reached the end.
 
-        `effort` multiplies `search.beam`.
+        A `quick` one keeps few paths.
         """
+        paths = min(self._paths, FEW_PATHS) if quick else self._paths
         for wider in _RETRIES:
-            search = Search(self.space, emissions, weights, wider * effort * self._effort)
+            search = Search(self.space, emissions, weights, wider * self._effort, paths)
             search.push(frames)
             if search.can_finish():
                 break

@@ -25,8 +25,8 @@ _ACOUSTIC_LOOKAHEADS = (3.0, 5.0)
 Where many words compete, looking further ahead loses fewer good paths for the same time."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
-_MIN_ACTIVE, _MAX_ACTIVE = 80, 300
-"""Paths kept at a frame whatever the beam says. These bounds do not depend on the scale of the scores."""
+_MIN_ACTIVE = 80
+"""Paths kept at a frame whatever the beam says. Like `search.paths`, it suits any scale of the scores."""
 _TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _LATTICE_BEAM = 8.0
@@ -62,7 +62,9 @@ class SearchSpace:
 class Search:
     """One sentence's search. How its frames are cut into pushes makes no difference to the result."""
 
-    def __init__(self, space: SearchSpace, emissions: Emissions, weights: Weights, effort: float) -> None:
+    def __init__(
+        self, space: SearchSpace, emissions: Emissions, weights: Weights, effort: float, paths: int
+    ) -> None:
         self._space, self._emissions, self._weights = space, emissions, space.effective_weights(weights)
         factor, penalty = self._weights.lm_factor, self._weights.insertion_penalty
         self._score_offset = (factor - weights.lm_factor) * space.histories.final[0]
@@ -77,7 +79,7 @@ class Search:
         )
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["min_active"], status["max_active"] = (
-            max(count * effort**1.5, 4) for count in (_MIN_ACTIVE, _MAX_ACTIVE)
+            max(count * effort**1.5, 4) for count in (_MIN_ACTIVE, paths)
         )
         status["tokens"], status["width"], status["full"] = 1, MAX_BEAM, True
         self._buffers, self._backpointers = (

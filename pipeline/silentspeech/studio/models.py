@@ -111,4 +111,4 @@ def _with_every_sentence(model: Model, rows: Sequence[Recording], recipe: Recipe
     models = by_name(
         replace(one, weights=model.language_model(one.name).weights) for one in language.models.values()
     )
-    return replace(model, lexicon=lexicon, language_models=models, held_out={})
+    return replace(model, lexicon=lexicon, language_models=models, held_out={}, sentences=language.sentences)

@@ -7,8 +7,9 @@ from typing import Any
 
 from silentspeech.corpus.recording import SPLITS, Recording
 from silentspeech.evaluation.results import TrainingRecord
-from silentspeech.evaluation.tuning import tune
+from silentspeech.evaluation.tuning import Tuning, best_order, try_weights, tune
 from silentspeech.features.placed import PlacedRecording
+from silentspeech.language.orders import BIGRAM, name_of
 from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, held_out_digests, source_digests
 from silentspeech.model.recogniser import Recogniser
@@ -19,6 +20,7 @@ from silentspeech.training.acoustic import train_acoustic
 from silentspeech.training.feature_store import measure_movement
 from silentspeech.training.job import Job, part
 from silentspeech.training.screening import screen
+from silentspeech.training.splits import held_out
 from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
@@ -35,7 +37,8 @@ def train_speaker(
     if len(job.speakers) > 1:
         _log.info("Speaker %s", speaker)
     training, development = part(recordings, "train"), part(recordings, "dev")
-    language = job.transcripts.language_models(training, development + part(recordings, "test"))
+    unseen = held_out(recordings, job.transcripts.keys)
+    language = job.transcripts.language_models(training, unseen)
     models = [one for one in language.models.values() if one.order == 2 or not only_bigram]
     if recipe.engine == "htk" and models[-1].order > 2:
         models = [one for one in models if one.order <= 2]
@@ -61,8 +64,9 @@ def train_speaker(
         language.lexicon,
         by_name(models),
         measure_movement(frontend, placed),
-        held_out_digests(recordings),
+        held_out_digests(unseen, words),
         source_digests(recipe),
+        sentences=language.sentences,
         test_fingerprints=fingerprints,
     )
     if recipe.network.enabled:
@@ -75,6 +79,7 @@ def train_speaker(
     recogniser = Recogniser(model)
     tuning = _tune(job, recogniser, dev_placed)
     tuned = by_name(replace(one, weights=Weights(**tuning[one.name]["best"])) for one in models)
+    best = name_of(best_order({one.order: tuning[one.name]["errors"] for one in models}))
     mixtures, skipped = trained.model.mixtures, left_out | trained.skipped
     record = TrainingRecord(
         sentences={split: sum(row.id not in skipped for row in part(recordings, split)) for split in SPLITS},
@@ -86,9 +91,10 @@ def train_speaker(
         passes=[asdict(one) for one in trained.passes],
         skipped=skipped,
         tuning=tuning,
+        best_lm=best,
         network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )
-    return replace(recogniser, model=replace(model, language_models=tuned)), record
+    return replace(recogniser, model=replace(model, language_models=tuned, best_lm=best)), record
 
 
 def search_key(job: Job, model: Model, placed: Sequence[PlacedRecording]) -> str:
@@ -108,14 +114,14 @@ def _tune(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -
     def compute() -> dict[str, dict[str, Any]]:
         with scratch_folder(job.workspace.drafts) as folder:
             utterances = [one for _, one in recogniser.write_observations(placed, words, folder, job.workers)]
-            decoders = (
-                (lm, recogniser.file_decoder(lm, folder, job.workers))
-                for lm in model.language_models.values()
-            )
-            projected = bool(model.frontend.projection)
-            return {
-                lm.name: asdict(tune(one, utterances, goal, lm.is_loop, projected)) for lm, one in decoders
-            }
+            found: dict[str, Tuning] = {}
+            for name, lm in model.language_models.items():
+                decoder = recogniser.file_decoder(lm, folder, job.workers)
+                if lm.order > 2:
+                    found[name] = try_weights(decoder, utterances, found[BIGRAM].best)
+                else:
+                    found[name] = tune(decoder, utterances, goal, lm.is_loop, bool(model.frontend.projection))
+            return {name: asdict(one) for name, one in found.items()}
 
     inputs = search_key(job, model, placed), goal, [words[one.recording.id] for one in placed]
     return dict(job.cache.value("tuning", inputs, compute, f"Tuning on {counted(len(placed), 'sentence')}"))

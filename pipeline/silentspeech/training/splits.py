@@ -2,14 +2,20 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from statistics import median
 
 from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.model.recipe import Recipe
 from silentspeech.wording import counted, some
 
 _log = logging.getLogger(__name__)
+
+_LIST_ENTRIES, _LIST_TAKES = 60, 3
+"""A list has at most this many texts, and half of them have at least this many takes."""
 
 
 def assign_splits(
@@ -18,7 +24,7 @@ def assign_splits(
     """The recordings with their `split` filled in; `keys` gives each id's sentence, empty without text.
 
     What the table leaves open is drawn by text, so that a repeated prompt falls on one side everywhere.
-    A recording that has no part to play is left out.
+    Only a list is tuned on repetitions of its training texts. A recording with no part to play is left out.
     """
     drawn: dict[str, str] = {}
     if not any(recording.split for recording in recordings):
@@ -26,21 +32,53 @@ def assign_splits(
         count = max(
             round(recipe.split.test_share * len(order)), recipe.split.test_share > 0 and len(order) > 2
         )
-        drawn = dict.fromkeys(order[:count], "test") | _development(order[count:], recipe)
+        drawn = dict.fromkeys(order[:count], "test")
+        if not all(_is_list(own, keys) for own in group_by(recordings, "speaker").values()):
+            drawn |= _development(order[count:], recipe)
     rows = [replace(r, split=r.split or drawn.get(keys[r.id], "train")) for r in recordings]
     rows = _leave_out(rows, {r.id for r in rows if not keys[r.id] and r.split != "test"}, "without text")
 
     tested = {keys[row.id] for row in rows if row.split == "test"}
-    doubled = {row.id for row in rows if row.split == "dev" and keys[row.id] in tested}
+    lists = {name for name, own in group_by(rows, "speaker").items() if _is_list(own, keys)}
+    doubled = {r.id for r in rows if r.split == "dev" and keys[r.id] in tested and r.speaker not in lists}
     rows = _leave_out(rows, doubled, "marked dev with the text of a test sentence")
 
     moved: set[str] = set()
-    for own in group_by(rows, "speaker").values():
-        if not any(row.split == "dev" for row in own):
+    for name, own in group_by(rows, "speaker").items():
+        if any(row.split == "dev" for row in own):
+            continue
+        if name in lists:
+            moved |= _repetitions(_training(own), keys, recipe)
+        else:
             sentences = {keys[row.id] for row in own if row.split == "train"} - tested
             dev = _development(_shuffled(sentences, recipe.seed), recipe)
             moved |= {row.id for row in own if row.split == "train" and keys[row.id] in dev}
     return [replace(row, split="dev") if row.id in moved else row for row in rows]
+
+
+def _is_list(recordings: Iterable[Recording], keys: Mapping[str, str]) -> bool:
+    """Whether these, tests apart, are a few words or phrases, each repeated many times."""
+    takes = Counter(keys[row.id] for row in recordings if keys[row.id] and row.split != "test")
+    return 0 < len(takes) <= _LIST_ENTRIES and median(takes.values()) >= _LIST_TAKES
+
+
+def held_out(recordings: Sequence[Recording], keys: Mapping[str, str]) -> list[Recording]:
+    """One speaker's recordings whose sentences no language model may see."""
+    repeated = {keys[row.id] for row in _training(recordings)} if _is_list(recordings, keys) else ()
+    return [r for r in recordings if r.split == "test" or (r.split == "dev" and keys[r.id] not in repeated)]
+
+
+def _training(recordings: Iterable[Recording]) -> list[Recording]:
+    return [row for row in recordings if row.split == "train"]
+
+
+def _repetitions(rows: Sequence[Recording], keys: Mapping[str, str], recipe: Recipe) -> set[str]:
+    """The ids of a take of each text in turn, and of a third of its takes at most."""
+    takes: dict[str, list[str]] = {}
+    for name in _shuffled({row.id for row in rows}, recipe.seed):
+        takes.setdefault(keys[name], []).append(name)
+    turns = zip_longest(*(names[: len(names) // 3] for names in takes.values()))
+    return set(islice(filter(None, chain.from_iterable(turns)), recipe.split.dev_sentences))
 
 
 def _development(order: Sequence[str], recipe: Recipe) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from silentspeech.cli.options import ModelFolder, SpeakingVoice
+from silentspeech.cli.options import BestLm, ModelFolder, SpeakingVoice
 
 app = typer.Typer()
 
@@ -24,10 +24,7 @@ def live(
         ),
     ],
     speaker: Annotated[str | None, Option(metavar="NAME", help="Whose model, if there are several.")] = None,
-    lm: Annotated[
-        str | None,
-        Option(metavar="loop|bigram|trigram", help="The language model.  [default: the best]"),
-    ] = None,
+    lm: BestLm = None,
     rate: Annotated[
         float | None,
         Option(min=1, max=1000, metavar="N", help="Images a second.  [default: by timestamps, or 60]"),

@@ -9,10 +9,10 @@ import typer
 from typer import Argument, Option
 
 from silentspeech.cli.options import (
+    BestLm,
     Cluster,
     Corpus,
     Jobs,
-    LmName,
     ModelFolder,
     Out,
     Recipe,
@@ -21,7 +21,6 @@ from silentspeech.cli.options import (
     takes_recipe,
 )
 from silentspeech.errors import UsageError
-from silentspeech.language.orders import BIGRAM
 from silentspeech.wording import counted
 
 app = typer.Typer()
@@ -110,7 +109,7 @@ def decode(
     inputs: Annotated[list[Path], Argument(metavar="CORPUS|FILES", help="A corpus table, or stream files.")],
     changes: dict[str, Any],
     split: _Split = None,
-    lm: LmName = BIGRAM,
+    lm: BestLm = None,
     n_best: Annotated[int, Option(min=1, max=100, metavar="N", help="Sentences on each line.")] = 1,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with confidences.")] = False,
     references: Annotated[bool, Option("--references", help="Print what was said, for 'ssi score'.")] = False,
