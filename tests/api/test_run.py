@@ -82,7 +82,7 @@ def test_a_model_refuses_other_features_or_settings(finished, ssi, tmp_path):
     assert "normalise=True" in done.err
 
 
-@pytest.mark.parametrize("name", ["model.json", "hmmdefs.mmf", "bigram.arpa", "frontend.json"])
+@pytest.mark.parametrize("name", ["model.json", "hmmdefs.mmf", "trigram.arpa", "frontend.json"])
 def test_a_damaged_model_is_a_message(finished, ssi, tmp_path, name):
     model = shutil.copytree(finished / "out" / "ann" / "model", tmp_path / "model")
     (model / name).write_bytes((model / name).read_bytes()[:100])

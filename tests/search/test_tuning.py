@@ -117,7 +117,7 @@ def test_without_sentences_there_is_a_default():
 
 
 @pytest.mark.parametrize("scale", [1, 200])
-def test_the_built_in_engine_is_tuned_from_a_few_searches(tmp_path, monkeypatch, scale):
+def test_the_built_in_engine_is_tuned_from_a_search_for_each_factor(tmp_path, monkeypatch, scale):
     rng, utterances = np.random.default_rng(0), []
     for number in range(20):
         words, scores = babble(rng, 5, noise=1.7)
@@ -130,7 +130,7 @@ def test_the_built_in_engine_is_tuned_from_a_few_searches(tmp_path, monkeypatch,
     tuning = tune(recogniser, utterances, "errors")
     # The scores are true log-likelihoods times `scale`.
     assert scale / 3 < tuning.best.lm_factor < 3 * scale
-    assert len(searches) <= 5 < len(tuning.trials)
+    assert len(searches) == len({trial.weights.lm_factor for trial in tuning.trials}) <= 10
     found = recogniser.decode(utterances, tuning.best)
     errors = sum(
         count_errors(said.words, heard.words).errors for said, heard in zip(utterances, found, strict=True)
