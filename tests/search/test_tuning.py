@@ -7,7 +7,7 @@ from search_cases import babble, spoken_case
 from silentspeech.engines.file_decoder import BuiltinFileDecoder
 from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import count_errors
-from silentspeech.evaluation.tuning import best_order, tune
+from silentspeech.evaluation.tuning import best_order, confirm, tune
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.scoring import GivenEmissions
 from silentspeech.hmm.utterance import Segment, Utterance
@@ -127,7 +127,7 @@ def test_the_built_in_engine_is_tuned_from_a_search_for_each_factor(tmp_path, mo
     search = decoder.search
     monkeypatch.setattr(decoder, "search", lambda *given: searches.add(given[2]) or search(*given))
     recogniser = BuiltinFileDecoder(decoder, GivenEmissions())
-    tuning = tune(recogniser, utterances, "errors")
+    tuning = confirm(recogniser, utterances, tune(recogniser, utterances, "errors"))
     # The scores are true log-likelihoods times `scale`.
     assert scale / 3 < tuning.best.lm_factor < 3 * scale
     assert len(searches) == len({trial.weights.lm_factor for trial in tuning.trials}) <= 10
@@ -135,7 +135,7 @@ def test_the_built_in_engine_is_tuned_from_a_search_for_each_factor(tmp_path, mo
     errors = sum(
         count_errors(said.words, heard.words).errors for said, heard in zip(utterances, found, strict=True)
     )
-    assert errors == pytest.approx(chosen(tuning).errors, abs=4)
+    assert tuning.errors == errors == pytest.approx(chosen(tuning).errors, abs=4)
     assert BuiltinFileDecoder(decoder, GivenEmissions(), Threads(2)).decode(utterances, tuning.best) == found
 
     unseen = [babble(rng, 5, noise=1.7) for _ in range(60)]

@@ -80,14 +80,15 @@ def tune(
     return Tuning(_calibrated(weights(best), utterances, grid.heard[best]), trials, grid.tried[best].errors)
 
 
-def try_weights(decoder: FileDecoder, utterances: Sequence[Utterance], weights: Weights) -> Tuning:
-    """Keep another n-gram's factor and penalty, since a search of its own would add only noise."""
-    weights = Weights(weights.lm_factor, weights.insertion_penalty)
+def confirm(decoder: FileDecoder, utterances: Sequence[Utterance], tuning: Tuning) -> Tuning:
+    """Count the errors and fit the confidences again by a full search, which is wider than a sweep's."""
+    weights = Weights(tuning.best.lm_factor, tuning.best.insertion_penalty)
     if not any(utterance.words for utterance in utterances):
-        return Tuning(weights, [])
-    grid = _Grid(decoder, utterances, lambda _: weights, loop=False)
-    counts = grid.counts((0, 0))
-    return Tuning(_calibrated(weights, utterances, grid.heard[0, 0]), [Trial(weights, counts)], counts.errors)
+        return tuning
+    found = decoder.decode(utterances, weights, alternatives=1)
+    counts = sum((count_errors(a.words, b.words) for a, b in zip(utterances, found, strict=True)), Counts())
+    trials = tuning.trials or [Trial(weights, counts)]
+    return Tuning(_calibrated(weights, utterances, found), trials, counts.errors)
 
 
 def best_order(errors: Mapping[int, int]) -> int:

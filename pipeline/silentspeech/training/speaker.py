@@ -7,7 +7,7 @@ from typing import Any
 
 from silentspeech.corpus.recording import SPLITS, Recording
 from silentspeech.evaluation.results import TrainingRecord
-from silentspeech.evaluation.tuning import Tuning, best_order, try_weights, tune
+from silentspeech.evaluation.tuning import Tuning, best_order, confirm, tune
 from silentspeech.features.placed import PlacedRecording
 from silentspeech.language.orders import BIGRAM, name_of
 from silentspeech.model.language_model import by_name
@@ -16,6 +16,7 @@ from silentspeech.model.recogniser import Recogniser
 from silentspeech.runtime.cache import digest
 from silentspeech.runtime.workspace import scratch_folder
 from silentspeech.search.hypothesis import Weights
+from silentspeech.search.settings import FEW_PATHS
 from silentspeech.training.acoustic import train_acoustic
 from silentspeech.training.feature_store import measure_movement
 from silentspeech.training.job import Job, part
@@ -118,9 +119,11 @@ def _tune(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -
             for name, lm in model.language_models.items():
                 decoder = recogniser.file_decoder(lm, folder, job.workers)
                 if lm.order > 2:
-                    found[name] = try_weights(decoder, utterances, found[BIGRAM].best)
+                    found[name] = Tuning(found[BIGRAM].best, [])  # a tuning of its own would add only noise
                 else:
                     found[name] = tune(decoder, utterances, goal, lm.is_loop, bool(model.frontend.projection))
+                if job.recipe.engine == "builtin" and (lm.order > 2 or job.recipe.search.paths > FEW_PATHS):
+                    found[name] = confirm(decoder, utterances, found[name])
             return {name: asdict(one) for name, one in found.items()}
 
     inputs = search_key(job, model, placed), goal, [words[one.recording.id] for one in placed]
