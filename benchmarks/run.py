@@ -20,6 +20,7 @@ NAMES = (
     "prompts",
     "dtw",
     "live",
+    "verdicts",
     "commands",
 )
 

@@ -34,6 +34,7 @@ def test_a_model_finds_the_same_words_with_the_same_score(stored, name):
     decoded = silentspeech.decode(stored / name, stored / "studio", lm="bigram", jobs=1)
     for key, (text, score) in recognised(stored, name).items():
         assert (" ".join(decoded[key].words), decoded[key].score) == (text, pytest.approx(score, rel=0.01))
+        assert decoded[key].verdict == "unsure"  # it has no thresholds
 
 
 @pytest.mark.parametrize("name", ["studio/models/s1", "neural"])

@@ -5,7 +5,6 @@ import pytest
 
 from search_cases import babble, spoken_case
 from silentspeech.engines.file_decoder import BuiltinFileDecoder
-from silentspeech.evaluation.calibration import calibration
 from silentspeech.evaluation.errors import count_errors
 from silentspeech.evaluation.tuning import best_order, confirm, tune
 from silentspeech.formats.parameters import write_parameters
@@ -22,16 +21,15 @@ SAID = [Utterance(str(n), tuple(f"w{k}" for k in range(150)), Path(), 0) for n i
 class Bowl:
     """An engine that deletes words as they cost more than `cost`, and inserts them as they cost less."""
 
-    def __init__(self, cost, confidence=None):
-        self.cost, self.confidence = cost, confidence
+    def __init__(self, cost):
+        self.cost = cost
 
     def sweep(self, utterances):
         def decode(weights):
             ratio = np.log2(max(5 * weights.lm_factor - weights.insertion_penalty, 1e-9) / self.cost)
             deleted, inserted = int(min(6 * 2**ratio, 150)), int(min(3 * 2**-ratio, 100))
             words = [*utterances[0].words[deleted:], *["extra"] * inserted]
-            confidences = (self.confidence,) * len(words) if self.confidence else ()
-            return [Hypothesis(tuple(Segment(word, 0, 1) for word in words), confidences=confidences)] * 2
+            return [Hypothesis(tuple(Segment(word, 0, 1) for word in words))] * 2
 
         return decode
 
@@ -52,20 +50,10 @@ def test_tuning_finds_the_scale_in_few_trials(cost, loop, goal):
     tuning = tune(Bowl(cost), SAID, goal, loop)
     assert chosen(tuning).errors <= 20
     assert len(tuning.trials) <= (16 if loop else 26)
-    assert (tuning.best.confidence_slope, tuning.best.confidence_bias) == (1, 0)
     if goal == "balance":
         assert abs(chosen(tuning).insertions - chosen(tuning).deletions) <= 4
     if loop:
         assert {trial.weights.lm_factor for trial in tuning.trials} == {1}
-
-
-@pytest.mark.parametrize("claimed", [0.6, 0.995])
-def test_confidences_are_fitted_to_the_share_of_right_words(claimed):
-    tuning = tune(Bowl(150, claimed), SAID, "errors")
-    odds = (claimed / (1 - claimed)) ** tuning.best.confidence_slope * np.exp(tuning.best.confidence_bias)
-    counts = chosen(tuning)
-    wrong = (counts.insertions + counts.substitutions) / (counts.n - counts.deletions + counts.insertions)
-    assert 1 / (1 + odds) == pytest.approx(wrong, abs=0.007)
 
 
 def test_balance_is_sought_even_where_errors_are_fewest_elsewhere():
@@ -137,9 +125,3 @@ def test_the_built_in_engine_is_tuned_from_a_search_for_each_factor(tmp_path, mo
     )
     assert tuning.errors == errors == pytest.approx(chosen(tuning).errors, abs=4)
     assert BuiltinFileDecoder(decoder, GivenEmissions(), Threads(2)).decode(utterances, tuning.best) == found
-
-    unseen = [babble(rng, 5, noise=1.7) for _ in range(60)]
-    decoded = [(words, decoder.decode(scale * x, GivenEmissions(), tuning.best, 1)) for words, x in unseen]
-    measured = calibration(decoded)
-    assert measured.expected_error < 0.1
-    assert measured.bins[0][1] < 0.6 < 0.85 < measured.bins[-1][1]

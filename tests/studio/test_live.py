@@ -69,6 +69,31 @@ def test_a_sentence_at_the_very_start_is_not_taken_for_noise(model, said):
     assert results[-1].frames[0].time < moving + 0.1
 
 
+def test_a_complete_sentence_ends_at_once_but_the_word_loop_cannot_tell(model, said):
+    frames, last = said(MILK, rest=2.5), said(MILK)[-1].time
+
+    def wait(recogniser):
+        [time] = [
+            f.time
+            for f in frames
+            if any(result.final for result in recogniser.push(f.stream, f.time, f.image))
+        ]
+        return time - last
+
+    assert wait(LiveRecogniser(model)) < 0.3
+    assert 1 < wait(LiveRecogniser(model, lm="loop")) < 2
+
+
+def test_a_hesitation_splits_no_sentence(model, said):
+    recogniser, frames = LiveRecogniser(model), said(MILK, rest=1)
+    [whole] = [result for result in push(recogniser, frames) if result.final]
+    held = whole.features.times[whole.segments[1].end]
+    before = [frame for frame in frames if frame.time <= held]
+    pause = [f._replace(time=f.time + step / 60) for step in range(1, 91) for f in before[-2:]]
+    after = [frame._replace(time=frame.time + 1.5) for frame in frames[len(before) :]]
+    assert finals(push(LiveRecogniser(model), before + pause + after)) == [MILK]
+
+
 def test_without_end_at_rest_only_the_key_ends_the_sentence(model, said):
     recogniser = LiveRecogniser(model, end_at_rest=False)
     assert finals(push(recogniser, said(MILK, rest=3))) == []

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from silentspeech.corpus.inputs import Inputs, read_inputs
@@ -24,6 +25,7 @@ def decode(
     split: str | None = None,
     lm: str | None = None,
     alternatives: int = 0,
+    verdicts: bool = True,
     speak: StrPath | None = None,
     voice: StrPath | None = None,
     changes: Mapping[str, Any] | None = None,
@@ -32,13 +34,16 @@ def decode(
 ) -> dict[str, Hypothesis]:
     """A hypothesis for every recording, by id, in the order of `inputs`.
 
+    One whose verdict is `nothing` has no words, except under `split`, where accuracy is being measured.
+
     Args:
         model: The folder of `train` or `run`. With several speakers, each row gets its speaker's model.
         inputs: A corpus table, or bare stream files; for a model of two streams, tongue and lips in turn.
         split: Only the rows of `train`, `dev` or `test`, as marked or as training drew them.
         lm: `loop`, `bigram`, `trigram`, `4-gram`...; by default the best on the development sentences.
-        alternatives: How many next best sentences to find; if any, words also get confidences.
-        speak: A folder for `ID.wav`, each hypothesis read aloud.
+        alternatives: How many next best sentences to find.
+        verdicts: False saves the time of confidences and verdicts where a `split` needs only its words.
+        speak: A folder for `ID.wav`, each hypothesis read aloud, unless it is `nothing`.
         voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
     """
@@ -48,7 +53,8 @@ def decode(
         for own, rows in models_for(model, recordings, split, changes):
             wanted = {own.language_model(lm): alternatives}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
-            best = Recogniser(own).recognise_all(placed, wanted, workers)
+            judged = verdicts or split is None or alternatives > 0 or speak is not None
+            best = Recogniser(own).recognise_all(placed, wanted, workers, verdicts=judged)
             found = {row.id: hypothesis for row, [hypothesis] in zip(rows, best, strict=True)}
             decoded |= found
             if speak is not None:
@@ -56,11 +62,20 @@ def decode(
                 from silentspeech.synthesis.voice import Voice
 
                 speaker = Voice(own.recipe.language or "en", voice, speaker=rows[0].speaker)
-                spoken = list(zip(placed, found.values(), strict=True))
+                spoken = [
+                    one for one in zip(placed, found.values(), strict=True) if one[1].verdict != "nothing"
+                ]
                 speak_recordings(spoken, own.frontend, speaker, speak, workers)
+    if split is None:
+        silent = Hypothesis(verdict="nothing", confidence=0.0)
+        decoded |= {
+            key: replace(silent, found=one.found) for key, one in decoded.items() if one.verdict == "nothing"
+        }
     if lost := [key for key, hypothesis in decoded.items() if not hypothesis.words]:
         _log.warning(
-            "No path with a word was found for %s. Check that they hold a whole sentence.", some(lost)
+            "No speech was found in %s. If there is some, check that the sentence is whole and that the "
+            "camera or probe sits as in training, or use 'ssi adapt'.",
+            some(lost),
         )
     return {row.id: decoded[row.id] for row in recordings if row.id in decoded}
 

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from silentspeech.api.speaking import speak_results
@@ -34,6 +35,7 @@ def listen(
         rate: Frames a second of numbered images; by default that of the folder's timestamps, or 60.
         wait: Seconds without a new image after which a folder has ended; by default it never does.
         speak: A folder for each sentence as `0001.wav`, `0002.wav`, ..., in `voice`: see `decode`.
+            One that is `unsure` is named like `0003.unsure.wav`.
     """
     loaded = load_model(model, speaker)
     recogniser, streams = LiveRecogniser(loaded, lm=lm), loaded.frontend.sources
@@ -64,12 +66,14 @@ def listen(
 
 
 def _results(recogniser: LiveRecogniser, events: Iterable[Frame | Pause]) -> Iterator[Result]:
-    for event in events:
+    under_way = False
+    for event in chain(events, [None]):
         if isinstance(event, Frame):
-            yield from recogniser.push(event.stream, event.time, event.image)
+            results = recogniser.push(event.stream, event.time, event.image)
         else:
-            yield from _ended(recogniser)
-    yield from _ended(recogniser)
+            results = [last] if (last := recogniser.end()).words or under_way else []
+        under_way = not results[-1].final if results else under_way
+        yield from results
 
 
 def _own_rate(folder: Path) -> float:
@@ -78,8 +82,3 @@ def _own_rate(folder: Path) -> float:
         return open_stream(folder).rate
     except InputError:
         return DEFAULT_RATE
-
-
-def _ended(recogniser: LiveRecogniser) -> list[Result]:
-    result = recogniser.end()
-    return [result] if result.words else []

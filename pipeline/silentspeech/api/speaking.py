@@ -38,12 +38,14 @@ def write_sounds(ids: Sequence[str], sounds: Iterable[bytes], folder: StrPath) -
 
 
 def speak_results(results: Iterable[Result], voice: Voice, folder: StrPath) -> Iterator[Result]:
-    """Pass on live results, and write each sentence as the next free of `0001.wav`, `0002.wav`, ..."""
+    """Pass on live results, and write each sentence as the next free of `0001.wav`, `0002.wav`, ...
+
+    One that is `unsure` is named like `0003.unsure.wav`, so that a player need not say it unasked.
+    """
     with claim(folder, "live") as workspace:
-        names = (name for n in count(1) if not (workspace.root / (name := f"{n:04}.wav")).exists())
+        numbers = (n for n in count(1) if not any(workspace.root.glob(f"{n:04}.*")))
         for result in results:
             if result.final and result.words:
-                write_bytes(
-                    workspace.root / next(names), voice.say(result.text, result.segments, result.features)
-                )
+                name = f"{next(numbers):04}{'' if result.verdict == 'sure' else '.unsure'}.wav"
+                write_bytes(workspace.root / name, voice.say(result.text, result.segments, result.features))
             yield result

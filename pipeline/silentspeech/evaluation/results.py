@@ -4,8 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from silentspeech.evaluation.calibration import Calibration
+from silentspeech.evaluation.calibration import Calibration, VerdictCount
 from silentspeech.evaluation.statistics import Score
+from silentspeech.search.hypothesis import Verdict
 
 FORMAT = 1
 
@@ -17,6 +18,8 @@ class Sentence:
     id: str
     reference: str
     hypotheses: dict[str, str]
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    confidences: dict[str, float | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class LanguageModelResult:
     """Word scores by column (such as `session`) and value."""
     phone_confusions: list[tuple[str | None, str | None, int]]
     calibration: Calibration | None
+    """Of the words."""
+    sentence_calibration: Calibration | None = None
+    verdicts: dict[Verdict, VerdictCount] = field(default_factory=dict)
+    """The scores count every sentence's best hypothesis, whatever its verdict."""
 
 
 @dataclass(frozen=True)

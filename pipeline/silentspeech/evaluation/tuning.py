@@ -6,7 +6,7 @@ loop's grid is a line, on which a step multiplies the penalty by √2.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import copysign, sqrt
@@ -15,9 +15,9 @@ from typing import Literal
 import numpy as np
 
 from silentspeech.engines.interface import FileDecoder
-from silentspeech.evaluation.errors import Counts, count_errors, edit_path
+from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.hmm.utterance import Utterance
-from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.hypothesis import Weights
 
 Point = tuple[float, float]
 """Steps along and across."""
@@ -34,8 +34,6 @@ _FINEST = 0.25
 """The shortest step towards balance."""
 _PLATEAU = 6
 """Steps past the best setting after which an even run of errors is given up."""
-_PRIOR = np.diag([4.0, 0.5])
-"""How firmly the confidences' slope is held to 1, and their bias to 0: inverse variances."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +63,8 @@ def tune(
 ) -> Tuning:
     """Find the weights with the fewest errors, or good ones at which insertions and deletions balance.
 
-    It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters. The weights also
-    calibrate the confidences of words. `projected` frames have few values, and so call for lower weights.
+    It takes about 15 trials, or 7 for a word `loop`, where only the penalty matters. `projected`
+    frames have few values, and so call for lower weights.
     """
     weights = partial(_weights, loop=loop, start=_PROJECTED_START if projected else 0)
     if not any(utterance.words for utterance in utterances):
@@ -77,18 +75,18 @@ def tune(
     if goal == "balance":
         best = grid.balance(best)
     trials = [Trial(weights(point), counts) for point, counts in grid.tried.items()]
-    return Tuning(_calibrated(weights(best), utterances, grid.heard[best]), trials, grid.tried[best].errors)
+    return Tuning(weights(best), trials, grid.tried[best].errors)
 
 
 def confirm(decoder: FileDecoder, utterances: Sequence[Utterance], tuning: Tuning) -> Tuning:
-    """Count the errors and fit the confidences again by a full search, which is wider than a sweep's."""
-    weights = Weights(tuning.best.lm_factor, tuning.best.insertion_penalty)
+    """Count the errors again by a full search, which is wider than a sweep's."""
+    weights = tuning.best
     if not any(utterance.words for utterance in utterances):
         return tuning
-    found = decoder.decode(utterances, weights, alternatives=1)
+    found = decoder.decode(utterances, weights)
     counts = sum((count_errors(a.words, b.words) for a, b in zip(utterances, found, strict=True)), Counts())
     trials = tuning.trials or [Trial(weights, counts)]
-    return Tuning(_calibrated(weights, utterances, found), trials, counts.errors)
+    return Tuning(weights, trials, counts.errors)
 
 
 def best_order(errors: Mapping[int, int]) -> int:
@@ -110,12 +108,10 @@ class _Grid:
         self._weights = weights
         self._decode, self._utterances, self._loop = decoder.sweep(utterances), utterances, loop
         self.tried: dict[Point, Counts] = {}
-        self.heard: dict[Point, list[Hypothesis]] = {}
 
     def counts(self, point: Point) -> Counts:
         if point not in self.tried:
-            self.heard[point] = self._decode(self._weights(point))
-            pairs = zip(self._utterances, self.heard[point], strict=True)
+            pairs = zip(self._utterances, self._decode(self._weights(point)), strict=True)
             self.tried[point] = sum(
                 (count_errors(said.words, heard.words) for said, heard in pairs), Counts()
             )
@@ -198,20 +194,3 @@ def _weights(point: Point, loop: bool, start: int) -> Weights:
 
 def _rounded(value: float) -> float:
     return float(f"{value:.3g}") + 0.0
-
-
-def _calibrated(weights: Weights, utterances: Sequence[Utterance], heard: Sequence[Hypothesis]) -> Weights:
-    """Fit the confidences to which words were right, by logistic regression. Some engines give none."""
-    posteriors = np.array([value for hypothesis in heard for value in hypothesis.confidences])
-    right = [
-        a == b
-        for said, hypothesis in zip(utterances, heard, strict=True)
-        for a, b in edit_path(said.words, hypothesis.words)
-        if hypothesis.confidences and b is not None
-    ]
-    inputs = np.column_stack([np.log(posteriors / (1 - posteriors)), np.ones(len(posteriors))])
-    # The curvature's upper bound stands in for Newton's own, which can overshoot.
-    fit, step = np.array([1.0, 0.0]), np.linalg.inv(inputs.T @ inputs / 4 + _PRIOR)
-    for _ in range(200):
-        fit += step @ (inputs.T @ (right - 1 / (1 + np.exp(-inputs @ fit))) - _PRIOR @ (fit - (1, 0)))
-    return replace(weights, confidence_slope=_rounded(max(fit[0], 0.1)), confidence_bias=_rounded(fit[1]))

@@ -1,6 +1,9 @@
 """Finding where sentences begin and end in an endless run of features."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats
 from silentspeech.features.frontend import Frontend
@@ -8,12 +11,16 @@ from silentspeech.features.movement import REST_QUANTILE, SPAN, Movement, speed
 from silentspeech.features.streams import NO_FEATURES, Features
 
 PAUSE = 0.8
-"""Seconds of rest that end a sentence."""
+"""Seconds of rest that end an enrolled phrase, or a movement without words."""
 MAX_SECONDS = 30.0
 """Of a sentence. A longer one is cut there."""
 
 _ONSET, _ONSET_WINDOW = 0.2, 0.4
 """Seconds of movement that begin a sentence, and within how many. A flicker or a jolt lasts 2 `SPAN`."""
+_HESITATION, _KEPT_REST = 0.6, 0.1
+"""Seconds of rest inside a sentence that are no part of speech, and how many stay on each side of the cut."""
+_CLOSING = 0.3
+"""Seconds after a sentence's last movement in which no other begins: the mouth is still closing."""
 _NOISE_SECONDS = 20.0
 """Over which the camera's noise is measured."""
 _SETTLING = 3.0
@@ -30,6 +37,8 @@ class Endpointer:
         self._rests = np.array([movement.rests[stream] for stream in movement.thresholds])
         self._history = self._speeds = np.zeros((0, len(self._columns)), np.float32)
         self.rows = NO_FEATURES
+        self._closing = 0
+        """Rows still to come of `_CLOSING`."""
         self.begun = False
         """Whether a sentence is under way. Until it is taken, `rows` then only grows."""
 
@@ -41,7 +50,10 @@ class Endpointer:
         # The first rows have too little before them to show a speed.
         speeds = np.stack([speed(recent[:, part], self._rate) for part in self._columns], axis=1)[context:]
         self._history = np.concatenate([self._history, speeds])[-self._count(_NOISE_SECONDS) :]
-        self._speeds = np.concatenate([self._speeds, _last(speeds, len(rows))])
+        speeds = _last(speeds, len(rows))
+        speeds[~rows.in_view] = 0
+        speeds[: self._closing], self._closing = 0, max(self._closing - len(rows), 0)
+        self._speeds = np.concatenate([self._speeds, speeds])
         if not self.begun:
             span = self._span()
             self.begun = span is not None
@@ -53,42 +65,70 @@ class Endpointer:
         self.rows, self._speeds = rows, _last(self._speeds, len(rows))
 
     @property
-    def rested(self) -> bool:
-        """Whether the sentence has been followed by a pause, or has turned out to be noise."""
+    def rest(self) -> float:
+        """Seconds since the sentence's last movement; infinite where it has turned out to be noise."""
         span = self._span()
-        return span is None or len(self.rows) - span[1] >= self._count(max(PAUSE, self._movement.tail))
+        return math.inf if span is None else (len(self.rows) - span[1]) / self._rate
+
+    @property
+    def rested(self) -> bool:
+        """Whether a `PAUSE` has followed, and the rest that the model is used to."""
+        return self.rest >= max(PAUSE, self._movement.tail)
 
     @property
     def full(self) -> bool:
         """Whether the sentence has reached the greatest length."""
         return len(self.rows) >= self._count(MAX_SECONDS)
 
-    def take(self) -> Features:
-        """End the sentence: its rows, with the rest that the model is used to; none if nothing moved."""
-        span, self.begun = self._span(), False
-        if span is None:
+    def sentence(self) -> Features:
+        """The rows so far, with no more rest than the model is used to; none if nothing moved.
+
+        Hesitations are cut out: they would shift the mean, and a held shape would be taken for words.
+        """
+        if (span := self._span()) is None:
             return self.rows[:0]
-        sentence = self.rows[self._lead_to(span[0]) : span[1] + self._count(self._movement.tail)]
-        self._drop(span[1])
+        # What the tracker missed may have been speech, and stays as evidence.
+        moves = span[0] + np.flatnonzero((self._moving() | ~self.rows.in_view)[slice(*span)])
+        before = np.flatnonzero(np.diff(moves) >= self._count(_HESITATION))
+        # The speed at a row tells of the `SPAN`s before it.
+        starts = [self._lead_to(span[0]), *(moves[before + 1] - self._count(_KEPT_REST + SPAN))]
+        ends = [*(moves[before] + self._count(_KEPT_REST - SPAN)), span[1] + self._count(self._movement.tail)]
+        return Features.join([self.rows[start:end] for start, end in zip(starts, ends, strict=True)])
+
+    def mean(self, sentence: Features) -> Floats:
+        """The mean that the statics of `sentence` would have once all the usual rest had followed."""
+        statics, lacking = sentence.coefficients, max(self._movement.tail - self.rest, 0) * self._rate
+        resting = statics[: self._count(_KEPT_REST)].mean(axis=0)
+        return np.asarray((statics.sum(axis=0) + lacking * resting) / (len(statics) + lacking), np.float32)
+
+    def take(self) -> Features:
+        """End the `sentence`, and give it."""
+        sentence, span, self.begun = self.sentence(), self._span(), False
+        if span is not None:
+            self._closing = max(self._count(_CLOSING) - (len(self.rows) - span[1]), 0)
+            self._drop(span[1])
         return sentence
 
     def interrupt(self) -> None:
         """Forget the rows: those that come next do not follow on from them."""
         self._drop(len(self.rows))
-        self.begun = False
+        self.begun, self._closing = False, 0
 
     def _span(self) -> tuple[int, int] | None:
         """The row at which lasting movement sets in, and the one after the last that moves."""
         if not len(self._history) or not len(self.rows):
             return None
-        # A camera that is noisier than in training, as in dim light, must not pass for movement.
-        rank = int(REST_QUANTILE * len(self._history))
-        noise = np.maximum(np.partition(self._history, rank, axis=0)[rank] - self._rests, 0)
-        moving = (self._speeds > self._thresholds + 2 * noise).any(axis=1)
+        moving = self._moving()
         window = self._count(_ONSET_WINDOW)
         ahead = np.convolve(moving, np.ones(window))[window - 1 :]
         onsets = np.flatnonzero(moving & (ahead >= self._count(_ONSET)))
         return (int(onsets[0]), int(np.flatnonzero(moving)[-1]) + 1) if len(onsets) else None
+
+    def _moving(self) -> NDArray[np.bool_]:
+        # A camera that is noisier than in training, as in dim light, must not pass for movement.
+        rank = int(REST_QUANTILE * len(self._history))
+        noise = np.maximum(np.partition(self._history, rank, axis=0)[rank] - self._rests, 0)
+        return np.asarray((self._speeds > self._thresholds + 2 * noise).any(axis=1))
 
     def _lead_to(self, onset: int) -> int:
         return max(0, onset - self._count(self._movement.lead))

@@ -8,10 +8,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from silentspeech.arrays import Floats
 from silentspeech.features.cutter import OPENING_SECONDS
 from silentspeech.features.streams import Features
 from silentspeech.files import StrPath
 from silentspeech.hmm.utterance import Segment
+from silentspeech.live.ending import Ending
 from silentspeech.live.endpointer import Endpointer
 from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
@@ -77,7 +79,7 @@ class _GrowingWord:
     def follow(self, features: Features) -> tuple[str, ...]:
         return ()
 
-    def finish(self, features: Features, alternatives: int) -> Hypothesis:
+    def finish(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
         ranking = self._model.rank(features.coefficients)[: alternatives + 1]
         n_best = tuple(Candidate((match.word,), -match.distance, 0.0) for match in ranking)
         return Hypothesis((Segment(ranking[0].word, 0, len(features)),), n_best=n_best)
@@ -88,8 +90,8 @@ class LiveRecogniser:
 
     Args:
         lm: The language model; by default the model's best.
-        end_at_rest: Whether a return to rest ends the sentence. `end` always does.
-        alternatives: How many next best sentences a final result lists; with none it has no confidences.
+        end_at_rest: Whether a pause ends the sentence, the sooner the more complete it is. `end` always does.
+        alternatives: How many next best sentences a final result lists.
         keep_frames: Whether a final result hands back the sentence's frames.
     """
 
@@ -112,6 +114,12 @@ class LiveRecogniser:
             _GrowingWord(model)
             if isinstance(model, WordModel)
             else GrowingSentence(Recogniser(model), model.language_model(lm))
+        )
+        sentence = self._sentence
+        self._ending = (
+            Ending(self._endpointer, sentence, model.frontend.rate)
+            if isinstance(sentence, GrowingSentence)
+            else None
         )
         self._latest: dict[str, float] = {}
         self._frames: deque[Frame] = deque()
@@ -156,8 +164,10 @@ class LiveRecogniser:
         self._segment(rows)
         if not self._endpointer.begun:
             return []
-        if self._endpointer.full or (self.end_at_rest and self._endpointer.rested):
+        if self._endpointer.full:
             return [self._final()]
+        if self.end_at_rest and (self._ending.reached() if self._ending else self._endpointer.rested):
+            return [self._final(early=True)]
         if not self._settled and len(self._endpointer.rows) >= OPENING_SECONDS * self._frontend.rate:
             self._locate_anew()
             self._settled = True
@@ -173,6 +183,8 @@ class LiveRecogniser:
             self._release(self._start())
             if self._endpointer.begun:  # the head has moved since the last sentence
                 self._locate_anew()
+                if self._ending:
+                    self._ending.reset()
 
     def _locate_anew(self) -> None:
         """Measure the pose on the sentence so far, as batch does on a recording, and read it again."""
@@ -182,10 +194,13 @@ class LiveRecogniser:
         rows = [self._live.feed(stream, time, image) for time, stream, image in self._frames]
         self._endpointer.revise(Features.join([*rows, self._live.drain()]))
 
-    def _final(self) -> Result:
+    def _final(self, early: bool = False) -> Result:
+        """`early` says that the usual rest after the sentence may not have been waited for."""
         if self._endpointer.begun and not self._settled and len(self._frames) <= _LATE_FRAMES:
             self._locate_anew()
         self._settled = False
+        early = early and self._endpointer.rest < math.inf
+        mean = self._endpointer.mean(self._endpointer.sentence()) if early else None
         features = self._endpointer.take()
         self._shown = None
         if not len(features):
@@ -194,7 +209,7 @@ class LiveRecogniser:
         start, end = features.times[0], features.times[-1] + 1 / self._frontend.rate
         whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
         frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
-        found = self._sentence.finish(features, self._alternatives)
+        found = self._sentence.finish(features, self._alternatives, mean)
         if found.verdict == "nothing" or not found.words:
             return Result((), True, frames=frames, verdict="nothing")
         result = Result(

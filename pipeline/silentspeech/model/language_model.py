@@ -8,6 +8,7 @@ from pathlib import Path
 from silentspeech.formats.arpa import NgramModel, format_arpa, read_arpa
 from silentspeech.language.ngram import word_loop
 from silentspeech.language.orders import BIGRAM, name_of, order_of
+from silentspeech.model.verifier import Verifier
 from silentspeech.search.hypothesis import Weights
 
 
@@ -20,6 +21,7 @@ class LanguageModel:
     source: NgramModel | Callable[[], NgramModel]
     """A stored one is read when first used, since a decode needs only one."""
     weights: Weights = Weights(1.0, 0.0)  # noqa: RUF009 (frozen)
+    verifier: Verifier = Verifier()  # noqa: RUF009
 
     @property
     def name(self) -> str:
@@ -52,12 +54,11 @@ class LanguageModel:
             (folder / f"{self.name}.arpa").write_bytes(format_arpa(self.ngram).encode())
 
     @classmethod
-    def load(cls, folder: Path, name: str, weights: Weights) -> "LanguageModel":
+    def load(cls, folder: Path, name: str, weights: Weights, verifier: Verifier) -> "LanguageModel":
         """What `save` wrote."""
         order = order_of(name)
-        return cls(
-            order, partial(read_arpa, folder / f"{name}.arpa") if order else partial(_loop, folder), weights
-        )
+        source = partial(read_arpa, folder / f"{name}.arpa") if order else partial(_loop, folder)
+        return cls(order, source, weights, verifier)
 
 
 def by_name(models: Iterable[LanguageModel]) -> Mapping[str, LanguageModel]:

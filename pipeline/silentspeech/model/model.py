@@ -24,6 +24,7 @@ from silentspeech.language.text import Words
 from silentspeech.model.language_model import LanguageModel, by_name
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.model.scorers import BlendScorer, GaussianScorer, NetworkScorer, Scorer, vector_columns
+from silentspeech.model.verifier import Verifier, WordTerms
 from silentspeech.neural import require_torch
 from silentspeech.search.hypothesis import Weights
 from silentspeech.search.settings import FEW_PATHS
@@ -118,6 +119,7 @@ class Model:
             "recipe": self.recipe.portable(),
             "weights": {name: asdict(one.weights) for name, one in self.language_models.items()},
             "best_lm": self.best_lm,
+            "verifiers": {name: one.verifier.to_json() for name, one in self.language_models.items()},
             "movement": asdict(self.movement),
             "held_out": dict(sorted(self.held_out.items())),
             "test_fingerprints": dict(self.test_fingerprints),
@@ -140,12 +142,7 @@ class Model:
             if stored["format"] < 2:
                 stored["recipe"]["search"]["paths"], stored["best_lm"] = FEW_PATHS, BIGRAM
             recipe = load_recipe(stored["recipe"]["base"], stored["recipe"] | {"engine": "builtin"})
-            models = by_name(
-                LanguageModel.load(
-                    path, name, Weights(**{key: float(value) for key, value in values.items()})
-                )
-                for name, values in stored["weights"].items()
-            )
+            models = by_name(_stored_language_model(path, name, stored) for name in stored["weights"])
             rest = Movement(**stored["movement"]), dict(stored["held_out"]), dict(stored["sources"])
             tested = {
                 key: [f"{int(one, 16):x}" for one in own]
@@ -162,6 +159,15 @@ class Model:
             name, recipe, *parts, models, *rest, test_fingerprints=tested, best_lm=best, sentences=sentences
         )
         return replace(model, network=_stored_network(model, path)) if recipe.network.enabled else model
+
+
+def _stored_language_model(folder: Path, name: str, stored: Mapping[str, Any]) -> LanguageModel:
+    weights = {key: float(value) for key, value in stored["weights"][name].items()}
+    if "verifiers" not in stored:  # format 1 has no thresholds, and keeps the calibration with the weights
+        verifier = Verifier(WordTerms(weights.pop("confidence_bias"), weights.pop("confidence_slope")))
+    else:
+        verifier = Verifier.from_json(stored["verifiers"][name])
+    return LanguageModel.load(folder, name, Weights(**weights), verifier)
 
 
 def _stored_network(model: Model, folder: Path) -> "Network":

@@ -1,7 +1,8 @@
 """The recogniser, which testing, decoding and live input share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,17 @@ from silentspeech.features.placed import PlacedRecording, read_all
 from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
+from silentspeech.model.evidence import EvidenceMeter
 from silentspeech.model.language_model import LanguageModel
 from silentspeech.model.model import Model
+from silentspeech.model.verifier import Evidence, Verifier
 from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import scratch_folder
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis
 
+_LONG_REST = 4.0
+"""Seconds."""
 _PRIOR_SECONDS = 2.0
 """The running mean starts from the last sentence's, which counts for this long."""
 
@@ -41,17 +46,57 @@ class Recogniser:
             self._decoders[lm.order] = Decoder(model.acoustic, model.lexicon, lm.ngram, model.recipe.search)
         return self._decoders[lm.order]
 
-    def recognise(self, features: Features, wanted: Mapping[LanguageModel, int]) -> list[Hypothesis]:
+    @cached_property
+    def _meter(self) -> EvidenceMeter:
+        return EvidenceMeter.prepare(self.model)
+
+    def prepare(self, models: Iterable[LanguageModel], evidence: bool) -> None:
+        """Build what searching, and measuring `evidence`, need: once, and not in each worker."""
+        for lm in models:
+            self.decoder(lm)
+        if evidence:
+            _ = self._meter
+
+    def recognise(
+        self, features: Features, wanted: Mapping[LanguageModel, int], mean: Floats | None = None
+    ) -> list[Hypothesis]:
         """The best sentence under each language model, with as many alternatives as are `wanted` of it.
 
-        Where there are any, words also get confidences.
+        It has its confidences and its verdict, and keeps its words even where that is `nothing`.
         """
-        scorer = self.model.scorer
-        observations = scorer.observe(features)
-        return [
-            self.decoder(lm).decode(observations, scorer.emissions, lm.weights, alternatives)
-            for lm, alternatives in wanted.items()
-        ]
+        mean = self._mean(features) if mean is None else mean
+        observations, found = self.model.scorer.observe(features, mean), []
+        for lm, alternatives in wanted.items():
+            best = self._search(observations, lm, max(alternatives, 1))
+            evidence = self._meter.measure(best, features, observations, mean) if lm.verifier.levels else None
+            found.append(lm.verifier.judge(best if alternatives else replace(best, n_best=()), evidence))
+        return found
+
+    def best_words(self, features: Features, models: Iterable[LanguageModel]) -> list[Hypothesis]:
+        """As `recognise`, but faster: without alternatives, confidences or verdicts."""
+        observations = self.model.scorer.observe(features, self._mean(features))
+        return [self._search(observations, lm, 0) for lm in models]
+
+    def examine(
+        self, features: Features, models: Iterable[LanguageModel]
+    ) -> list[tuple[Hypothesis, Evidence | None]]:
+        """Under each language model, what its `Verifier` would be given."""
+        mean = self._mean(features)
+        observations = self.model.scorer.observe(features, mean)
+        found = [self._search(observations, lm, 1) for lm in models]
+        return [(best, self._meter.measure(best, features, observations, mean)) for best in found]
+
+    def _mean(self, features: Features) -> Floats | None:
+        """For CMN, where a long rest would spoil the plain mean."""
+        movement, frontend = self.model.movement, self.model.frontend
+        if len(features) <= _LONG_REST * frontend.rate:
+            return None
+        moves = np.flatnonzero(movement.moving(features.coefficients, frontend))
+        longest = np.diff(moves, prepend=0, append=len(features)).max() / frontend.rate
+        return movement.speech_mean(features.coefficients, frontend) if longest > _LONG_REST else None
+
+    def _search(self, observations: Floats, lm: LanguageModel, alternatives: int) -> Hypothesis:
+        return self.decoder(lm).decode(observations, self.model.scorer.emissions, lm.weights, alternatives)
 
     def recognise_all(
         self,
@@ -59,24 +104,25 @@ class Recogniser:
         wanted: Mapping[LanguageModel, int],
         workers: Workers,
         scratch: Path | None = None,
+        verdicts: bool = True,
     ) -> list[Sequence[Hypothesis]]:
-        """As `recognise`, for each recording, with the recipe's engine.
+        """As `recognise`, for each recording, with the recipe's engine; without `verdicts`, as `best_words`.
 
         The built-in one writes no file. HTK's go into `scratch`, or else the system's temporary folder.
+        HTK gives no evidence, so its words are always `unsure`.
         """
         if self.model.recipe.engine == "htk":
             if any(lm.order > 2 or alternatives for lm, alternatives in wanted.items()):
-                raise UsageError("A trigram, alternatives and confidences need --engine builtin.")
+                raise UsageError("A trigram and alternatives need --engine builtin.")
             with scratch_folder(scratch) as folder:
                 utterances = [one for _, one in self.write_observations(placed, {}, folder, workers)]
                 found = [
                     self.file_decoder(lm, folder, workers).decode(utterances, lm.weights) for lm in wanted
                 ]
-            return list(zip(*found, strict=True))
-        for lm in wanted:
-            self.decoder(lm)  # once, and not by each worker
+            return [[Verifier().judge(one, None) for one in own] for own in zip(*found, strict=True)]
+        self.prepare(wanted, verdicts and any(lm.verifier.levels for lm in wanted))
         features = read_all(self.model.frontend, placed, workers, "Decoding")
-        return list(workers.map(_recognise, (self, wanted), features))
+        return list(workers.map(_recognise, (self, wanted, verdicts), features))
 
     def file_decoder(self, lm: LanguageModel, folder: Path, workers: Workers) -> FileDecoder:
         """The engine's search over the files of `write_observations`. HTK works in `folder`."""
@@ -128,11 +174,20 @@ class GrowingSentence:
             self._searched = ready
         return tuple(self._search.partial())
 
-    def finish(self, features: Features, alternatives: int) -> Hypothesis:
-        """Recognise the whole sentence."""
-        self._last_mean = features.coefficients.mean(axis=0)
+    @property
+    def completeness(self) -> float:
+        """That of the sentence, as far as `follow` has searched it."""
+        return self._search.completeness()
+
+    def recognise(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
+        """The sentence as if it ended here. `mean` stands in for that of its statics."""
+        return self._recogniser.recognise(features, {self._lm: alternatives}, mean)[0]
+
+    def finish(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
+        """As `recognise`, and be ready for another sentence."""
+        self._last_mean = features.coefficients.mean(axis=0) if mean is None else mean
         self.reset()
-        return self._recogniser.recognise(features, {self._lm: alternatives})[0]
+        return self.recognise(features, alternatives, mean)
 
     def _running_mean(self, statics: Floats) -> Floats:
         mean = statics.mean(axis=0)
@@ -143,6 +198,7 @@ class GrowingSentence:
 
 
 def _recognise(
-    shared: tuple[Recogniser, Mapping[LanguageModel, int]], features: Features
+    shared: tuple[Recogniser, Mapping[LanguageModel, int], bool], features: Features
 ) -> Sequence[Hypothesis]:
-    return shared[0].recognise(features, shared[1])
+    recogniser, wanted, verdicts = shared
+    return recogniser.recognise(features, wanted) if verdicts else recogniser.best_words(features, wanted)

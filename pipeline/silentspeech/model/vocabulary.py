@@ -26,7 +26,10 @@ def transcripts_for(model: Model, recordings: Sequence[Recording], *, with_text:
 
 
 def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:
-    """The model over its recipe's `lm_text` and `lexicon`. The tuned weights stay."""
+    """The model over its recipe's `lm_text` and `lexicon`. The tuned weights stay.
+
+    Under a new text it is never `sure`, since no held-out take has measured that.
+    """
     new_text = source_digests(model.recipe).get("lm_text") not in (None, model.sources.get("lm_text"))
     transcripts = transcripts_for(model, recordings, with_text=new_text)
     if not new_text:
@@ -41,9 +44,9 @@ def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:
     made = transcripts.estimate(model.sentences, held_out)
     # A word loop that beat the old text says nothing about the new one.
     usual = model.language_model(BIGRAM)
+    tuned = ((one, model.language_models.get(one.name, usual)) for one in made.models.values())
     models = by_name(
-        replace(one, weights=model.language_models.get(one.name, usual).weights)
-        for one in made.models.values()
+        replace(one, weights=old.weights, verifier=old.verifier.for_other_text()) for one, old in tuned
     )
     best = model.best_lm if model.best_lm in models.keys() - {LOOP} else list(models)[-1]
     return replace(

@@ -1,6 +1,7 @@
 """The plots of a run's report, for one speaker."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from silentspeech.evaluation.errors import Counts
+from silentspeech.evaluation.results import LanguageModelResult, Sentence
 from silentspeech.features.samples import Samples
 from silentspeech.report import plots
 
@@ -24,6 +26,39 @@ def confusions(pairs: Sequence[tuple[str | None, str | None, int]]) -> str:
     names = [phone or NOTHING for phone in phones]
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return plots.heat_map(shares, names, names, ("Said", "Recognised", "Per cent of the row"), gamma=0.5)
+
+
+def confidence(result: LanguageModelResult, sentences: Sequence[Sentence]) -> str:
+    """The reliability of `result`, and for each language model the share spoken against the share right."""
+    scored = [one for one in sentences if one.reference]
+
+    def paint(figure: Figure) -> None:
+        figure.set_layout_engine("none")
+        left, right = figure.subplots(
+            1, 2, gridspec_kw={"left": 0.08, "right": 0.98, "bottom": 0.15, "top": 0.91}
+        )
+        left.set(title="Reliability", xlabel="Confidence, per cent", ylabel="Right, per cent")
+        left.plot((0, 100), (0, 100), color=plots.GUIDE, linewidth=0.8)
+        measured = {"words": result.calibration, "sentences": result.sentence_calibration}
+        for (name, found), colour in zip(measured.items(), plots.COLOURS[4:], strict=False):
+            claimed, shares, counts = np.transpose(found.bins if found else np.empty((0, 3)))
+            left.plot(100 * claimed, 100 * shares, color=colour, label=name)
+            left.scatter(100 * claimed, 100 * shares, 90 * np.sqrt(counts / counts.sum()), colour)
+        right.set(title="Sentences", xlabel="Spoken, per cent", ylabel="Exactly right of those, per cent")
+        for name, colour in zip(scored[0].confidences, cycle(plots.COLOURS)):
+            ranked = sorted(
+                scored, key=lambda one: (one.verdicts[name] != "sure", -(one.confidences[name] or 0))
+            )
+            spoken = np.arange(1, len(ranked) + 1)
+            shares = 100 * np.cumsum([one.hypotheses[name] == one.reference for one in ranked]) / spoken
+            sure = sum(one.verdicts[name] == "sure" for one in ranked)
+            marked = {"marker": "o", "markevery": [sure - 1]} if sure else {}
+            right.plot(100 * spoken / len(ranked), shares, color=colour, label=name, **marked)
+        for axes in (left, right):
+            axes.set(xlim=(-3, 103), ylim=(-3, 103))
+            axes.legend(fontsize=7)
+
+    return plots.draw(paint, 9.4, 3.4)
 
 
 def training_and_tuning(

@@ -14,6 +14,7 @@ from silentspeech.report.run_text import (
     lm_label,
     sentence_table,
     transfer_table,
+    verdict_table,
     with_interval,
 )
 from silentspeech.report.tables import EMPTY, MarkedTable, ReportTable
@@ -39,12 +40,23 @@ def run_report(
             "Accuracy is the words less substitutions, deletions and insertions, pooled over every test "
             "sentence.",
             _filled(
-                sentence_table(results), accuracy_table(results), transfer_table(results), _groups(results)
+                sentence_table(results),
+                accuracy_table(results),
+                verdict_table(results),
+                transfer_table(results),
+                _groups(results),
             ),
         ),
         Section("Sentences", "", [_sentences(*speaker) for speaker in scored]),
         Section("Phones", "", [_confusions(*speaker) for speaker in scored]),
-        Section("Confidence", "", _filled(_calibration(results))),
+        Section(
+            "Confidence",
+            "",
+            [
+                *(plot for speaker in scored for plot in _confidence(*speaker)),
+                *_filled(_calibration(results)),
+            ],
+        ),
         Section(
             "Training and tuning",
             "",
@@ -119,6 +131,17 @@ def _confusions(number: int, speaker: str, found: SpeakerResult) -> Plot:
         f"The word loop shows what the images tell apart. The column {run_plots.NOTHING} holds deletions, "
         "and the row insertions.",
     )
+
+
+def _confidence(number: int, speaker: str, found: SpeakerResult) -> Iterator[Plot]:
+    if found.language_models[BIGRAM].sentence_calibration:
+        yield Plot(
+            f"confidence-{number}",
+            f"{speaker}: reliability with the bigram, and what a threshold would let through",
+            run_plots.confidence(found.language_models[BIGRAM], found.sentences),
+            "Honest confidences lie on the diagonal; a larger dot holds more cases. On the right, the test "
+            "sentences are spoken from the most confident down, and a dot marks those that are sure.",
+        )
 
 
 def _calibration(results: Results) -> ReportTable:

@@ -20,7 +20,7 @@ EXAMPLES = 2
 
 def describe_run(results: Results) -> str:
     """Tables I to III."""
-    tables = sentence_table(results), accuracy_table(results), transfer_table(results)
+    tables = sentence_table(results), accuracy_table(results), verdict_table(results), transfer_table(results)
     parts = [table.text() for table in tables if table.rows]
     if examples := [_examples(name, found) for name, found in results.speakers.items() if found.sentences]:
         parts.append("Table III. Reference above hypothesis\n" + "\n\n".join(examples))
@@ -55,6 +55,23 @@ def accuracy_table(results: Results) -> ReportTable:
         ["Speaker", "Language model", *LEVELS.values(), "Perplexity"],
         rows,
         "Intervals are by bootstrap over sentences. Phones are those of the words' first pronunciations.",
+    )
+
+
+def verdict_table(results: Results) -> ReportTable:
+    """How many test sentences got each verdict, and how many of those have no error."""
+    rows = [
+        [speaker, lm_label(name), *(f"{one.sentences} ({one.right})" for one in result.verdicts.values())]
+        for speaker, found in results.speakers.items()
+        for name, result in found.language_models.items()
+        if result.verdicts
+    ]
+    return ReportTable(
+        "verdicts",
+        "Test sentences by verdict (and how many are exactly right)",
+        ["Speaker", "Language model", "Sure", "Unsure", "Nothing"],
+        rows,
+        "Accuracy counts the best hypothesis of every sentence, whatever its verdict.",
     )
 
 

@@ -18,9 +18,6 @@ class Weights:
 
     lm_factor: float
     insertion_penalty: float
-    confidence_slope: float = 1.0
-    confidence_bias: float = 0.0
-    """A word's confidence has the log odds of its posterior, times the slope, plus the bias."""
 
 
 class Candidate(NamedTuple):
@@ -41,12 +38,14 @@ class Hypothesis:
     score: float = 0.0
     found: bool = True
     confidences: tuple[float, ...] = ()
-    """For each word, the probability that it is right; empty unless alternatives were asked for."""
+    """For each word, the probability that it is right. A bare search gives its posterior instead."""
     n_best: tuple[Candidate, ...] = ()
     """This sentence and the next best ones, in order; empty unless alternatives were asked for."""
     verdict: Verdict = "unsure"
     confidence: float | None = None
     """The probability that the whole sentence is right; None where the model cannot tell."""
+    completeness: float = 1.0
+    """The probability, by the language model, that the sentence ends here and does not merely pause."""
 
     @property
     def alternatives(self) -> tuple[tuple[str, ...], ...]:

@@ -75,7 +75,7 @@ class Lattice:
         self._numbers = {words[word]: word for word in set(self._word.tolist()) - {_PAUSE}}
 
     def best(self, weights: Weights) -> Hypothesis:
-        """The best sentence under `weights`, which need not be those of the search, with confidences."""
+        """The best sentence under `weights`, which need not be those of the search."""
         totals, best_edges = self._walk(self._scores(weights), summing=False)
         segments, node = [], 1
         while node:
@@ -86,7 +86,7 @@ class Lattice:
                 )
             node = self._sources[edge]
         segments.reverse()
-        return Hypothesis(tuple(segments), float(totals[1]), confidences=self.confidences(segments, weights))
+        return Hypothesis(tuple(segments), float(totals[1]))
 
     def sentences(self, weights: Weights, count: int) -> Iterator[Candidate]:
         """At most `count` distinct sentences, best first."""
@@ -122,7 +122,7 @@ class Lattice:
                 heapq.heappush(waiting, (loss + more, longer, source, acoustic + added[0], lm + added[1]))
 
     def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
-        """Each segment's confidence, from the highest posterior that its word has at any of its frames."""
+        """For each segment, the highest posterior that its word has at any of its frames."""
         scores = self._scores(weights) / self._temperature
         forward, backward = (self._walk(scores, summing=True, back=back)[0] for back in (False, True))
         posteriors = np.exp(forward[self._sources] + scores + backward[self._targets] - forward[1])
@@ -134,8 +134,7 @@ class Lattice:
         peaks = np.clip(
             [agreeing[s.start : s.end].max() for s in segments], _MIN_POSTERIOR, 1 - _MIN_POSTERIOR
         )
-        odds = (peaks / (1 - peaks)) ** weights.confidence_slope * np.exp(weights.confidence_bias)
-        return tuple((odds / (1 + odds)).tolist())
+        return tuple(peaks.tolist())
 
     def _scores(self, weights: Weights) -> Doubles:
         is_word = self._word != _PAUSE

@@ -122,13 +122,22 @@ class Search:
         """Whether a path is in a silence that could end the sentence now."""
         return len(self._closing()) > 0
 
+    def completeness(self) -> float:
+        """The probability of an end here: the best score with one, against the best with a mere pause."""
+        if not len(closing := self._closing()):
+            return 0.0
+        loss = closing["score"].max() - (closing["score"] + closing["lookahead"]).max()
+        return float(np.exp(-loss / max(self._weights.lm_factor, _LEAST_FACTOR)))
+
     def finish(self, alternatives: int = 0) -> Hypothesis:
         """The best sentence that ends here; see `Decoder.decode`. More frames may still be pushed."""
         if not len(closing := self._closing()):
             return Hypothesis(found=False)
         totals = closing["score"] + closing["lookahead"]
         segments = self._segments(int(closing["back"][totals.argmax()]))
-        best = Hypothesis(segments, float(totals.max() - self._score_offset))
+        best = Hypothesis(
+            segments, float(totals.max() - self._score_offset), completeness=self.completeness()
+        )
         if not alternatives or (lattice := self.lattice()) is None:
             return best
         n_best = sorted(

@@ -16,7 +16,9 @@ from silentspeech.features.settings import MAX_CLOCK
 from silentspeech.hmm.adaptation import Adapted, adapt_acoustic
 from silentspeech.model.model import Model
 from silentspeech.model.transcripts import Transcripts
+from silentspeech.model.verifier import Verifier
 from silentspeech.training.feature_store import FeatureStore, measure_movement
+from silentspeech.training.verification import with_verifiers
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
@@ -57,6 +59,8 @@ def adapt_model(
     model = replace(
         model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, placed)
     )
+    # The thresholds were measured under the old model.
+    model = with_verifiers(model, dict.fromkeys(model.language_models, Verifier()))
     if model.network:
         from silentspeech.training.network import fine_tuned
 

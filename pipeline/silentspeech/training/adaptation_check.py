@@ -1,6 +1,6 @@
 """Adapting only from takes that deserve it, and only where held-out takes show that it does no harm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
@@ -16,6 +16,7 @@ from silentspeech.model.transcripts import Transcripts
 from silentspeech.training.adaptation import adapt_model
 from silentspeech.training.feature_store import FeatureStore
 from silentspeech.training.screening import copies, frame_faults, text_faults, warn_left_out
+from silentspeech.training.verification import HeldOutTake, examine_takes, fit_verifiers, with_verifiers
 
 _FOLDS, _MOST_HELD_OUT = 4, 40
 _ENOUGH_WORDS = 50
@@ -65,14 +66,16 @@ def adapt_checked(
 
     references: list[tuple[str, ...]] = []
     old: list[tuple[str, ...]] = []
-    new: list[tuple[str, ...]] = []
+    takes: list[Mapping[str, HeldOutTake]] = []
     texts, folds = sorted({transcripts.words[row.id] for row in rows}), min(_FOLDS, len(rows))
     for fold in range(folds):
         held_out = rows[fold :: max(folds, len(rows) // _MOST_HELD_OUT)]
         adapted, _ = adapt_model(model, [row for row in rows if row not in held_out], transcripts, features)
         references += [transcripts.words[row.id] for row in held_out]
         old += _recognised(model, held_out, features)
-        new += _recognised(adapted, held_out, features)
+        placed = features.place(adapted.frontend, held_out)
+        takes += examine_takes(Recogniser(adapted), placed, transcripts.words, features.workers)
+        new = [take[model.language_model().name].hypothesis.words for take in takes]
         before, after = (sum(map(count_errors, references, found), Counts()) for found in (old, new))
         objection = ""
         if not _above_chance(references, new, texts):
@@ -84,6 +87,7 @@ def adapt_checked(
     used = 0
     if not objection:
         model, used = adapt_model(model, rows, transcripts, features)
+        model = with_verifiers(model, fit_verifiers(takes, model.language_models))
     scores = len(references), before.accuracy, after.accuracy
     return model, AdaptationCheck(speaker, used, faults, *scores, objection)
 
@@ -105,7 +109,9 @@ def _faults(
 
 def _recognised(model: Model, rows: Sequence[Recording], features: FeatureStore) -> list[tuple[str, ...]]:
     placed = features.place(model.frontend, rows)
-    found = Recogniser(model).recognise_all(placed, {model.language_model(): 0}, features.workers)
+    found = Recogniser(model).recognise_all(
+        placed, {model.language_model(): 0}, features.workers, verdicts=False
+    )
     return [hypothesis.words for [hypothesis] in found]
 
 

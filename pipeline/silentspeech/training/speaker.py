@@ -13,6 +13,7 @@ from silentspeech.language.orders import BIGRAM, name_of
 from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, held_out_digests, source_digests
 from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.verifier import Verifier
 from silentspeech.runtime.cache import digest
 from silentspeech.runtime.workspace import scratch_folder
 from silentspeech.search.hypothesis import Weights
@@ -22,6 +23,7 @@ from silentspeech.training.feature_store import measure_movement
 from silentspeech.training.job import Job, part
 from silentspeech.training.screening import screen
 from silentspeech.training.splits import held_out
+from silentspeech.training.verification import examine_takes, fit_verifiers, with_verifiers
 from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
@@ -95,17 +97,33 @@ def train_speaker(
         best_lm=best,
         network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )
-    return replace(recogniser, model=replace(model, language_models=tuned, best_lm=best)), record
+    recogniser = replace(recogniser, model=replace(model, language_models=tuned, best_lm=best))
+    return replace(recogniser, model=_verified(job, recogniser, dev_placed)), record
 
 
 def search_key(job: Job, model: Model, placed: Sequence[PlacedRecording]) -> str:
     """A digest of all that decides what a search finds in these recordings."""
     frames = [one.features for one in job.features.utterances(model.frontend, placed, job.transcripts.words)]
-    languages = [(one.ngram, one.weights) for one in model.language_models.values()]
+    languages = [(one.ngram, one.weights, one.verifier.to_json()) for one in model.language_models.values()]
     network = model.network and model.network.encode()
     return digest(
         job.recipe.engine, job.recipe.search, model.acoustic, network, model.lexicon, languages, frames
     )
+
+
+def _verified(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -> Model:
+    """The model with its confidences and thresholds fitted. One that HTK trained always asks."""
+    model, words = recogniser.model, job.transcripts.words
+    if job.recipe.engine == "htk":
+        return model
+
+    def compute() -> dict[str, Any]:
+        fitted = fit_verifiers(examine_takes(recogniser, placed, words, job.workers), model.language_models)
+        return {name: one.to_json() for name, one in fitted.items()}
+
+    inputs = search_key(job, model, placed), [words[one.recording.id] for one in placed]
+    stored = job.cache.value("verification", inputs, compute)
+    return with_verifiers(model, {name: Verifier.from_json(one) for name, one in stored.items()})
 
 
 def _tune(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -> dict[str, dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from silentspeech.corpus.recording import Recording, group_by
-from silentspeech.evaluation.calibration import calibration
+from silentspeech.evaluation.calibration import calibration, count_verdicts, sentence_calibration
 from silentspeech.evaluation.errors import count_errors
 from silentspeech.evaluation.levels import score_levels
 from silentspeech.evaluation.results import LanguageModelResult, Sentence, SpeakerResult, TrainingRecord
@@ -45,7 +45,13 @@ def evaluate(
 
     decoded = decode_tests(job, recogniser, tests)
     sentences = [
-        Sentence(row.id, " ".join(words[row.id]), {lm: " ".join(decoded[lm][row.id].words) for lm in decoded})
+        Sentence(
+            row.id,
+            " ".join(words[row.id]),
+            {lm: " ".join(decoded[lm][row.id].words) for lm in decoded},
+            {lm: decoded[lm][row.id].verdict for lm in decoded},
+            {lm: decoded[lm][row.id].confidence for lm in decoded},
+        )
         for row in tests
     ]
     vocabulary = set(model.language_model().vocabulary)
@@ -69,16 +75,15 @@ def decode_tests(
     job: Job, recogniser: Recogniser, tests: Sequence[Recording]
 ) -> dict[str, dict[str, Hypothesis]]:
     """The hypotheses by language model, then by id; decoded now, or found again."""
-    model, recipe = recogniser.model, job.recipe
+    model = recogniser.model
     placed = job.features.place(model.frontend, tests)
-    confident = recipe.engine == "builtin" and recipe.base != "paper"
-    wanted = {lm: int(confident and not lm.is_loop) for lm in model.language_models.values()}
+    wanted = dict.fromkeys(model.language_models.values(), 0)
 
     def compute() -> Any:
         found = recogniser.recognise_all(placed, wanted, job.workers, job.workspace.drafts)
         return _HYPOTHESES.dump_python(found, mode="json")
 
-    inputs, doing = (search_key(job, model, placed), confident), f"Decoding {counted(len(tests), 'sentence')}"
+    inputs, doing = search_key(job, model, placed), f"Decoding {counted(len(tests), 'sentence')}"
     found = _HYPOTHESES.validate_python(job.cache.value("decoding", inputs, compute, doing))
     return {
         lm.name: {row.id: own[place] for row, own in zip(tests, found, strict=True)}
@@ -97,6 +102,7 @@ def _score(
 ) -> LanguageModelResult:
     words = job.transcripts.words
     pairs = [(words[row.id], decoded[row.id].words) for row in rows]
+    judged = [(words[row.id], decoded[row.id]) for row in rows]
     undecoded = [key for key, hypothesis in decoded.items() if not hypothesis.words]
     if undecoded:
         _log.warning("The %s found no path with a word for %s: all deletions.", lm.name, some(undecoded))
@@ -113,5 +119,7 @@ def _score(
             if 1 < len(groups) <= MAX_GROUPS and (len(groups) < len(rows) or column == "session")
         },
         phone_confusions=confusions,
-        calibration=calibration((words[row.id], decoded[row.id]) for row in rows),
+        calibration=calibration(judged),
+        sentence_calibration=sentence_calibration(judged),
+        verdicts=count_verdicts(judged),
     )

@@ -1,5 +1,6 @@
 """`ssi live` and `ssi studio`."""
 
+import json
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -35,9 +36,11 @@ def live(
     ] = None,
     speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write 0001.wav, ... there.")] = None,
     voice: SpeakingVoice = None,
+    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with verdicts.")] = False,
 ) -> None:
     """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
     from silentspeech.api.listen import listen
+    from silentspeech.report.verdict_text import describe_verdict
 
     with suppress(KeyboardInterrupt):
         for result in listen(
@@ -46,8 +49,13 @@ def live(
             if sys.stderr.isatty():
                 shown = "" if result.final else result.text[-70:]
                 print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)
-            if result.final and result.words:
+            if result.final and as_json:
+                print(json.dumps(describe_verdict(result), ensure_ascii=False), flush=True)
+            elif result.final and result.words:
                 print(result.text, flush=True)
+                if result.verdict == "unsure":
+                    others = "".join(f"; or {' '.join(words)}" for words in result.alternatives)
+                    print(f"  unsure{others}", file=sys.stderr, flush=True)
 
 
 @app.command()

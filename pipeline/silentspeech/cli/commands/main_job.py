@@ -111,7 +111,7 @@ def decode(
     split: _Split = None,
     lm: BestLm = None,
     n_best: Annotated[int, Option(min=1, max=100, metavar="N", help="Sentences on each line.")] = 1,
-    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with confidences.")] = False,
+    as_json: Annotated[bool, Option("--json", help="A JSON object a line, with verdicts.")] = False,
     references: Annotated[bool, Option("--references", help="Print what was said, for 'ssi score'.")] = False,
     speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write ID.wav there.")] = None,
     voice: SpeakingVoice = None,
@@ -121,6 +121,7 @@ def decode(
     """Print ID<TAB>text for each recording."""
     from silentspeech.api import decode as decoding
     from silentspeech.api.enrol import recognise_words
+    from silentspeech.report.verdict_text import describe_verdict
     from silentspeech.words.model import is_enrolled
 
     chosen = split and split.value
@@ -143,7 +144,8 @@ def decode(
         inputs,
         split=chosen,
         lm=lm,
-        alternatives=max(n_best - 1, as_json),
+        alternatives=n_best - 1,
+        verdicts=as_json,
         speak=speak,
         voice=voice,
         changes=changes,
@@ -151,13 +153,10 @@ def decode(
         cluster=cluster,
     )
     for key, found in decoded.items():
-        text, *others = (" ".join(words) for words in (found.words, *found.alternatives[: n_best - 1]))
         if as_json:
-            confidences = [round(confidence, 4) for confidence in found.confidences]
-            line = {"id": key, "text": text, "confidences": confidences, "alternatives": others}
-            print(json.dumps(line, ensure_ascii=False))
+            print(json.dumps({"id": key, **describe_verdict(found)}, ensure_ascii=False))
         else:
-            print(key, text, *others, sep="\t")
+            print(key, *(" ".join(words) for words in (found.words, *found.alternatives)), sep="\t")
 
 
 @app.command()

@@ -1,0 +1,160 @@
+"""Fitting confidences and the verdicts' thresholds to takes that the model has not learnt from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from silentspeech.arrays import Doubles
+from silentspeech.evaluation.calibration import words_right
+from silentspeech.features.placed import PlacedRecording
+from silentspeech.model.language_model import by_name
+from silentspeech.model.model import Model
+from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.verifier import (
+    Evidence,
+    Levels,
+    Measures,
+    SentenceTerms,
+    Verifier,
+    WordTerms,
+    logistic,
+)
+from silentspeech.runtime.workers import Workers
+from silentspeech.search.hypothesis import Hypothesis
+
+FEWEST_TAKES, MOST_TAKES = 5, 200
+_REVERSED_TAKES = 12
+
+# Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
+# deviations of the priors, from lip video and MRI, with Gaussians and with a network.
+_WORD_PRIOR = WordTerms(2.0, 0.4, -1.0, 0.7, -1.0), WordTerms(2.0, 0.12, 0.25, 0.25, 0.01)
+_SENTENCE_PRIOR = SentenceTerms(0.1, 0.85, -0.6, -1.5), SentenceTerms(0.4, 0.12, 0.1, 0.2)
+
+_TOWARDS_REVERSED = 0.72
+"""Where speech ends, between the mismatch of the takes and that of the same takes played backwards."""
+_LEAST_LIMIT, _DEVIATIONS = 2.0, 3.0
+"""A weak model hardly tells the two apart. Speech then reaches this mismatch, and so many deviations."""
+_SURE = (0.65, 0.8)
+"""A `sure` sentence has the takes' mean confidence, held within these bounds."""
+_TOO_WEAK = 0.2
+"""A model that gets a smaller share of the takes exactly right is never sure."""
+_ITERATIONS = 200
+
+
+class HeldOutTake(NamedTuple):
+    """What one language model made of a take."""
+
+    reference: tuple[str, ...]
+    hypothesis: Hypothesis
+    """With the lattice's posteriors."""
+    evidence: Evidence | None
+    backwards: Evidence | None
+    """That of the take played backwards: the speaker's own shapes and pace, but no speech."""
+
+
+def examine_takes(
+    recogniser: Recogniser,
+    placed: Sequence[PlacedRecording],
+    words: Mapping[str, tuple[str, ...]],
+    workers: Workers,
+) -> list[Mapping[str, HeldOutTake]]:
+    """For an even sample of the recordings, what each language model makes of it, by name."""
+    sample = placed[:: len(placed) // MOST_TAKES + 1]
+    models = recogniser.model.language_models
+    if recogniser.model.recipe.engine == "htk":  # which gives no evidence, so its models always ask
+        decoded = recogniser.recognise_all(sample, dict.fromkeys(models.values(), 0), workers)
+        return [
+            {
+                name: HeldOutTake(words[one.recording.id], best, None, None)
+                for name, best in zip(models, own, strict=True)
+            }
+            for one, own in zip(sample, decoded, strict=True)
+        ]
+    recogniser.prepare(models.values(), evidence=True)
+    step = max(len(sample) // _REVERSED_TAKES, 1)
+    items = [(one, words[one.recording.id], number % step == 0) for number, one in enumerate(sample)]
+    return list(workers.map(_examine, recogniser, items))
+
+
+def fit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], names: Iterable[str]) -> dict[str, Verifier]:
+    """By language model."""
+    return {name: fit_verifier([take[name] for take in takes]) for name in names}
+
+
+def with_verifiers(model: Model, verifiers: Mapping[str, Verifier]) -> Model:
+    """`model` with these, by language model."""
+    models = by_name(replace(one, verifier=verifiers[name]) for name, one in model.language_models.items())
+    return replace(model, language_models=models)
+
+
+def fit_verifier(takes: Sequence[HeldOutTake]) -> Verifier:
+    """With too few takes, one that always asks."""
+    heard = [(take, take.evidence) for take in takes if take.evidence and take.reference]
+    if len(heard) < FEWEST_TAKES:
+        return Verifier()
+    medians = {
+        one.name: np.median([getattr(found, one.name) for _, found in heard]) for one in fields(Measures)
+    }
+    scale = max(1.0, 3 * _deviation([found.surprisal for _, found in heard]))
+    levels = Levels(
+        **{name: _rounded(value) for name, value in medians.items()}, surprisal_scale=_rounded(scale)
+    )
+    verifier = Verifier(levels=levels)
+
+    terms = [verifier.word_terms(take.hypothesis, found) for take, found in heard]
+    right = [one for take, _ in heard for one in words_right(take.reference, take.hypothesis.words)]
+    word = WordTerms(*_regress(np.vstack(terms), right, *_WORD_PRIOR))
+    wholes = np.array(
+        [
+            verifier.sentence_terms(logistic(own @ word), found)
+            for own, (_, found) in zip(terms, heard, strict=True)
+        ]
+    )
+    exact = [take.reference == take.hypothesis.words for take, _ in heard]
+    sentence = SentenceTerms(*_regress(wholes, exact, *_SENTENCE_PRIOR))
+
+    real = [levels.mismatch(found) for _, found in heard]
+    limit = max(_LEAST_LIMIT, float(np.median(real)) + _DEVIATIONS * _deviation(real))
+    if backwards := [levels.mismatch(take.backwards) for take in takes if take.backwards]:
+        limit = max(limit, _TOWARDS_REVERSED * float(np.median(backwards)))
+    least = _rounded(np.clip(logistic(wholes @ sentence).mean(), *_SURE))
+    return Verifier(
+        word, sentence, levels, _rounded(limit), least if sum(exact) >= _TOO_WEAK * len(takes) else None
+    )
+
+
+def _examine(
+    recogniser: Recogniser, item: tuple[PlacedRecording, tuple[str, ...], bool]
+) -> Mapping[str, HeldOutTake]:
+    (placed, reference, also_backwards), model = item, recogniser.model
+    features, models = placed.read(model.frontend), model.language_models
+    forwards = recogniser.examine(features, models.values())
+    backwards = recogniser.examine(features[::-1], models.values()) if also_backwards else []
+    return {
+        name: HeldOutTake(reference, *forwards[place], backwards[place][1] if backwards else None)
+        for place, name in enumerate(models)
+    }
+
+
+def _regress(
+    terms: Doubles, right: Sequence[bool], means: Sequence[float], deviations: Sequence[float]
+) -> list[float]:
+    """The most probable factors of a logistic regression, under a Gaussian prior."""
+    factors, precisions = np.array(means), np.array(deviations) ** -2.0
+    # The curvature's upper bound stands in for Newton's own, which can overshoot.
+    step = np.linalg.inv(terms.T @ terms / 4 + np.diag(precisions))
+    for _ in range(_ITERATIONS):
+        factors += step @ (terms.T @ (right - logistic(terms @ factors)) - precisions * (factors - means))
+    return [_rounded(factor) for factor in factors]
+
+
+def _deviation(values: ArrayLike) -> float:
+    """The standard deviation, estimated so that a spoilt take does not sway it."""
+    return 1.48 * float(np.median(np.abs(values - np.median(np.asarray(values)))))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")
