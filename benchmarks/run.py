@@ -18,6 +18,7 @@ NAMES = (
     "regions",
     "start_up",
     "prompts",
+    "long_recording",
     "dtw",
     "live",
     "verdicts",

@@ -26,10 +26,12 @@ if TYPE_CHECKING:
     from silentspeech.api.run import run as run
     from silentspeech.api.scoring import compare as compare
     from silentspeech.api.scoring import score as score
+    from silentspeech.api.sweep import sweep as sweep
     from silentspeech.api.text import choose_prompts as choose_prompts
     from silentspeech.api.text import make_language_model as make_language_model
     from silentspeech.api.text import make_lexicon as make_lexicon
     from silentspeech.api.train import train as train
+    from silentspeech.api.view import view as view
     from silentspeech.api.voice import learn_voice as learn_voice
     from silentspeech.api.word_study import study_words as study_words
     from silentspeech.corpus.table import read_corpus as read_corpus
@@ -63,6 +65,8 @@ _MODULES = {
     "api.run": ["run"],
     "api.scoring": ["compare", "score"],
     "api.text": ["choose_prompts", "make_language_model", "make_lexicon"],
+    "api.sweep": ["sweep"],
+    "api.view": ["view"],
     "api.train": ["train"],
     "synthesis.voice": ["Voice"],
     "api.voice": ["learn_voice"],

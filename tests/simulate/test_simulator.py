@@ -8,7 +8,7 @@ from silentspeech.runtime.workers import Threads
 from silentspeech.simulate.articulation import Manner, articulate, seeded
 from silentspeech.simulate.corpus import demo_sentences, simulate_corpus, study_word_list
 from silentspeech.simulate.gestures import ARTICULATORS, gestures_of
-from silentspeech.simulate.images import Camera, Mounting, Probe
+from silentspeech.simulate.images import Mounting, Probe, SimulatedCamera
 
 TINY = dict.fromkeys(("tongue", "lips"), (32, 24))
 
@@ -44,7 +44,9 @@ def test_the_pictures_follow_the_articulators():
     tongue = Probe(0, "s", (88, 64)).render(poses, level, seeded(0))
     low, high, _ = tongue[:, :45, 38:50].mean(axis=2).argmax(axis=1)
     assert high < low - 5 and not tongue[:, -1, 0].any()
-    opened, _, spread = (Camera(0, "s", (88, 64)).render(poses, level, seeded(0)) < 40).sum(axis=(1, 2))
+    opened, _, spread = (SimulatedCamera(0, "s", (88, 64)).render(poses, level, seeded(0)) < 40).sum(
+        axis=(1, 2)
+    )
     assert opened > 2 * spread
 
 

@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from silentspeech.corpus.layouts.annotated import VIDEOS
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.spans import WHOLE, span_of
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath, safe_name
-from silentspeech.formats.alignments import write_alignment
+from silentspeech.formats.alignments import read_tiers, with_tiers, write_alignment
 from silentspeech.formats.table import format_table
 from silentspeech.model.aligner import Aligned, Tiers, align_all
 from silentspeech.model.selection import models_for
@@ -35,6 +39,7 @@ def align(
     """Align each recording that has a text. See `decode` for the arguments.
 
     `out` gets `ID.TextGrid`, `ID.eaf` and `ID.csv` for each, and `words.tsv`, `phones.tsv` and `fit.tsv`.
+    Times are those of the recording's file. The tiers of a TextGrid or ELAN document beside it are kept.
     """
     recordings = read_corpus(corpus)
     aligned: dict[str, Aligned] = {}
@@ -49,14 +54,17 @@ def align(
             lexicon = {word: transcripts.lexicon[word] for row in rows for word in transcripts.words[row.id]}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
             aligned |= align_all(own, placed, transcripts.words, lexicon, workers)
-        found = {key: one.tiers for key, one in aligned.items()}
+        found = {
+            row.id: _on_files_clock(aligned[row.id].tiers, row) for row in recordings if row.id in aligned
+        }
         if not found:
             raise InputError(
                 f"Nothing in {corpus} could be aligned. Check that each row's 'text' is filled in."
             )
         with workspace.outputs() as draft:
-            for key, tiers in found.items():
-                write_alignment(draft, safe_name(key), tiers, tiers["phones"][-1][1])
+            for row in recordings:
+                if tiers := found.get(row.id):
+                    _write(draft, workspace.root, row, tiers)
             for tier in ("word", "phone"):
                 cells = [(key, label, a, b) for key in found for a, b, label in found[key][f"{tier}s"]]
                 table = format_table(("id", tier, "start", "end"), cells)
@@ -68,3 +76,27 @@ def align(
     if failed := [key for key in failed if key not in found]:
         _log.warning("Not aligned, having no text or being too short for it: %s", some(failed, 20))
     return found
+
+
+def _on_files_clock(tiers: Tiers, row: Recording) -> Tiers:
+    origin = (span_of(row) or WHOLE).start
+    return {
+        name: [(round(origin + a, 6), round(origin + b, 6), label) for a, b, label in own]
+        for name, own in tiers.items()
+    }
+
+
+def _write(draft: Path, folder: Path, row: Recording, tiers: Tiers) -> None:
+    files = [*row.streams.values(), *filter(None, [row.audio, row.features])]
+    beside = (path.with_suffix(suffix) for path in files for suffix in (".TextGrid", ".textgrid", ".eaf"))
+    own = next((path for path in beside if path.is_file() and path.parent != folder.resolve()), None)
+    start, end = span_of(row) or WHOLE
+    theirs = {
+        name: [one for one in tier if one[1] > start and one[0] < end]
+        for name, tier in (read_tiers(own) if own else {}).items()
+    }
+    utterance = {"utterance": [(tiers["words"][0][0], tiers["words"][-1][1], row.text)]}
+    media = {path: folder for path in files if path.suffix.lower() in VIDEOS or path == row.audio}
+    write_alignment(
+        draft, safe_name(row.id), tiers, tiers["phones"][-1][1], with_tiers(utterance, theirs), media
+    )

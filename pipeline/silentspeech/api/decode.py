@@ -10,7 +10,7 @@ from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath
 from silentspeech.language.text import Normaliser
 from silentspeech.model.recogniser import Recogniser
-from silentspeech.model.selection import any_streams, models_for
+from silentspeech.model.selection import any_frontend, models_for
 from silentspeech.runtime.execution import open_workers
 from silentspeech.search.hypothesis import Hypothesis
 from silentspeech.wording import some
@@ -31,6 +31,7 @@ def decode(
     changes: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
+    rate: float | None = None,
 ) -> dict[str, Hypothesis]:
     """A hypothesis for every recording, by id, in the order of `inputs`.
 
@@ -39,6 +40,8 @@ def decode(
     Args:
         model: The folder of `train` or `run`. With several speakers, each row gets its speaker's model.
         inputs: A corpus table, or bare stream files; for a model of two streams, tongue and lips in turn.
+            Also rows of `read_corpus`, or arrays, which get the ids `0`, `1`, ...; for two streams, by name.
+        rate: Frames a second of arrays, and of bare files that state none.
         split: Only the rows of `train`, `dev` or `test`, as marked or as training drew them.
         lm: `loop`, `bigram`, `trigram`, `4-gram`...; by default the best on the development sentences.
         alternatives: How many next best sentences to find.
@@ -47,7 +50,7 @@ def decode(
         voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
     """
-    recordings = read_inputs(inputs, lambda: any_streams(model))
+    recordings = read_inputs(inputs, lambda: any_frontend(model), rate)
     decoded: dict[str, Hypothesis] = {}
     with open_workers(jobs, cluster) as workers:
         for own, rows in models_for(model, recordings, split, changes):
@@ -85,7 +88,7 @@ def references(
 ) -> dict[str, tuple[str, ...]]:
     """By id, the text of the rows that `decode` takes, in the words that the model would print."""
     said: dict[str, tuple[str, ...]] = {}
-    for own, rows in models_for(model, read_inputs(corpus, lambda: any_streams(model)), split, changes):
+    for own, rows in models_for(model, read_inputs(corpus, lambda: any_frontend(model)), split, changes):
         normaliser = Normaliser(own.recipe.language, own.lexicon)
         said |= {row.id: normaliser.words(row.text) for row in rows}
     return said

@@ -63,7 +63,7 @@ def recognise_words(
         speak: A folder for `ID.wav`, each nearest word in `voice`: see `decode`.
     """
     models = find_models(model, DESCRIPTION)
-    rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)).streams)
+    rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)))
     rows = [row for row in rows if split in (None, row.split or "train")]
     if not rows:
         raise empty_split(split)

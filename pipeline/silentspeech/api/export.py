@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.spans import WHOLE, span_of
 from silentspeech.corpus.speakers import find_models, pick_model
 from silentspeech.corpus.table import read_corpus
 from silentspeech.engines.htk.decoding import is_large, search_options
@@ -147,11 +148,14 @@ def _write_features(
     rows, taken = [], set()
     placed = place_all(model.frontend, recordings, workers)
     files = list(Recogniser(model).write_observations(placed, {}, folder, workers, kind))
-    for number, (row, (_, written)) in enumerate(zip(recordings, files, strict=True), 1):
+    for number, (row, (start, written)) in enumerate(zip(recordings, files, strict=True), 1):
         plain = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", row.id, re.A) and row.id.lower() not in taken
         taken.add(row.id.lower())
         name = f"features/{row.id if plain else f'_{number}'}.htk"
         written.features.replace(folder / name)
-        rows.append((row.id, row.text, name))
-    script = "".join(f"{name}\n" for _, _, name in rows)
-    return {_SCRIPT: script, "recordings.tsv": format_table(("id", "text", "features"), rows)}
+        rows.append((row.id, row.text, name, f"{(span_of(row) or WHOLE).start + start:.6f}"))
+    script = "".join(f"{name}\n" for _, _, name, _ in rows)
+    return {
+        _SCRIPT: script,
+        "recordings.tsv": format_table(("id", "text", "features", "features_offset"), rows),
+    }

@@ -20,7 +20,7 @@ from silentspeech.corpus.streams import (
     read_ready_features,
     recording_stream,
 )
-from silentspeech.corpus.table import is_corpus_table, read_corpus
+from silentspeech.corpus.table import find_row, is_corpus_table, read_corpus
 from silentspeech.errors import InputError, UsageError
 from silentspeech.files import StrPath, read_bytes, read_text, write_bytes
 from silentspeech.formats.file_types import describe_file, is_text
@@ -53,7 +53,7 @@ def inspect(
     path, recipe = Path(path), recipe or load_recipe()
     recording = None
     if row is not None:
-        recording = _pick(read_corpus(path), row, path)
+        recording = find_row(read_corpus(path), row, path)
         description = _describe_row(recording)
     elif is_corpus_table(path):
         description = _describe_corpus(read_corpus(path))
@@ -73,13 +73,6 @@ def _likely_stream(path: Path, recipe: Recipe) -> str:
     """A bare file does not say which stream it is: the one whose region is set, if there is just one."""
     given = [name for name in STREAMS if recipe.stream(name).region]
     return given[0] if len(given) == 1 else "tongue" if path.suffix.lower() == ".ult" else "lips"
-
-
-def _pick(recordings: Sequence[Recording], name: str, path: Path) -> Recording:
-    for recording in recordings:
-        if recording.id == name:
-            return recording
-    raise InputError(f"{path} has no row '{name}'. Give one of its ids, such as {recordings[0].id}.")
 
 
 def _describe_other(path: Path) -> Description:

@@ -1,6 +1,5 @@
 """The main job: from a corpus to models, hypotheses, scores and a report."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.features.samples import Samples, sample_frames
 from silentspeech.files import StrPath, safe_name, write_text
 from silentspeech.formats.dictionary import format_dictionary
+from silentspeech.formats.transcripts import format_transcripts
 from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.runtime.notes import collecting_warnings, versions
@@ -72,9 +72,8 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
     tests = part(recordings, "test")
     frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
     placed = [one for split in SPLITS for one in job.features.place(frontend, part(recordings, split))]
-    job.features.utterances(
-        frontend, placed, job.transcripts.words
-    )  # a bad recording is found before long work
+    # A bad recording is found before long work.
+    job.features.utterances(frontend, placed, job.transcripts.words)
     recogniser, record = train_speaker(job, speaker, recordings)
     model = recogniser.model
 
@@ -91,14 +90,15 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
         from silentspeech.training.transfer import transfers
 
         result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
-    _write_lines(folder / "test.reference.tsv", ((row.id, row.reference) for row in result.sentences))
+    write_text(
+        folder / "test.reference.tsv", format_transcripts({row.id: row.reference for row in result.sentences})
+    )
     for lm in model.language_models:
-        _write_lines(folder / f"test.{lm}.tsv", ((row.id, row.hypotheses[lm]) for row in result.sentences))
+        write_text(
+            folder / f"test.{lm}.tsv",
+            format_transcripts({row.id: row.hypotheses[lm] for row in result.sentences}),
+        )
     if not model.frontend.views:
         return result, curves, []
     shown = placed[0]  # a training recording: they come first
     return result, curves, sample_frames(model.frontend, shown.recording, shown.placement)
-
-
-def _write_lines(path: Path, rows: Iterable[tuple[str, str]]) -> None:
-    path.write_bytes("".join(f"{key}\t{text}\n" for key, text in rows).encode())

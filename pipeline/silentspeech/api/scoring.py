@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from silentspeech.corpus.recording import POOLED
-from silentspeech.errors import InputError
+from silentspeech.errors import InputError, UsageError
 from silentspeech.evaluation.errors import Counts, count_errors
 from silentspeech.evaluation.levels import Pair
 from silentspeech.evaluation.statistics import Difference, FileScore, paired_difference, pooled_score
@@ -69,11 +69,17 @@ def _warn_of_typing(pairs: Sequence[Pair], reference: StrPath) -> None:
         )
 
 
-def compare(first: StrPath, second: StrPath, lm: str = BIGRAM) -> dict[str, Difference]:
+def compare(
+    first: StrPath, second: StrPath, lm: str = BIGRAM, reference: StrPath | None = None
+) -> dict[str, Difference]:
     """Whether two runs' word accuracies differ, by a paired test on each speaker's test sentences.
 
-    The sentences of a pooled run are divided among the other run's speakers.
+    The sentences of a pooled run are divided among the other run's speakers. Instead of runs it takes two
+    files of hypotheses, as `score` does, with their `reference`. That is `test.reference.tsv` beside
+    the first unless it is given.
     """
+    if reference or not all(Path(run).is_dir() or Path(run).suffix == ".json" for run in (first, second)):
+        return {"all": _compare_files(Path(first), Path(second), reference)}
     before, after = (_run_errors(Path(run), name_of(order_of(lm))) for run in (first, second))
     before, after = _divided(before, after), _divided(after, before)
     shared = [speaker for speaker in before if speaker in after]
@@ -90,6 +96,27 @@ def compare(first: StrPath, second: StrPath, lm: str = BIGRAM) -> dict[str, Diff
         )
         for speaker in shared
     }
+
+
+def _compare_files(first: Path, second: Path, reference: StrPath | None) -> Difference:
+    """On the sentences that either file has. One that the other lacks counts there as deletions."""
+    beside = first.with_name("test.reference.tsv")
+    reference = reference or beside
+    if reference == beside and not beside.exists():
+        raise UsageError("Files of hypotheses need what was said. Name it with --reference FILE.")
+    references = read_transcripts(Path(reference))
+    found = [read_transcripts(path) for path in (first, second)]
+    for path, hypotheses in zip((first, second), found, strict=True):
+        _require_known(hypotheses, path, references, reference)
+    if missing := sorted(found[0].keys() ^ found[1].keys()):
+        _log.warning("Counted as deletions, being in only one of the files: %s", some(missing))
+    said = {key: without_non_speech(references[key]) for key in sorted(found[0].keys() | found[1].keys())}
+    if not any(said.values()):
+        raise InputError(f"{reference} has no words for these hypotheses. Write ID<TAB>text on each line.")
+    before, after = (
+        [count_errors(said[key], without_non_speech(own.get(key, ()))) for key in said] for own in found
+    )
+    return paired_difference(before, after)
 
 
 def _divided(run: _Errors, other: _Errors) -> _Errors:

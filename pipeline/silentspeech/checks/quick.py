@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from silentspeech.corpus import kaldi
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import file_size, stream_files
+from silentspeech.corpus.spans import span_of
+from silentspeech.corpus.streams import file_size, read_ready_features, recording_stream, stream_files
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, sample_digest
 
@@ -38,7 +39,9 @@ def file_problems(recordings: Sequence[Recording]) -> tuple[dict[tuple[str, str]
                 source = _source(recording, column)
                 alike[source.sketch].append(source)
             except InputError as error:
-                missing[recording.id, column] = f"{recording.place}: {error}"
+                missing[recording.id, column] = (
+                    f"{recording.place}: {str(error).removeprefix(f'{recording.place}: ')}"
+                )
     leaks = {pair[0].id: pair for sources in alike.values() for pair in _leaks(sources)}
     return missing, [
         f"{tested.place}: this test recording is the same as {other.place}, which is marked "
@@ -53,7 +56,9 @@ def _source(recording: Recording, column: str) -> _Source:
         return _Source(recording, [], hashlib.sha256(values.data).digest())
     files = [recording.features] if recording.features else stream_files(recording, column)
     file_size(Path(files[(len(files) - 1) // 2]))  # refuses an empty one
-    return _Source(recording, files, sample_digest(files))
+    if span := span_of(recording):  # opening a part refuses one that is out of range
+        read_ready_features(recording) if recording.features else recording_stream(recording, column)
+    return _Source(recording, files, (sample_digest(files), span))
 
 
 def _leaks(sources: Sequence[_Source]) -> Iterator[tuple[Recording, Recording]]:

@@ -138,9 +138,9 @@ def _sound_file(recording: Recording, found: Examination) -> Path | None:
 
 def _sound_problems(recording: Recording, path: Path) -> Iterator[Problem]:
     from silentspeech.checks.voice import HOP, listen
-    from silentspeech.corpus.sound import read_sound
+    from silentspeech.corpus.sound import recording_sound
 
-    voiced, whispered = listen(read_sound(path))
+    voiced, whispered = listen(recording_sound(recording, path))
     if len(voiced):
         times, what, sure = voiced, "voicing", True
     elif len(whispered) and recording.mode == "silent":

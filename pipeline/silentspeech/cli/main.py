@@ -6,14 +6,16 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from silentspeech import __version__
-from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, text, voice, words
+from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, sweep, text, voice, words
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError, explain
+from silentspeech.plugins import load_plugins
 
 _INTERRUPTED = 130
 """The status with which Typer leaves on Ctrl-C."""
@@ -26,7 +28,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _commands in (main_job, recordings, live, voice, scoring, text, words, htk):  # in the order of the help
+for _commands in (
+    main_job,
+    sweep,
+    recordings,
+    live,
+    voice,
+    scoring,
+    text,
+    words,
+    htk,
+):  # as the help lists them
     app.add_typer(_commands.app)
 
 
@@ -41,8 +53,14 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
+    plugins: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin", metavar="FILE", help="Run a Python file of plug-ins first."),
+    ] = None,
 ) -> None:
     """The options that stand before a command."""
+    for path in plugins or ():
+        load_plugins(path)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from silentspeech.corpus.frames import DEFAULT_RATE, MAX_FRAMES, MAX_SECONDS, MAX_SIDE, require_short
+from silentspeech.corpus.spans import WHOLE, Span
 from silentspeech.errors import InputError
 
 # Playlists and scripts are left out: FFmpeg would follow them to other files and to the network.
@@ -26,7 +27,11 @@ _OPTIONS = {
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 _ELEMENTARY = frozenset(("h264", "hevc", "m4v", "mpegvideo", "mjpeg"))
 """Bare streams: no container times their frames, and FFmpeg's average rate for them is always 25."""
+_INDEXED = frozenset(("mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm", "avi"))
+"""Containers whose header does not understate their length."""
 _MEASURED_EVERY = 100
+_SEEK_MARGIN = 0.3
+"""Seconds around a part, for the frames that B-frames and deinterlacing refer to."""
 _BURST, _SMALL = 8, 1 << 15
 
 TimedFrame = tuple[float, av.VideoFrame]
@@ -43,6 +48,8 @@ class Decoding(NamedTuple):
     """Whether that rate is the file's or the caller's, and no stand-in."""
     field_order: int
     """FFmpeg's `AVFieldOrder`, as the container states it."""
+    seconds: float | None
+    """How long the header says that it is."""
     first: av.VideoFrame
     frames: Iterator[TimedFrame]
     """From the first on."""
@@ -59,8 +66,8 @@ def open_container(path: Path) -> InputContainer:
     return container
 
 
-def decode_video(path: Path, rate: float | None = None) -> Decoding:
-    """Start decoding a file's video. `rate` times a bare stream, which has no timestamps."""
+def decode_video(path: Path, rate: float | None = None, span: Span = WHOLE) -> Decoding:
+    """Start decoding a file's video around `span`. `rate` times a bare stream, which cannot seek."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if (promised := _promised_size(file, size)) > size:
@@ -84,14 +91,19 @@ def decode_video(path: Path, rate: float | None = None) -> Decoding:
         MAX_SECONDS, MAX_FRAMES / rate
     ):
         _measure(path, stream.index)
-    decoded = _decode(path, container, stream, rate)
+    seconds = (
+        container.duration / av.time_base
+        if container.duration and container.format.name in _INDEXED
+        else None
+    )
+    decoded = _decode(path, container, stream, rate, span)
     # Small frames are decoded a few at a time, which keeps the decoder in the processor's cache.
     burst = _BURST if decoder.width * decoder.height <= _SMALL else 1
     frames = chain.from_iterable(iter(lambda: list(islice(decoded, burst)), []))
     first = next(frames, None)
     if first is None:
         raise InputError(f"{path} holds no frame. Copy or export it again.")
-    return Decoding(codec, rate, bool(stated), field_order, first[1], chain([first], frames))
+    return Decoding(codec, rate, bool(stated), field_order, seconds, first[1], chain([first], frames))
 
 
 def _measure(path: Path, index: int) -> None:
@@ -106,17 +118,19 @@ def _measure(path: Path, index: int) -> None:
 
 
 def _decode(
-    path: Path, container: InputContainer, stream: av.VideoStream, rate: float
+    path: Path, container: InputContainer, stream: av.VideoStream, rate: float, span: Span
 ) -> Generator[TimedFrame, None, None]:
     tick, last = float(stream.time_base or 1), None
     try:
         with container:
-            for ticks, frame in _stamped(container, stream):
+            for ticks, frame in _stamped(container, stream, span.start):
                 time = ticks * tick if ticks is not None else 0 if last is None else last + 1 / rate
                 if last is not None and time < last:
                     raise InputError(f"{path}: its clock runs backwards at {last:.2f} s. Export it again.")
                 if time != last:
                     yield time, frame
+                if time > span.end + _SEEK_MARGIN:
+                    return
                 last = time
     except av.FFmpegError as error:
         raise InputError(
@@ -126,7 +140,7 @@ def _decode(
 
 
 def _stamped(
-    container: InputContainer, stream: av.VideoStream
+    container: InputContainer, stream: av.VideoStream, start: float
 ) -> Iterator[tuple[float | None, av.VideoFrame]]:
     """Each frame with its ticks of the time base since the recording began, or None if it has no time."""
     name, packets = container.format.name, container.demux(stream)
@@ -135,16 +149,33 @@ def _stamped(
     if name in ("avi", "mpeg", "mpegts"):
         # These get cut anywhere. Before a key frame, some decoders fail and others invent pictures.
         packets = dropwhile(lambda packet: packet.size and not packet.is_keyframe, packets)
-    if name in ("avi", "asf"):
-        return _stamped_by_packet(packets, stream)
-    first = next(packets)
-    origin = 0.0
+    first, origin, tick = next(packets), 0.0, float(stream.time_base or 1)
     if name in ("mpeg", "mpegts"):  # their clock starts anywhere
-        origin = (container.start_time or 0) / av.time_base / float(stream.time_base or 1)
-    elif first.dts == 0:  # without an edit list, as in a fragmented MP4, B-frames delay every timestamp
-        origin = first.pts or 0
-    frames = (frame for packet in chain([first], packets) for frame in stream.decode(packet))
+        origin = (container.start_time or 0) / av.time_base / tick
+    elif first.dts == 0 and name not in ("avi", "asf"):
+        origin = (
+            first.pts or 0
+        )  # without an edit list, as in a fragmented MP4, B-frames delay every timestamp
+    rest = _sought(container, stream, origin + start / tick, origin) if start > 0 else chain([first], packets)
+    if name in ("avi", "asf"):
+        return _stamped_by_packet(rest, stream)
+    frames = (frame for packet in rest for frame in stream.decode(packet))
     return ((None if frame.pts is None else frame.pts - origin, frame) for frame in frames)
+
+
+def _sought(container: InputContainer, stream: av.VideoStream, ticks: float, origin: float) -> Iterator[Any]:
+    """The packets from a key frame before `ticks`. Without an index FFmpeg may land after it."""
+    margin = _SEEK_MARGIN / float(stream.time_base or 1)
+    while True:
+        container.seek(int(max(ticks - margin, 0)), stream=stream)
+        packets = dropwhile(lambda packet: packet.size and not packet.is_keyframe, container.demux(stream))
+        first = next(packets)
+        time = first.dts if first.pts is None else first.pts
+        if ticks - margin < min(origin, 0) or (
+            first.size and time is not None and time <= ticks - margin / 2
+        ):
+            return chain([first], packets)
+        margin *= 4
 
 
 def _stamped_by_packet(

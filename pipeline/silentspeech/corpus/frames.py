@@ -117,6 +117,16 @@ class Stream(ABC):
         """Contiguous parts of `uncopied` images with the grey levels of `blocks`, changed in place."""
         return parts
 
+    @property
+    def seconds(self) -> float | None:
+        """When its last frame ends, without `offset`, where that is known without decoding."""
+        return None if self.times is None else float(self.times[-1]) + 1 / self.rate
+
+    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
+        """Blocks without `offset`, from `time` or earlier. What can be skipped before that is not read."""
+        later = self if self.times is None else self.sparing(self.times >= min(time, self.times[-1]))
+        return later._read(rows, columns)
+
     def sparing(self, wanted: NDArray[np.bool_]) -> "Stream":
         """This stream, or one with only the `wanted` frames of `times` where that spares reading the rest."""
         return self

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 STREAMS = ("tongue", "lips")
 SPLITS = ("train", "dev", "test")
@@ -31,6 +32,9 @@ class Recording:
     """The table's other columns."""
     row: str = field(default="", compare=False)
     """The row's place in its table, such as `recordings.tsv, row 14`."""
+
+    arrays: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """By stream or `features`, frames in memory. The path then only names them."""
 
     @property
     def place(self) -> str:

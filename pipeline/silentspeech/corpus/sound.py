@@ -1,5 +1,6 @@
 """The sound of a recording: a file of its own, or the track of a video."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import av
@@ -8,6 +9,8 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.corpus.container import open_container
 from silentspeech.corpus.frames import MAX_SECONDS
+from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.spans import span_of
 from silentspeech.corpus.streams import file_size
 from silentspeech.errors import InputError
 
@@ -22,6 +25,20 @@ def has_sound(path: Path) -> bool:
             return bool(container.streams.audio)
     except InputError:
         return False
+
+
+def recording_sound(recording: Recording, path: Path) -> Floats:
+    """A row's part of the sound in `path`, as `read_sound` gives it. A file's parts share one decoding."""
+    if not (span := span_of(recording)):
+        return read_sound(path)
+    sound = _long_sound(path, file_size(path), path.stat().st_mtime_ns)
+    span.require_within(len(sound) / SOUND_RATE, path)
+    return sound[round(span.start * SOUND_RATE) : round(min(span.end * SOUND_RATE, len(sound)))].copy()
+
+
+@lru_cache(1)
+def _long_sound(path: Path, size: int, changed: int) -> Floats:
+    return read_sound(path)
 
 
 def read_sound(path: Path) -> Floats:

@@ -1,32 +1,38 @@
 """From a row of the corpus to its frames. Each format's library is imported only when a file needs it."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from silentspeech.corpus import kaldi
+from silentspeech.corpus import arrays, kaldi
 from silentspeech.corpus.frames import DEFAULT_RATE, MAX_RATE, MIN_RATE, Stream
+from silentspeech.corpus.part import Part, part_of_features
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.series import IMAGE_SUFFIXES, is_series, list_series
+from silentspeech.corpus.spans import COLUMNS, WHOLE, Span, span_of
 from silentspeech.errors import InputError
 from silentspeech.files import StrPath, accessing, sample_digest
+from silentspeech.formats.parameters import Parameters, read_parameters
 from silentspeech.formats.table import parse_number
 from silentspeech.formats.ultrasound import parameter_file
-
-if TYPE_CHECKING:
-    from silentspeech.formats.parameters import Parameters
 
 POINT_SUFFIXES = (".csv", ".tsv", ".txt")
 _MAX_OFFSET = 1e10
 
 
 def open_stream(
-    path: StrPath, *, rate: float | None = None, timestamps: Path | None = None, fan: bool = False
+    path: StrPath,
+    *,
+    rate: float | None = None,
+    timestamps: Path | None = None,
+    fan: bool = False,
+    span: Span = WHOLE,
 ) -> Stream:
-    """A video, numbered images, raw ultrasound, a DICOM cine loop or a table of points.
+    """A video, numbered images, raw ultrasound, a DICOM cine loop, a table of points or a NumPy array.
 
     `rate` times numbered images (60 a second without it), DICOM, and points or video that have no times;
     `timestamps` times numbered images; `fan` lays out raw ultrasound in space.
+    Video may skip what is not in `span`.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -42,6 +48,8 @@ def open_stream(
             from silentspeech.corpus.points import Points
 
             return Points(path, rate)
+        if suffix == arrays.SUFFIX:
+            return arrays.ArrayStream(path, arrays.read_array(path), rate)
         if suffix == ".ult":
             from silentspeech.corpus.ultrasound import Fan, ScanLines
 
@@ -54,7 +62,7 @@ def open_stream(
             return Cine(path, rate)
         from silentspeech.corpus.video import Video
 
-        return Video(path, rate)
+        return Video(path, rate, span)
 
 
 def file_size(path: Path) -> int:
@@ -70,7 +78,7 @@ def file_size(path: Path) -> int:
 
 
 def recording_stream(recording: Recording, name: str) -> Stream:
-    """A row's stream, as the columns `NAME_rate`, `NAME_times`, `NAME_offset`, `NAME_geometry` have it."""
+    """A row's stream, as `start`, `end` and `NAME_rate`, `_times`, `_offset` and `_geometry` have it."""
     try:
         if name not in recording.streams:
             raise InputError(f"there is no '{name}' stream. Fill in that column.")
@@ -78,17 +86,43 @@ def recording_stream(recording: Recording, name: str) -> Stream:
         if geometry not in ("", "raw", "fan"):
             raise InputError(f"{name}_geometry is '{geometry}'. Write raw or fan.")
         rate = _rate(recording, name)
-        path = recording.streams[name]
-        stream = open_stream(path, rate=rate, timestamps=_timestamps(recording, name), fan=geometry == "fan")
+        path, span = recording.streams[name], span_of(recording)
+        offset = _number(recording, f"{name}_offset", -_MAX_OFFSET, _MAX_OFFSET)
+        timestamps, fan = _timestamps(recording, name), geometry == "fan"
+        if name in recording.arrays:
+            stream: Stream = arrays.ArrayStream(path, recording.arrays[name], rate)
+        elif span and (is_series(path) or path.suffix.lower() in POINT_SUFFIXES):
+            stream = _opened(path, rate, timestamps, _changed(path))
+        else:
+            own = Span(*(edge - (offset or 0) for edge in span)) if span else WHOLE
+            stream = open_stream(path, rate=rate, timestamps=timestamps, fan=fan, span=own)
         if not stream.timed:
             raise InputError(
                 f"{path} states no frame rate. Give it in the corpus table's column {name}_rate."
             )
-        offset = _number(recording, f"{name}_offset", -_MAX_OFFSET, _MAX_OFFSET)
-        stream.offset = _late_start(recording, name, stream) if offset is None else offset
+        offset = _late_start(recording, name, stream) if offset is None else offset
+        if span:
+            return Part(stream, span, offset)
+        stream.offset = offset
     except InputError as error:
         raise InputError(f"{recording.place}: {error}") from error
     return stream
+
+
+@lru_cache(4)
+def _opened(path: Path, rate: float | None, timestamps: Path | None, changed: int) -> Stream:
+    """A long folder or table is slow to open, so its parts share one opening until it has `changed`."""
+    return open_stream(path, rate=rate, timestamps=timestamps)
+
+
+@lru_cache(1)
+def _long_features(path: Path, changed: int) -> Parameters:
+    return read_parameters(path)
+
+
+def _changed(path: Path) -> int:
+    with accessing(path):
+        return (path.parent if "*" in path.name else path).stat().st_mtime_ns
 
 
 def _late_start(recording: Recording, name: str, stream: Stream) -> float:
@@ -124,19 +158,36 @@ def _number(recording: Recording, column: str, low: float, high: float) -> float
     return value
 
 
-def read_ready_features(recording: Recording) -> "Parameters":
-    """A row's `features`: an HTK parameter file, or a Kaldi matrix at `features_rate` (60 without it)."""
-    from silentspeech.formats.parameters import Parameters, read_parameters
-
+def read_ready_features(recording: Recording) -> Parameters:
+    """A row's `features`: an HTK parameter file, or a Kaldi or NumPy matrix at `features_rate` (else 60)."""
     try:
-        if recording.features is None:
+        if (path := recording.features) is None:
             raise InputError("there are no ready-made features. Fill in the 'features' column.")
-        if not kaldi.is_kaldi(recording.features):
-            return read_parameters(recording.features)
-        values = kaldi.read_matrix(kaldi.find_entry(recording.features, recording.id))
-        return Parameters(values, _rate(recording, "features") or DEFAULT_RATE, "USER")
+        span, rate = span_of(recording), _rate(recording, "features") or DEFAULT_RATE
+        if (values := recording.arrays.get("features")) is not None:
+            whole = Parameters(arrays.feature_matrix(values, path), rate, recording.extra["features_kind"])
+        elif path.suffix.lower() == arrays.SUFFIX:
+            whole = Parameters(arrays.feature_matrix(arrays.read_array(path), path), rate, "USER")
+        elif kaldi.is_kaldi(path):
+            whole = Parameters(kaldi.read_matrix(kaldi.find_entry(path, recording.id)), rate, "USER")
+        else:
+            whole = _long_features(path, _changed(path)) if span else read_parameters(path)
+        if not span:
+            return whole
+        span.require_within(_features_offset(recording) + len(whole.values) / whole.rate, path)
+        return part_of_features(whole, span, _features_offset(recording))
     except InputError as error:
         raise InputError(f"{recording.place}: {error}") from error
+
+
+def features_start(recording: Recording) -> float:
+    """The time of the first frame that `read_ready_features` gives."""
+    offset, span = _features_offset(recording), span_of(recording)
+    return max(offset - span.start, 0.0) if span else offset
+
+
+def _features_offset(recording: Recording) -> float:
+    return _number(recording, "features_offset", -_MAX_OFFSET, _MAX_OFFSET) or 0.0
 
 
 def stream_files(recording: Recording, name: str) -> list[StrPath]:
@@ -164,7 +215,11 @@ def source_files(recording: Recording) -> list[StrPath]:
 def reading_options(recording: Recording) -> dict[str, str]:
     """What, beside the content of `source_files`, decides a row's frames: rates, offsets, the Kaldi entry."""
     prefixes = tuple(f"{name}_" for name in (*recording.streams, "features"))
-    options = {column: cell for column, cell in recording.extra.items() if column.startswith(prefixes)}
+    options = {
+        column: cell
+        for column, cell in recording.extra.items()
+        if column.startswith(prefixes) or column in COLUMNS
+    }
     if recording.features and kaldi.is_kaldi(recording.features):
         options["features"] = f"{recording.features.name} {recording.id}"
     return options

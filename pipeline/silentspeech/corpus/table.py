@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, STREAMS, Recording
+from silentspeech.corpus.spans import overlaps, span_of
 from silentspeech.errors import InputError, UsageError, raise_all
 from silentspeech.files import StrPath
 from silentspeech.formats.columns import usual_name
@@ -47,6 +48,7 @@ _OPTIONS = (
     *(f"{name}_{end}" for name in STREAMS for end in ("rate", "times", "offset")),
     "tongue_geometry",
     "features_rate",
+    "features_offset",
 )
 
 _log = logging.getLogger(__name__)
@@ -57,6 +59,14 @@ def read_corpus(path: StrPath) -> list[Recording]:
     recordings, problems = read_corpus_rows(path)
     raise_all(problems)
     return recordings
+
+
+def find_row(recordings: Sequence[Recording], name: str, path: StrPath) -> Recording:
+    """The recording with the id `name`, among those of the table at `path`."""
+    for recording in recordings:
+        if recording.id == name:
+            return recording
+    raise InputError(f"{path} has no row '{name}'. Give one of its ids, such as {recordings[0].id}.")
 
 
 def find_table(path: StrPath) -> Path:
@@ -120,7 +130,7 @@ def read_corpus_rows(path: StrPath) -> tuple[list[Recording], list[str]]:
         problems += faults
         if not faults:
             recordings.append(recording)
-    return recordings, problems
+    return recordings, [*problems, *overlaps(recordings)]
 
 
 def _spelt(name: str) -> str:
@@ -237,6 +247,10 @@ def _faults(recording: Recording, ids: dict[str, Recording], speakers: dict[str,
         yield "no file is named. Fill in 'tongue', 'lips' or 'features'."
     if recording.streams and recording.features:
         yield "both a stream and 'features' are named. Keep one of the two."
+    try:
+        span_of(recording)
+    except InputError as error:
+        yield str(error)
     for column, value in (("split", recording.split), ("mode", recording.mode)):
         if value not in _VALUES[column]:
             yield f"the {column} is '{value}'. Write one of {', '.join(_SPELLINGS[column])}, or nothing."

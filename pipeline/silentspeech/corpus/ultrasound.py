@@ -36,10 +36,16 @@ class ScanLines(Stream):
         self.times = stated.start + np.arange(count) / stated.rate
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+        return self.read_from(-math.inf, rows, columns)
+
+    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
+        """See `Stream.read_from`."""
+        first = int(self.times.searchsorted(time))
         lines, samples = self.shape
         length = block_length(slice(0, lines), samples)
         with self.path.open("rb") as file:
-            for start in range(0, len(self.times), length):
+            file.seek(first * lines * samples)
+            for start in range(first, len(self.times), length):
                 times = self.times[start : start + length]
                 frames = np.empty((len(times), lines, samples), np.uint8)
                 if file.readinto(frames.data) != frames.size:
@@ -62,12 +68,16 @@ class Fan(Stream):
         self._lines, self.times = lines, lines.times
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+        return self.read_from(-math.inf, rows, columns)
+
+    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
+        """See `Stream.read_from`."""
         import cv2
 
         stated = self._lines.parameters
         sample, line, samples = _fan_map(stated)
         maps = cv2.convertMaps(sample[rows, columns], line[rows, columns], cv2.CV_16SC2)
-        for times, frames in self._lines.blocks():
+        for times, frames in self._lines.read_from(time, slice(None), slice(None)):
             # Samples are averaged down to the fan's resolution first, or speckle would alias.
             coarse = (
                 cv2.resize(f, (samples, stated.scan_lines), interpolation=cv2.INTER_AREA) for f in frames

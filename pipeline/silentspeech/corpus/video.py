@@ -24,6 +24,7 @@ from silentspeech.corpus.frames import (
     size_text,
     to_eight_bits,
 )
+from silentspeech.corpus.spans import WHOLE, Span
 from silentspeech.errors import InputError
 
 _LIMITED_RANGE = frozenset(("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "nv12", "nv21"))
@@ -38,10 +39,11 @@ _PARITIES = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
 class Video(Stream):
     """Any common video, as a player would show it, in full-range grey levels."""
 
-    def __init__(self, path: Path, rate: float | None = None) -> None:
+    def __init__(self, path: Path, rate: float | None = None, span: Span = WHOLE) -> None:
+        """Only the frames of `span` and a few around it are decoded, where the format can seek."""
         # The size and orientation come with the first frame, so the decoder is kept for the first reading.
-        decoding = decode_video(path, rate)
-        self._unread, self._given_rate = [decoding], rate
+        decoding = decode_video(path, rate, span)
+        self._unread, self._given, self._seconds = [decoding], (rate, span), decoding.seconds
         first = decoding.first
         self._stored, self._pixels = (first.height, first.width), first.format.name
         self._stretch = self._pixels in _LIMITED_RANGE and first.color_range != _JPEG_RANGE
@@ -52,8 +54,13 @@ class Video(Stream):
         shape = self._stored[:: -1 if self._transposed else 1]
         super().__init__(path, shape, decoding.rate * (2 if self._parity else 1))
 
+    @property
+    def seconds(self) -> float | None:
+        """See `Stream.seconds`. A header may overstate it."""
+        return self._seconds
+
     def _decoding(self) -> Decoding:
-        return self._unread.pop() if self._unread else decode_video(self.path, self._given_rate)
+        return self._unread.pop() if self._unread else decode_video(self.path, *self._given)
 
     def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
         frames = self._frames()

@@ -71,6 +71,13 @@ def paired_difference(first: Sequence[Counts], second: Sequence[Counts], seed: i
     return Difference(len(rows), before, after, after - before, _interval(rows, seed), p_value)
 
 
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values of several tests, corrected for their number by Holm's method."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return [float(value) for value in np.minimum(scaled, 1)[np.argsort(order)]]
+
+
 def _interval(rows: Sequence[tuple[int, int]], seed: int) -> tuple[float, float]:
     """Of 100 × Σ first / Σ second, when the rows are drawn with replacement."""
     # Equal rows are drawn together, so the cost hardly grows with the number of sentences.

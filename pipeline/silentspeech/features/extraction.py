@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Pixels
+from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.frames import Block, Stream
 from silentspeech.corpus.recording import Recording
+from silentspeech.errors import InputError
 from silentspeech.features.crops import resize
 from silentspeech.features.cutter import OPENING_SECONDS, Cutter, join
 from silentspeech.features.dct import SIDE, dct_coefficients
@@ -21,6 +23,7 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size, Tracks, View
 from silentspeech.features.streams import Features
 from silentspeech.features.tracker import Tracker
+from silentspeech.plugins import Plugin
 from silentspeech.runtime.each import readable
 from silentspeech.runtime.workers import Workers
 
@@ -54,7 +57,10 @@ class ImageExtractor:
     def extract(self, times: Doubles, frames: NDArray[Any], crop_size: Size | None) -> Features:
         """The features of a cutter's (n, height, width) crops."""
         eigen, count = self.source.eigen, self.settings.stream(self.name).count
-        values = eigen.project(resize(frames, (SIDE, SIDE))) if eigen else dct_coefficients(frames, count)
+        if self.source.plugin:
+            values = plugin_coefficients(self.source.plugin, resize(frames, (SIDE, SIDE)), count)
+        else:
+            values = eigen.project(resize(frames, (SIDE, SIDE))) if eigen else dct_coefficients(frames, count)
         return Features(times, values, {self.name: resize(frames, crop_size)} if crop_size else {})
 
     def read(self, recording: Recording, placement: Placement, crop_size: Size | None) -> Features:
@@ -135,6 +141,21 @@ def extractors_for(sources: Mapping[str, View | Tracks], settings: FeatureSettin
         else PointExtractor(name, source)
         for name, source in sources.items()
     }
+
+
+def plugin_coefficients(plugin: Plugin, crops: Pixels, count: int | None = None) -> Floats:
+    """The (n, count) values that a user's extractor makes of (n, SIDE, SIDE) crops."""
+    values = np.asarray(plugin.function(crops), np.float32)
+    if (
+        values.ndim != 2
+        or values.shape != (len(crops), count or values.shape[1])
+        or not np.isfinite(values).all()
+    ):
+        raise InputError(
+            f"The extractor gave an array of shape {values.shape} for {len(crops)} images. "
+            f"Return finite numbers, a row of {count or 'any number of'} values for each."
+        )
+    return values
 
 
 def _drawn(shared: tuple[ImageExtractor, int], item: tuple[Recording, Placement]) -> Pixels:

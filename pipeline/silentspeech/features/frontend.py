@@ -13,8 +13,9 @@ import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import read_ready_features
+from silentspeech.corpus.streams import features_start, read_ready_features
 from silentspeech.errors import InputError, raise_all
+from silentspeech.features.dct import SIDE
 from silentspeech.features.deltas import WINDOW, add_derivatives
 from silentspeech.features.htk_kinds import convert_kind
 from silentspeech.features.pose import Placement, Pose
@@ -24,6 +25,7 @@ from silentspeech.features.storage import StoredFrontend, load_frontend, save_fr
 from silentspeech.features.streams import Features
 from silentspeech.features.synchronise import common_clock
 from silentspeech.formats.parameters import kind_code, kind_name
+from silentspeech.plugins import find
 from silentspeech.runtime.cache import digest
 from silentspeech.runtime.each import first_readable
 from silentspeech.runtime.workers import SERIAL, Workers
@@ -77,7 +79,8 @@ class Frontend(StoredFrontend):
             _, found = first_readable(read_ready_features, recordings)
             return cls(settings, ready=ReadyMade(found.kind, found.values.shape[1], found.rate))
 
-        from silentspeech.features.extraction import EIGEN_RECORDINGS, ImageExtractor
+        from silentspeech.features.crops import resize
+        from silentspeech.features.extraction import EIGEN_RECORDINGS, ImageExtractor, plugin_coefficients
         from silentspeech.features.fitting import fit_source
         from silentspeech.features.sessions import draw
 
@@ -86,16 +89,27 @@ class Frontend(StoredFrontend):
         )
         views = {}
         for name, view in plain.views.items():
-            if settings.stream(name).basis == "eigen":
+            if extractor := settings.stream(name).extractor:
+                views[name] = replace(view, plugin=(plugin := find("extractor", extractor)))
+                count = plugin_coefficients(plugin, resize(view.reference[None], (SIDE, SIDE))).shape[1]
+                settings = settings.model_copy(
+                    update={name: settings.stream(name).model_copy(update={"coefficients": count})}
+                )
+            elif settings.stream(name).basis == "eigen":
                 sample = draw(recordings, EIGEN_RECORDINGS, seed)
                 placed = list(zip(sample, plain.place(sample, workers).values(), strict=True))
                 views[name] = ImageExtractor(name, view, settings).with_eigenimages(placed, seed, workers)
-        return replace(plain, sources={**plain.sources, **views})
+        return replace(plain, settings=settings, sources={**plain.sources, **views})
 
     @property
     def streams(self) -> tuple[str, ...]:
         """The streams' names; none for a `features` column."""
         return tuple(self.sources)
+
+    @property
+    def ready_format(self) -> tuple[str, float]:
+        """The parameter kind and frame rate of the ready-made features that it takes."""
+        return (self.ready.kind, self.ready.rate) if self.ready else ("USER", self.rate)
 
     @property
     def inputs(self) -> str:
@@ -147,7 +161,9 @@ class Frontend(StoredFrontend):
         if self.projection or self.htk_kind:
             return "USER" if self.projection else str(self.htk_kind)
         own = self.ready.kind if self.ready else "USER"
-        return kind_name(kind_code(f"{own}_D_A") or 0) if self._derives else own
+        return (
+            kind_name(kind_code(own + "_D_A"[: 2 * self.settings.derivatives]) or 0) if self._derives else own
+        )
 
     @property
     def reach(self) -> int:
@@ -158,11 +174,13 @@ class Frontend(StoredFrontend):
     def key(self) -> str:
         """A digest of all that decides the statics, beside the recording and its placement."""
         fixed = {  # whose reference image, which changes with the training set, plays no part
-            name: (view.shape, view.region, view.eigen)
+            name: (view.shape, view.region, view.eigen, view.plugin)
             for name, view in self.views.items()
             if not (self.settings.correct_pose or view.face or self.settings.stream(name).follow)
         }
-        settings = self.settings.model_dump(include=FeatureSettings.model_fields.keys() - {"normalise"})
+        settings = self.settings.model_dump(
+            include=FeatureSettings.model_fields.keys() - {"normalise", "derivatives"}
+        )
         return digest(settings, self.ready, {**self.sources, **fixed})
 
     @cached_property
@@ -214,7 +232,11 @@ class Frontend(StoredFrontend):
         if self.ready:
             found = read_ready_features(recording)
             self.ready.require(found, f"{recording.place}: {recording.features}")
-            sensors = {"features": Features(np.arange(len(found.values)) / self.ready.rate, found.values)}
+            sensors = {
+                "features": Features(
+                    features_start(recording) + np.arange(len(found.values)) / self.ready.rate, found.values
+                )
+            }
             if not (self.ready.clock and len(found.values)):
                 return sensors["features"]
         else:
@@ -246,7 +268,7 @@ class Frontend(StoredFrontend):
                 static
             ].astype(np.float32)
         if self._derives:
-            values = add_derivatives(values)
+            values = add_derivatives(values, self.settings.derivatives)
         if self.projection:
             return self.projection(values if self.projection.derivatives else values[:, static])
         return values

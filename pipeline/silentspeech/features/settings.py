@@ -19,6 +19,7 @@ class StreamSettings(Settings):
     )
     follow: bool = setting(False, "Move the region with the head, frame by frame.")
     basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
+    extractor: str | None = setting(None, "The name of a plug-in that makes the coefficients instead.")
     coefficients: int | None = setting(
         None,
         "How many are kept; empty for 45 of the cosine transform, or 30 eigenimages.",
@@ -38,6 +39,7 @@ class FeatureSettings(Settings):
 
     rate: float = setting(60.0, "Frames a second, to which streams are resampled.", ge=1, le=MAX_CLOCK)
     normalise: bool = setting(True, "Remove each recording's mean.", paper=False)
+    derivatives: int = setting(2, "How many orders of derivatives in time are added.", ge=0, le=2)
     correct_pose: bool = setting(True, "Undo each session's shift, rotation and scale.", paper=False)
     find_mouth: bool = setting(
         True,

@@ -11,6 +11,7 @@ from silentspeech.corpus.frames import Region, size_text
 from silentspeech.errors import InputError
 from silentspeech.features.eigen import EigenImages
 from silentspeech.formats.parameters import Parameters, qualifiers
+from silentspeech.plugins import Plugin
 
 if TYPE_CHECKING:
     from silentspeech.features.tracker import Locator
@@ -34,6 +35,8 @@ class View:
     eigen: EigenImages | None = None
     face: bool = False
     """Whether the camera sees a whole face. All else here is then of the steadied lower face."""
+    plugin: Plugin | None = None
+    """The user's own extractor of coefficients. It travels with the view to worker processes."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -66,7 +69,8 @@ class Tracks:
 
     def order(self, names: Sequence[str], place: str) -> list[int]:
         """Where each coordinate stands among a table's columns."""
-        if tuple(names) == self.names:
+        # An array's columns have only numbers for names, and are taken in their order.
+        if tuple(names) == self.names or list(names) == [str(place + 1) for place in range(len(self.names))]:
             return list(range(len(names)))
         if sorted(names) != sorted(self.names) or len(set(names)) < len(names):
             raise InputError(

@@ -19,6 +19,7 @@ from silentspeech.features.projection import Projection
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import ReadyMade, Tracks, View
 from silentspeech.files import read_bytes, write_bytes, write_text
+from silentspeech.plugins import find
 
 VERSION = 2
 _BEFORE_VERSION_2 = {"find_mouth": False}
@@ -119,7 +120,7 @@ def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
         if "points" in stream:
             sources[name] = Tracks(tuple(stream["points"]))
             continue
-        if chosen.basis == "eigen":
+        if chosen.basis == "eigen" and not chosen.extractor:
             eigen = EigenImages(*(arrays[f"{name}_{part}"] for part in _EIGEN))
             if eigen.components.shape != (chosen.count, SIDE, SIDE):
                 raise ValueError("the eigenimages do not fit the settings")
@@ -127,7 +128,9 @@ def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
         images = arrays[f"{name}_reference"], arrays[f"{name}_motion"]
         view = View(*images, (x, y, width, height), eigen, bool(stream.get("face")))
         require_inside(view.region, view.shape, str(folder / _DESCRIPTION))
-        sources[name] = view
+        sources[name] = (
+            replace(view, plugin=find("extractor", chosen.extractor)) if chosen.extractor else view
+        )
     files, splicing = description["features"], description["projection"]
     ready = ReadyMade(str(files["kind"]), int(files["dimensions"]), float(files["rate"])) if files else None
     if ready and files.get("clock"):

@@ -1,18 +1,21 @@
-"""Word and phone times for Praat, ELAN and spreadsheets."""
+"""Labelled times, as Praat, ELAN, subtitles and spreadsheets hold them."""
 
+import math
+import mimetypes
+import os
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from lxml import etree
 from praatio import textgrid
 from praatio.utilities import errors, textgrid_io
 
 from silentspeech.errors import InputError
-from silentspeech.files import replacing, write_bytes
-from silentspeech.formats.table import write_table
+from silentspeech.files import read_text, replacing, write_bytes
+from silentspeech.formats.table import parse_number, write_table
 
 Interval = tuple[float, float, str]
 """Start and end in seconds, and the label."""
@@ -20,18 +23,29 @@ Tiers = Mapping[str, Sequence[Interval]]
 
 SUFFIXES = (".TextGrid", ".eaf", ".csv")
 
+_DEEPEST_REFERENCE = 8
 _CONTROLS = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 
 
-def write_alignment(folder: Path, name: str, tiers: Tiers, end: float) -> None:
+def write_alignment(
+    folder: Path,
+    name: str,
+    tiers: Tiers,
+    end: float,
+    more: Tiers | None = None,
+    media: Mapping[Path, Path] | None = None,
+) -> None:
     """Write `name` with each of `SUFFIXES`, for a recording of `end` seconds.
 
-    An interval of no length is listed in the CSV only, since Praat and ELAN refuse one.
+    An interval of no length is listed in the CSV only, since Praat and ELAN refuse one. They also get the
+    tiers of `more`. `media` gives the files for ELAN to link, each with the document's final folder.
     """
     grid, elan, table = (folder / f"{name}{suffix}" for suffix in SUFFIXES)
-    _write_textgrid(grid, _lasting(tiers, digits=6), end)
-    write_bytes(elan, _encode_eaf(_lasting(tiers, digits=3)))
+    shown = with_tiers(tiers, more or {})
+    points = {name: own for name, own in (more or {}).items() if own and all(a == b for a, b, _ in own)}
+    _write_textgrid(grid, {**_lasting(shown, digits=6), **points}, points.keys(), end)
+    write_bytes(elan, _encode_eaf(_lasting(shown, digits=3), media or {}))
     rows = [
         (tier, f"{start:.6f}", f"{stop:.6f}", label)
         for tier, intervals in tiers.items()
@@ -40,31 +54,121 @@ def write_alignment(folder: Path, name: str, tiers: Tiers, end: float) -> None:
     write_table(table, ("tier", "start", "end", "label"), rows)
 
 
+def read_tiers(path: Path) -> dict[str, list[Interval]]:
+    """The labelled intervals of a TextGrid, an ELAN document or subtitles, by tier. A point takes no time."""
+    text, suffix = read_text(path), path.suffix.lower()
+    parse = parse_textgrid if suffix == ".textgrid" else _parse_eaf if suffix == ".eaf" else _parse_subtitles
+    return parse(text, str(path))
+
+
+def parse_textgrid(text: str, place: str) -> dict[str, list[Interval]]:
+    """A TextGrid in Praat's long or short text form."""
+    tiers: dict[str, list[Interval]] = {}
+    for tier in _textgrid(text, place)["tiers"]:
+        intervals = [(float(entry[0]), float(entry[-2]), str(entry[-1])) for entry in tier["entries"]]
+        tiers[_free_name(tier["name"], tiers)] = [one for one in intervals if one[2].strip()]
+    return tiers
+
+
 def describe_textgrid(text: str, place: str) -> dict[str, Any]:
-    """The span in seconds of a TextGrid in Praat's long or short text form, and its labels on each tier."""
-    try:
-        grid = textgrid_io.parseTextgridStr(text, includeEmptyIntervals=False)
-        tiers = Counter(tier["name"] for tier in grid["tiers"] for _ in tier["entries"])
-        labels = {tier["name"]: tiers[tier["name"]] for tier in grid["tiers"]}
-        start, end = float(grid["xmin"]), float(grid["xmax"])
-    except (errors.PraatioException, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{place} is a TextGrid whose tiers cannot be read. Save it again in Praat."
-        ) from error
+    """The span in seconds of a TextGrid, and its labels on each tier."""
+    grid = _textgrid(text, place)
+    start, end = float(grid["xmin"]), float(grid["xmax"])
+    labels = {name: len(intervals) for name, intervals in parse_textgrid(text, place).items()}
     return {"type": "Praat TextGrid", "start": start, "seconds": round(end - start, 6), "labels": labels}
 
 
 def describe_eaf(text: str, place: str) -> dict[str, Any]:
     """The annotations on each tier of an ELAN document."""
+    labels = {tier.get("TIER_ID"): len(tier) for tier in _xml(text, place).iter("TIER")}
+    return {"type": "ELAN annotations", "labels": labels}
+
+
+def linked_media(path: Path) -> list[tuple[Path, float]]:
+    """The files that an ELAN document links, if they are there, each with the time at which it starts."""
+    found = []
+    for link in _xml(read_text(path), str(path)).iter("MEDIA_DESCRIPTOR"):
+        addresses = [
+            unquote(link.get(name, "")).removeprefix("file:") for name in ("RELATIVE_MEDIA_URL", "MEDIA_URL")
+        ]
+        # Only a file's name is taken from an absolute address: that may lead to another machine.
+        names = addresses[0].lstrip("/"), re.split(r"[/\\]", addresses[1])[-1]
+        origin = (parse_number(link.get("TIME_ORIGIN", "0")) or 0) / 1000
+        found += [(path.parent / name, origin) for name in names if (path.parent / name).is_file()][:1]
+    return found
+
+
+def with_tiers(ours: Tiers, theirs: Tiers) -> Tiers:
+    """`ours` and then `theirs`. Where both have a name, the user's tier keeps it."""
+    return {**{_free_name(name, theirs, " (aligned)"): tier for name, tier in ours.items()}, **theirs}
+
+
+def _free_name(name: str, taken: Collection[str], mark: str = "'") -> str:
+    return _free_name(name + mark, taken, mark) if name in taken else name
+
+
+def _textgrid(text: str, place: str) -> dict[str, Any]:
+    try:
+        grid: dict[str, Any] = textgrid_io.parseTextgridStr(text, includeEmptyIntervals=True)
+        times = [
+            grid["xmin"],
+            grid["xmax"],
+            *(t for tier in grid["tiers"] for one in tier["entries"] for t in one[:-1]),
+        ]
+        if all(math.isfinite(float(time)) for time in times):
+            return grid
+    except (errors.PraatioException, ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise InputError(
+        f"{place} is a TextGrid whose tiers cannot be read. Save it again in Praat, as a text file."
+    )
+
+
+def _xml(text: str, place: str) -> Any:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")
     try:
-        root = etree.fromstring(text.encode(), parser)
+        return etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"{place} is not well-formed XML: {error.msg}. Save it again in ELAN.") from error
-    return {
-        "type": "ELAN annotations",
-        "labels": {tier.get("TIER_ID"): len(tier) for tier in root.iter("TIER")},
+
+
+def _parse_eaf(text: str, place: str) -> dict[str, list[Interval]]:
+    """An annotation that refers to another takes its times. One without times of its own is passed over."""
+    root = _xml(text, place)
+    slots = {
+        slot.get("TIME_SLOT_ID"): parse_number(slot.get("TIME_VALUE", "")) for slot in root.iter("TIME_SLOT")
     }
+    annotations = {
+        one.get("ANNOTATION_ID"): one for one in root.iter("ALIGNABLE_ANNOTATION", "REF_ANNOTATION")
+    }
+    tiers: dict[str, list[Interval]] = {}
+    for tier in root.iter("TIER"):
+        spans: dict[tuple[float, float], list[str]] = {}
+        for one in tier.iter("ALIGNABLE_ANNOTATION", "REF_ANNOTATION"):
+            timed = one
+            for _ in range(_DEEPEST_REFERENCE):
+                timed = annotations.get(timed.get("ANNOTATION_REF"), timed)
+            start, end = (slots.get(timed.get(f"TIME_SLOT_REF{side}")) for side in (1, 2))
+            if (
+                start is not None
+                and end is not None
+                and (label := one.findtext("ANNOTATION_VALUE", "").strip())
+            ):
+                spans.setdefault((start / 1000, end / 1000), []).append(label)
+        tiers[tier.get("TIER_ID", "")] = [(*span, " ".join(labels)) for span, labels in sorted(spans.items())]
+    return tiers
+
+
+def _parse_subtitles(text: str, place: str) -> dict[str, list[Interval]]:
+    import pysubs2
+
+    try:
+        events = [one for one in pysubs2.SSAFile.from_string(text) if one.is_text and one.plaintext.strip()]
+    except (pysubs2.Pysubs2Error, ValueError) as error:
+        raise InputError(
+            f"{place} holds no subtitles that can be read. Save them as SRT or WebVTT."
+        ) from error
+    return {"subtitles": sorted((one.start / 1000, one.end / 1000, one.plaintext) for one in events)}
 
 
 def _lasting(tiers: Tiers, digits: int) -> Tiers:
@@ -79,22 +183,30 @@ def _lasting(tiers: Tiers, digits: int) -> Tiers:
     }
 
 
-def _write_textgrid(path: Path, tiers: Tiers, end: float) -> None:
+def _write_textgrid(path: Path, tiers: Tiers, points: Collection[str], end: float) -> None:
     end = max(round(end, 6), 0.001, *(stop for intervals in tiers.values() for _, stop, _ in intervals))
     grid = textgrid.Textgrid(0, end)
     for tier, intervals in tiers.items():
-        grid.addTier(textgrid.IntervalTier(tier, intervals, 0, end))
+        if tier in points:
+            grid.addTier(textgrid.PointTier(tier, [one[1:] for one in intervals], 0, end))
+        else:
+            grid.addTier(textgrid.IntervalTier(tier, intervals, 0, end))
     with replacing(path) as draft:
         grid.save(str(draft), "long_textgrid", includeBlankSpaces=True)
 
 
-def _encode_eaf(tiers: Tiers) -> bytes:
+def _encode_eaf(tiers: Tiers, media: Mapping[Path, Path]) -> bytes:
     # The schema requires a date. A fixed one keeps the same alignment the same file.
     document = etree.Element(
         "ANNOTATION_DOCUMENT", AUTHOR="", DATE="1970-01-01T00:00:00Z", FORMAT="3.0", VERSION="3.0"
     )
     document.set(_SCHEMA, "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
-    etree.SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    header = etree.SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    for path, folder in media.items():
+        kind = mimetypes.guess_type(path.name)[0] or "unknown"
+        link = etree.SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=path.as_uri(), MIME_TYPE=kind)
+        if path.drive == folder.drive:
+            link.set("RELATIVE_MEDIA_URL", quote(f"./{Path(os.path.relpath(path, folder)).as_posix()}"))
     slots = etree.SubElement(document, "TIME_ORDER")
     times = []
     for tier, intervals in tiers.items():

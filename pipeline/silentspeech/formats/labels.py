@@ -14,6 +14,8 @@ MLF_MARK = "#!MLF!#"
 MAX_LINE = 10_000
 LABEL_SUFFIXES = (".lab", ".rec")
 
+_TEXTGRID = ".textgrid"
+_PHONE_TIER = re.compile(r"phon|segment|^mau$", re.I)
 _TIME = re.compile(r"\d{1,18}(?:\.\d*)?", re.A)
 _SCORE = re.compile(r"[-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.A)
 _BARE = re.compile(r"[^\W\d][^\s\\\x00-\x1f]*")
@@ -36,24 +38,51 @@ def is_mlf(text: str) -> bool:
 
 
 def read_labels(path: StrPath) -> dict[str, list[Label]]:
-    """The transcriptions of an MLF, a label file, or a folder of `.lab` and `.rec` files, by id.
+    """The transcriptions of an MLF, a label file, a TextGrid, or a folder of the last two kinds, by id.
 
     An id is a file name or pattern without folder and extension. Of alternatives, the first is kept.
     """
     path = Path(path)
+    if path.suffix.lower() == _TEXTGRID:
+        return {path.stem: _textgrid_phones(path)}
     if not path.is_dir():
         text = read_text(path)
         return parse_mlf(text, str(path)) if is_mlf(text) else {path.stem: parse_labels(text, str(path))}
     # Where an id has both, the reference `.lab` comes last and replaces the recognised `.rec`.
     files = [
         file
-        for suffix in reversed(LABEL_SUFFIXES)
+        for suffix in (_TEXTGRID, *reversed(LABEL_SUFFIXES))
         for file in sorted(path.iterdir())
         if file.suffix.lower() == suffix and not file.name.startswith(".")
     ]
     if not files:
-        raise InputError(f"{path} holds no .lab or .rec file. Name an MLF or a folder of label files.")
-    return {file.stem: parse_labels(read_text(file), str(file)) for file in files}
+        raise InputError(
+            f"{path} holds no .lab, .rec or .TextGrid file. Name an MLF or a folder of label files."
+        )
+    return {
+        file.stem: _textgrid_phones(file)
+        if file.suffix.lower() == _TEXTGRID
+        else parse_labels(read_text(file), str(file))
+        for file in files
+    }
+
+
+def _textgrid_phones(path: Path) -> list[Label]:
+    """The tier that is named for phones, or else the only one. What it leaves blank is silence."""
+    from silentspeech.formats.alignments import read_tiers
+
+    tiers = {name: tier for name, tier in read_tiers(path).items() if tier}
+    names = [name for name in tiers if _PHONE_TIER.search(name)] or list(tiers)
+    if len(names) != 1 and "phones" not in names:
+        raise InputError(
+            f"{path} has the tiers {', '.join(tiers) or 'none'}. Name the one with the phones 'phones'."
+        )
+    labels, reached = [], 0
+    for start, end, name in tiers["phones" if "phones" in names else names[0]]:
+        first, last = round(start * TICKS), round(end * TICKS)
+        labels += [Label("sil", reached, first)] * (first > reached) + [Label(name.strip(), first, last)]
+        reached = last
+    return labels
 
 
 def parse_labels(text: str, place: str) -> list[Label]:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import dropwhile
 from pathlib import Path
 
@@ -152,3 +152,8 @@ def _refuse_scores(rows: Sequence[Row], place: str) -> None:
 def _cell(cell: str) -> str:
     """A spreadsheet wraps a cell that holds quotes in quotes, and doubles those inside."""
     return cell[1:-1].replace('""', '"') if '""' in cell and _WRAPPED.fullmatch(cell) else cell
+
+
+def format_transcripts(texts: Mapping[str, str]) -> str:
+    """A line `ID<TAB>text` for each."""
+    return "".join(f"{key}\t{text}\n" for key, text in texts.items())

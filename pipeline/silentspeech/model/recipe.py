@@ -30,6 +30,9 @@ class SplitSettings(Settings):
 
     test_share: float = setting(0.06, "The share of the sentences drawn for test.", ge=0, lt=1)
     dev_sentences: int = setting(20, "How many other sentences are drawn for development.", ge=1)
+    train_sentences: int | None = setting(
+        None, "Train on only so many recordings, for a learning curve.", ge=1
+    )
 
 
 class Recipe(FeatureSettings):
@@ -39,6 +42,9 @@ class Recipe(FeatureSettings):
         "standard", "The preset that a recipe file starts from.", paper="paper", neural="neural"
     )
     seed: int = setting(0, "Seeds every random choice.", ge=0, lt=1 << 32)
+    streams: Literal["both", "tongue", "lips"] = setting(
+        "both", "The streams to learn from, of those in the table."
+    )
     engine: Literal["builtin", "htk"] = setting("builtin", "What trains, aligns and decodes.")
     htk_path: Path | None = setting(None, "The folder of HTK's programs; empty to look on PATH.")
     htk_list: Path | None = setting(None, "The model list of a lab's HTK model; empty to look beside it.")

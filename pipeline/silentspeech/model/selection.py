@@ -60,11 +60,9 @@ def models_for(
         raise empty_split(split)
 
 
-def any_streams(folder: StrPath) -> Sequence[str]:
-    """The streams that bare files must hold for the model in `folder`."""
-    return (
-        () if is_htk_model(folder) else Frontend.load(pick_model(find_models(folder), None, folder)).streams
-    )
+def any_frontend(folder: StrPath) -> Frontend | None:
+    """The front end that bare files must suit for the model in `folder`. A lab's HTK model has none."""
+    return None if is_htk_model(folder) else Frontend.load(pick_model(find_models(folder), None, folder))
 
 
 def _with_split(row: Recording, model: Model, marked: bool) -> Recording:

@@ -7,7 +7,7 @@ from silentspeech.evaluation.errors import edit_path
 from silentspeech.evaluation.results import Results, SpeakerResult
 from silentspeech.evaluation.statistics import Difference, FileScore, Score
 from silentspeech.language.orders import LOOP
-from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, columns
+from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, columns, p_value
 from silentspeech.wording import counted
 
 if TYPE_CHECKING:
@@ -98,6 +98,11 @@ def with_interval(score: Score) -> str:
     return f"{score.accuracy:.1f} ({score.ci95[0]:.1f} to {score.ci95[1]:.1f})"
 
 
+def gain_with_interval(found: Difference) -> str:
+    """Such as `+2.1 (-0.3 to +4.4)`."""
+    return f"{found.gain:+.1f} ({found.ci95[0]:+.1f} to {found.ci95[1]:+.1f})"
+
+
 def describe_score(score: FileScore) -> str:
     """The result of `ssi score`."""
     return (
@@ -125,9 +130,8 @@ def describe_differences(differences: Mapping[str, Difference]) -> str:
     """The result of `ssi compare`."""
     rows = [["Speaker", "Sentences", "First", "Second", "Gain (95% interval)", "p", "Significant at 5%"]]
     for speaker, found in differences.items():
-        gain = f"{found.gain:+.1f} ({found.ci95[0]:+.1f} to {found.ci95[1]:+.1f})"
-        cells = [str(found.sentences), f"{found.first:.1f}", f"{found.second:.1f}", gain]
-        rows.append([speaker, *cells, f"{found.p_value:.4f}", "yes" if found.p_value < 0.05 else "no"])
+        cells = [str(found.sentences), f"{found.first:.1f}", f"{found.second:.1f}", gain_with_interval(found)]
+        rows.append([speaker, *cells, p_value(found.p_value), "yes" if found.p_value < 0.05 else "no"])
     return columns(rows)
 
 

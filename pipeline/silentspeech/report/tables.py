@@ -10,7 +10,10 @@ SIMULATED = "SIMULATED DATA: these accuracies say nothing about real speech."
 EMPTY = "–"
 """Stands in a cell that has no value."""
 
-_FIGURE = re.compile(rf"[-+−]?\d[\d\s.,%±()\[\]–−+×-]*(to [\d.]+\))?|{EMPTY}|")
+_FIGURE = re.compile(rf"[-+−]?\d[\d\s.,%±()\[\]–−+×-]*(to [-+\d.]+\))?|{EMPTY}|")
+_NUMBER = r"[-+−]?\d+(?:\.\d+)?(?:e-\d+)?"
+_MEASURED = re.compile(rf"({_NUMBER})(%?)(?: \(({_NUMBER})%? to ({_NUMBER})%?\)| ± ({_NUMBER})%?)?|{EMPTY}|")
+_NUMBERED = re.compile(r"^Table [IVX\d]+\. ")
 _LATEX = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -51,20 +54,30 @@ class ReportTable:
         return f"{self.title}\n{columns([self.header, *self.rows])}"
 
     def csv(self) -> str:
-        """No cell runs as a formula, and the byte order mark tells spreadsheets that it is UTF-8."""
-        return "\ufeff" + format_table(self.header, self.rows, ",")
+        """Figures are plain numbers, with an interval in columns of its own. No cell runs as a formula.
+
+        The byte order mark tells spreadsheets that it is UTF-8.
+        """
+        split = [
+            part
+            for at, name in enumerate(self.header)
+            for part in _numbers(name, [row[at] for row in self.rows])
+        ]
+        header, *rows = zip(*split, strict=True)
+        return "\ufeff" + format_table(header, rows, ",")
 
     def latex(self) -> str:
-        """A `table` environment that needs no package."""
+        """A `table` environment that needs no package. LaTeX gives it its number."""
         header, *rows = (
             " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.rows)
         )
-        caption = f"{self.title}. {self.note}".strip().translate(_LATEX)
+        caption = f"{_NUMBERED.sub('', self.title)}. {self.note}".strip().translate(_LATEX)
         alignment = "".join("r" if figures else "l" for figures in self.figures)
         lines = [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{caption}}}",
+            rf"\label{{tab:{self.name}}}",
             rf"\begin{{tabular}}{{{alignment}}}",
         ]
         lines += [r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"]
@@ -76,6 +89,22 @@ class MarkedTable(ReportTable):
     """Sentences whose errors the page marks. The last two cells of a row are what its path pairs."""
 
     paths: Sequence[Sequence[tuple[str | None, str | None]]] = ()
+
+
+def p_value(value: float) -> str:
+    """A probability as text that is never zero."""
+    return f"{value:.4f}" if value >= 1e-3 else f"{value:.2g}"
+
+
+def _numbers(name: str, cells: Sequence[str]) -> list[list[str]]:
+    """A column as one or more, each headed by its name. Only one that holds nothing but figures changes."""
+    found = [match for cell in cells if (match := _MEASURED.fullmatch(cell.replace("−", "-")))]
+    if len(found) < len(cells) or not any(match[1] for match in found):
+        return [[name, *cells]]
+    name += " (%)" * any(match[2] for match in found)
+    parts = {1: name, 3: f"{name}, low", 4: f"{name}, high", 5: f"{name}, ±"}
+    filled = ([title, *(match[group] or "" for match in found)] for group, title in parts.items())
+    return [column for column in filled if any(column[1:])]
 
 
 def columns(rows: Sequence[Sequence[str]], gap: str = "   ") -> str:

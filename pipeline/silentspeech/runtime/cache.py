@@ -159,6 +159,8 @@ def _announced(entry: CacheEntry, doing: str) -> CacheEntry:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return [value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+    if callable(value) and not dataclasses.is_dataclass(value):
+        return getattr(value, "__qualname__", type(value).__qualname__)  # a plug-in, beside its source
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
     if isinstance(value, np.generic):

@@ -97,7 +97,7 @@ class Probe:
         return np.array([cv2.remap(frame, whole, fraction, cv2.INTER_LINEAR) for frame in lines], np.uint8)
 
 
-class Camera:
+class SimulatedCamera:
     """One speaker's lips under a ring light."""
 
     def __init__(self, seed: int, speaker: str, size: Size) -> None:

@@ -14,7 +14,7 @@ from silentspeech.arrays import Pixels
 from silentspeech.corpus.recording import Recording
 from silentspeech.simulate.articulation import Manner, articulate, seeded
 from silentspeech.simulate.gestures import Gesture
-from silentspeech.simulate.images import Camera, Mounting, Probe, Size
+from silentspeech.simulate.images import Mounting, Probe, SimulatedCamera, Size
 
 RATE = 60
 Layout = Literal["video", "ultraspeech"]
@@ -66,8 +66,8 @@ def record(recorder: Recorder, take: Take) -> None:
 
 
 @lru_cache(maxsize=4)
-def _sensor(stream: str, seed: int, speaker: str, size: Size) -> Probe | Camera:
-    return (Probe if stream == "tongue" else Camera)(seed, speaker, size)
+def _sensor(stream: str, seed: int, speaker: str, size: Size) -> Probe | SimulatedCamera:
+    return (Probe if stream == "tongue" else SimulatedCamera)(seed, speaker, size)
 
 
 def _write_video(path: Path, frames: Iterable[Pixels], size: Size) -> None:

@@ -32,7 +32,7 @@ def recorded_phrases(recordings: Sequence[Recording], known: Collection[str]) ->
     for row in track(recordings, "Cutting out the phrases", len(recordings)) if recordings else ():
         if (key := sentence_key(row.text)) and (path := sound_file(row)):
             try:
-                takes.setdefault(key, []).append(_trimmed(*analysed_sound(path)))
+                takes.setdefault(key, []).append(_trimmed(*analysed_sound(row, path)))
             except InputError as error:
                 if row.id not in known:
                     _log.warning("%s is left out of the voice: %s", row.place, error)

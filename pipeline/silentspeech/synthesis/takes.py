@@ -11,7 +11,7 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.checks.stretches import stretches
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.sound import SOUND_RATE, has_sound, read_sound
+from silentspeech.corpus.sound import SOUND_RATE, has_sound, recording_sound
 from silentspeech.errors import InputError
 from silentspeech.features.placed import file_stamp
 from silentspeech.runtime.cache import Cache, Stage
@@ -116,7 +116,7 @@ def _read_take(stage: Stage, recording: Recording) -> SoundTake | str | None:
         return None
 
     def make(draft: Path) -> None:
-        np.savez(draft, *analysed_sound(path)[1])
+        np.savez(draft, *analysed_sound(recording, path)[1])
 
     try:
         with np.load(stage.entry(file_stamp([path]), ".npz").get(make)) as stored:
@@ -131,9 +131,9 @@ def gain_to_level(acoustics: Acoustics) -> np.float32:
     return np.float32(LEVEL - np.quantile(loudness(acoustics.envelope)[acoustics.voicing > 0], 0.8))
 
 
-def analysed_sound(path: Path) -> tuple[Floats, Acoustics]:
+def analysed_sound(recording: Recording, path: Path) -> tuple[Floats, Acoustics]:
     """The samples and their frames, or an `InputError` that says what is wrong with them."""
-    sound = read_sound(path)
+    sound = recording_sound(recording, path)
     if len(sound) > MAX_SECONDS * SOUND_RATE:
         raise InputError(f"its sound is longer than {MAX_SECONDS} seconds. Cut it into sentences.")
     acoustics, size = analyse(sound), abs(sound - sound.mean())

@@ -14,6 +14,7 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
+from silentspeech.plugins import find
 from silentspeech.runtime.cache import Cache, CacheEntry, Stage, digest
 from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
@@ -37,10 +38,15 @@ class FeatureStore:
             # A phone takes three frames at least, which at a camera's rate is longer than most phones.
             return frontend.at_rate(max(frontend.rate, settings.rate))
 
+        names = (settings.stream(stream).extractor for stream in recordings[0].streams)
+        plugins = [find("extractor", name) for name in names if name]
+
         def make(folder: Path) -> None:
             Frontend.fit(recordings, settings, seed, self.workers).save(folder)
 
-        return Frontend.load(self.cache.folder("frontend", [settings, seed, self._sources(recordings)], make))
+        return Frontend.load(
+            self.cache.folder("frontend", [settings, plugins, seed, self._sources(recordings)], make)
+        )
 
     def place(self, frontend: Frontend, recordings: Sequence[Recording]) -> list[PlacedRecording]:
         """Recordings that are placed together, so test recordings are asked for apart from the others."""

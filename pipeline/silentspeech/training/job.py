@@ -38,6 +38,21 @@ class Job:
     workers: Workers
     features: FeatureStore
 
+    @classmethod
+    def start(
+        cls,
+        recipe: Recipe,
+        transcripts: Transcripts,
+        speakers: dict[str, list[Recording]],
+        workspace: Workspace,
+        cache: Cache,
+        workers: Workers,
+    ) -> "Job":
+        """An absent HTK is named now, before any image is read."""
+        open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
+        features = FeatureStore(cache, workers, CROP_SIZE if recipe.network.enabled else None)
+        return cls(recipe, transcripts, speakers, workspace, cache, workers, features)
+
     def engine(self, speaker: str) -> Engine:
         """The recipe's engine; HTK keeps its files and logs in a folder for the speaker."""
         folder = self.workspace.private / "htk" / safe_name(speaker)
@@ -58,20 +73,7 @@ def open_job(
         require_torch()
     recordings = read_corpus(corpus)
     transcripts = transcribe(recordings, recipe)
-    if recipe.pool_speakers:
-        recordings = list(map(_pooled, recordings))
-    if recipe.across and not any(row.value(recipe.across) for row in recordings):
-        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
-    speakers = group_by(assign_splits(recordings, transcripts.keys, recipe), "speaker")
-    rows = [row for own in speakers.values() for row in own]
-    if not any(transcripts.words[row.id] for row in rows):
-        raise InputError(f"{corpus} has no sentence to learn from. Fill in the 'text' column.")
-    untrained = [
-        f"{corpus}: the speaker {speaker} has no training sentence. Give some the split 'train'."
-        for speaker, own in speakers.items()
-        if not part(own, "train")
-    ]
-    raise_all([*untrained, *quick_problems(rows), *transcripts.missing_words(part(rows, "train"))])
+    speakers = divide_speakers(corpus, recordings, transcripts, recipe)
     with open_workers(jobs, cluster) as workers, claim(Path(folder), name) as workspace:
         ours = {(workspace.root / written).resolve() for written in workspace.written()}
         raise_all(
@@ -81,12 +83,58 @@ def open_job(
                 if path and path.resolve() in ours
             ]
         )
-        require_same_person(workspace, DESCRIPTION, speakers, rows)
-        # An absent HTK is named before any image is read.
-        open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
-        cache = Cache(recipe.cache or workspace.work)
-        features = FeatureStore(cache, workers, CROP_SIZE if recipe.network.enabled else None)
-        yield Job(recipe, transcripts, speakers, workspace, cache, workers, features)
+        require_same_person(workspace, DESCRIPTION, speakers, recordings)
+        yield Job.start(
+            recipe, transcripts, speakers, workspace, Cache(recipe.cache or workspace.work), workers
+        )
+
+
+def divide_speakers(
+    corpus: StrPath, recordings: Sequence[Recording], transcripts: Transcripts, recipe: Recipe
+) -> dict[str, list[Recording]]:
+    """Each speaker's rows with their splits, as the recipe takes them. What cannot train is refused."""
+    if recipe.streams != "both":
+        raise_all(
+            [
+                f"{row.place} has no {recipe.streams}. Fill it in, or unset 'streams'."
+                for row in recordings
+                if recipe.streams not in row.streams
+            ],
+            5,
+        )
+        recordings = [
+            replace(row, streams={recipe.streams: row.streams[recipe.streams]}) for row in recordings
+        ]
+    if recipe.pool_speakers:
+        recordings = list(map(_pooled, recordings))
+    if recipe.across and not any(row.value(recipe.across) for row in recordings):
+        raise InputError(f"{corpus} has no column '{recipe.across}' to cross. Fill it in, or unset 'across'.")
+    speakers = group_by(assign_splits(recordings, transcripts.keys, recipe), "speaker")
+    if count := recipe.split.train_sentences:
+        speakers = {name: _fewer(own, count, recipe.seed) for name, own in speakers.items()}
+    rows = [row for own in speakers.values() for row in own]
+    if not any(transcripts.words[row.id] for row in rows):
+        raise InputError(f"{corpus} has no sentence to learn from. Fill in the 'text' column.")
+    untrained = [
+        f"{corpus}: the speaker {speaker} has no training sentence. Give some the split 'train'."
+        for speaker, own in speakers.items()
+        if not part(own, "train")
+    ]
+    raise_all([*untrained, *quick_problems(rows), *transcripts.missing_words(part(rows, "train"))])
+    return speakers
+
+
+def _fewer(rows: list[Recording], count: int, seed: int) -> list[Recording]:
+    """A smaller draw is part of a larger one, and holds the front end's sample, so features are shared."""
+    from silentspeech.features.sessions import draw
+
+    training = part(rows, "train")
+    if count > len(training):
+        raise InputError(
+            f"split.train_sentences is {count}, but {rows[0].speaker} has {len(training)}. Lower it."
+        )
+    kept = {row.id for row in draw(training, count, seed)}
+    return [row for row in rows if row.split != "train" or row.id in kept]
 
 
 def _pooled(row: Recording) -> Recording:

@@ -28,7 +28,7 @@ def assign_splits(
     """
     drawn: dict[str, str] = {}
     if not any(recording.split for recording in recordings):
-        order = _shuffled({keys[recording.id] for recording in recordings} - {""}, recipe.seed)
+        order = shuffled({keys[recording.id] for recording in recordings} - {""}, recipe.seed)
         count = max(
             round(recipe.split.test_share * len(order)), recipe.split.test_share > 0 and len(order) > 2
         )
@@ -51,7 +51,7 @@ def assign_splits(
             moved |= _repetitions(_training(own), keys, recipe)
         else:
             sentences = {keys[row.id] for row in own if row.split == "train"} - tested
-            dev = _development(_shuffled(sentences, recipe.seed), recipe)
+            dev = _development(shuffled(sentences, recipe.seed), recipe)
             moved |= {row.id for row in own if row.split == "train" and keys[row.id] in dev}
     return [replace(row, split="dev") if row.id in moved else row for row in rows]
 
@@ -75,7 +75,7 @@ def _training(recordings: Iterable[Recording]) -> list[Recording]:
 def _repetitions(rows: Sequence[Recording], keys: Mapping[str, str], recipe: Recipe) -> set[str]:
     """The ids of a take of each text in turn, and of a third of its takes at most."""
     takes: dict[str, list[str]] = {}
-    for name in _shuffled({row.id for row in rows}, recipe.seed):
+    for name in shuffled({row.id for row in rows}, recipe.seed):
         takes.setdefault(keys[name], []).append(name)
     turns = zip_longest(*(names[: len(names) // 3] for names in takes.values()))
     return set(islice(filter(None, chain.from_iterable(turns)), recipe.split.dev_sentences))
@@ -86,7 +86,7 @@ def _development(order: Sequence[str], recipe: Recipe) -> dict[str, str]:
     return dict.fromkeys(order[: min(recipe.split.dev_sentences, len(order) // 3)], "dev")
 
 
-def _shuffled(keys: set[str], seed: int) -> list[str]:
+def shuffled(keys: set[str], seed: int) -> list[str]:
     """By a digest of each: the order of the rows does not matter, and new sentences move few old ones."""
     return sorted(keys, key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())
 

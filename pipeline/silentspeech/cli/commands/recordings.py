@@ -1,4 +1,4 @@
-"""`ssi import`, `ssi check` and `ssi inspect`."""
+"""`ssi import`, `ssi check`, `ssi inspect` and `ssi view`."""
 
 import json
 from enum import StrEnum
@@ -19,12 +19,16 @@ class _Layout(StrEnum):
     AAA = "aaa"
     TAL = "tal"
     GRID = "grid"
+    TEXTGRID = "textgrid"
+    ELAN = "elan"
+    SUBTITLES = "subtitles"
+    PROMPTS = "prompts"
 
 
 @app.command("import")
 def import_(
     layout: Annotated[
-        _Layout, Argument(metavar="LAYOUT", case_sensitive=False, help="ultraspeech, aaa, tal or grid.")
+        _Layout, Argument(metavar="LAYOUT", case_sensitive=False, help=f"{', '.join(_Layout)}.")
     ],
     folder: Annotated[Path, Argument(metavar="FOLDER", help="The recordings, which stay untouched.")],
     table: Annotated[Path, Argument(metavar="TABLE", help="The corpus table to write.")],
@@ -37,6 +41,8 @@ def import_(
     rate: Annotated[float | None, Option(metavar="N", help="Images a second.  [default: 60]")] = None,
     fan: Annotated[bool, Option("--fan", help="Read raw ultrasound as the fan, not as scan lines.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing table.")] = False,
+    tier: Annotated[str | None, Option(metavar="NAME", help="The tier that holds the sentences.")] = None,
+    stream: Annotated[str, Option(metavar="lips|tongue", help="What a long video shows.")] = "lips",
 ) -> None:
     """Write a corpus table for a folder of recordings."""
     from silentspeech.api.importing import import_corpus
@@ -55,6 +61,8 @@ def import_(
         rate=rate,
         fan=fan,
         overwrite=overwrite,
+        tier=tier,
+        stream=stream.lower(),
     )
     print(describe_import(recordings, table))
 
@@ -93,3 +101,21 @@ def inspect(
 
     description = inspect(file, recipe, row=row, sheet=sheet)
     print(json.dumps(description, ensure_ascii=False) if as_json else describe_values(description))
+
+
+@app.command()
+@takes_recipe
+def view(
+    corpus: Corpus,
+    row: Annotated[str, Argument(metavar="ID", help="The recording.")],
+    video: Annotated[Path, Argument(metavar="VIDEO", help="The MP4 file to write.")],
+    recipe: Recipe,
+    model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="A model, for its regions and the phones.")
+    ] = None,
+) -> None:
+    """Write a recording as a video to look at, with its sound, regions and phones."""
+    from silentspeech.api.view import view
+
+    view(corpus, row, video, recipe, model=model)
+    print(video)

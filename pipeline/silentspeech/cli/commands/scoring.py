@@ -31,16 +31,21 @@ def score(
 
 @app.command()
 def compare(
-    first: Annotated[Path, Argument(metavar="RUN", help="The output folder of a run.")],
+    first: Annotated[
+        Path, Argument(metavar="RUN", help="The output folder of a run, or a file of hypotheses.")
+    ],
     second: Annotated[Path, Argument(metavar="OTHER_RUN", help="Another, on the same test sentences.")],
     lm: LmName = BIGRAM,
+    reference: Annotated[
+        Path | None, Option(metavar="FILE", help="What was said, for files of hypotheses.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Test whether two runs really differ."""
     from silentspeech.api.scoring import compare
     from silentspeech.report.run_text import describe_differences
 
-    found = compare(first, second, lm)
+    found = compare(first, second, lm, reference)
     print(
         json.dumps({name: asdict(d) for name, d in found.items()}) if as_json else describe_differences(found)
     )

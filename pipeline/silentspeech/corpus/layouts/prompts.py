@@ -47,6 +47,11 @@ def pair_prompts(path: Path, names: Sequence[tuple[str, str, str]]) -> list[Mapp
     return paired
 
 
+def read_prompts(path: Path) -> list[str]:
+    """The texts of a prompt list, in its order."""
+    return [cells["text"] for cells in _read(path, 1)[0].values() if cells["text"]]
+
+
 def _last_number(name: str) -> int | None:
     found = _NUMBER.findall(name)
     return int(found[-1]) if found else None
