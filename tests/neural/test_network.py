@@ -3,12 +3,14 @@
 import hashlib
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from safetensors import numpy as safetensors
+from safetensors import safe_open
 
 from silentspeech.errors import InputError
 from silentspeech.neural import network as network_module
@@ -16,13 +18,15 @@ from silentspeech.neural import training
 from silentspeech.neural.batches import AlignedSentence, draw_chunk, save_inputs
 from silentspeech.neural.blend import ScoredSentence, fit_blend
 from silentspeech.neural.inputs import CROP_SIZE, INPUT_SIZE, Augmentation, InputSpec, NetworkInput
-from silentspeech.neural.layers import Layers
+from silentspeech.neural.layers import Architecture, Layers
 from silentspeech.neural.network import FILE, Network
+from silentspeech.neural.outputs import Outputs
 from silentspeech.neural.sequence import StateBigram
 from silentspeech.neural.settings import NetworkSettings
 from silentspeech.progress import listening
 
 STATES = 4
+OUTPUTS = Outputs(np.arange(STATES, dtype=np.int32), np.eye(STATES, dtype=np.float32))
 SMALL = NetworkSettings(width=16, epochs=6)
 LONGER = NetworkSettings(width=16, epochs=20)
 
@@ -40,7 +44,13 @@ def noise(frames, seed=0, streams=2, values=3):
 def untrained(rate=60.0, look_ahead=0.25):
     own = spec(rate, 2, 3, look_ahead)
     bigram = StateBigram.estimate([np.arange(STATES)], STATES)
-    return Network(own, Layers(own, 16, STATES).eval(), np.zeros(STATES, np.float32), bigram)
+    return Network(
+        own,
+        Layers(own, Architecture(), 16, STATES).eval(),
+        OUTPUTS.of_states,
+        np.zeros(STATES, np.float32),
+        bigram,
+    )
 
 
 def some_states(random):
@@ -61,13 +71,24 @@ def sentences(folder, count=8, order=(0, 1, 2, 3)):
 def test_an_augmented_crop_is_what_opencv_warps():
     picture = cv2.resize(noise(1).crops[0, 0, :6, :8], CROP_SIZE[::-1], interpolation=cv2.INTER_CUBIC)
     inputs = NetworkInput(np.zeros((1, 0), np.float32), picture[None, None])
-    augmentation = Augmentation(np.array([[1, 0, 0.1], [0, 0.8, 0]]), np.zeros(2))
-    seen = spec(streams=1).steps(inputs, np.zeros(6), (augmentation,)).crops[0, 0]
+    augmentation = Augmentation(np.array([[1, 0, 0.1], [0, 0.8, 0]]), np.ones(24 * 32))
+    seen = replace(spec(streams=1), even_light=False).steps(inputs, np.zeros(6), (augmentation,)).crops[0, 0]
     matrix = np.array([[1.25, 0, 19.5 - 1.25 * 15.5 + 4], [0, 1, 14.5 - 11.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     theirs = cv2.warpAffine(np.float32(picture), matrix, INPUT_SIZE[::-1], None, flags, cv2.BORDER_REPLICATE)
     assert seen[..., 0] == pytest.approx((theirs - theirs.mean()) / (theirs.std() + 1), abs=0.02)
     assert not seen[..., 1:].any()
+
+
+@pytest.mark.parametrize("light", [1 / 3, np.linspace(0.3, 1, CROP_SIZE[1])], ids=["dim", "from the side"])
+def test_light_hardly_changes_the_input(light):
+    face = 160 + (noise(3, streams=1).crops.astype(float) - 128) / 4
+    plain, lit = (
+        spec(streams=1).steps(NetworkInput(np.zeros((3, 0), np.float32), np.uint8(face * gain)), np.zeros(6))
+        for gain in (1, light)
+    )
+    assert plain.crops[..., 0].std() > 0.8
+    assert (lit.crops - plain.crops)[..., 0].std() < 0.15
 
 
 def test_a_chunks_labels_stay_with_their_frames_at_any_tempo(tmp_path):
@@ -76,7 +97,7 @@ def test_a_chunks_labels_stay_with_their_frames_at_any_tempo(tmp_path):
         chunk = draw_chunk(made, spec(values=STATES), 200, (20, 6), np.random.default_rng(seed))
         assert chunk.inputs.vectors.shape == (226, STATES, 3)
         shown = chunk.inputs.vectors[20 + chunk.steps, :, 0]
-        right.extend((shown.argmax(axis=1) == chunk.states)[shown.any(axis=1)])
+        right.extend((shown.argmax(axis=1) == chunk.outputs)[shown.any(axis=1)])
     assert np.mean(right) > 0.94
 
 
@@ -104,7 +125,7 @@ def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch):
     made, checkpoint = sentences(tmp_path, 4), tmp_path / "checkpoint"
 
     def train(seed=0, checkpoint=None):
-        return training.train_network(made, made[:1], STATES, 60, 0.25, SMALL, seed, checkpoint).encode()
+        return training.train_network(made, made[:1], OUTPUTS, 60, 0.25, SMALL, seed, checkpoint).encode()
 
     def stop(task, done, total):
         if done == 3:
@@ -126,10 +147,10 @@ def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch):
 def test_fine_tuning_follows_a_change_and_leaves_the_original(tmp_path, monkeypatch):
     def accuracy(network, made):
         scores = [network.scores(training.load_inputs(one.inputs)) for one in made]
-        return np.mean(np.concatenate(scores).argmax(axis=1) == np.concatenate([one.states for one in made]))
+        return np.mean(np.concatenate(scores).argmax(axis=1) == np.concatenate([one.outputs for one in made]))
 
     old, new = sentences(tmp_path), sentences(tmp_path, order=(1, 0, 2, 3))
-    network = training.train_network(old, (), STATES, 60, 0.25, LONGER, 0)
+    network = training.train_network(old, (), OUTPUTS, 60, 0.25, LONGER, 0)
     monkeypatch.setattr(training, "_TUNING_RATE", 0.05)
     tuned = training.fine_tune(network, new, 0)
     assert accuracy(tuned, new) > 0.8
@@ -169,19 +190,19 @@ before = settings()
 import hashlib, test_network as t
 t.training._CHUNK_STEPS = {training._CHUNK_STEPS}
 made = t.sentences(pathlib.Path({str(tmp_path)!r}))
-network = t.training.train_network(made, made, t.STATES, 60, 0.25, t.SMALL, 0)
+network = t.training.train_network(made, made, t.OUTPUTS, 60, 0.25, t.SMALL, 0)
 network.scores(t.training.load_inputs(made[0].inputs))
 print(before == settings(), hashlib.sha256(network.encode()).hexdigest())
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     made = sentences(tmp_path)
-    here = training.train_network(made, made, STATES, 60, 0.25, SMALL, 0).encode()
+    here = training.train_network(made, made, OUTPUTS, 60, 0.25, SMALL, 0).encode()
     assert printed.split() == ["True", hashlib.sha256(here).hexdigest()]
 
 
 def test_both_losses_fall_and_are_kept(tmp_path):
     made = sentences(tmp_path)
-    training.train_network(made[:6], made[6:], STATES, 60, 0.25, LONGER, 0).save(tmp_path)
+    training.train_network(made[:6], made[6:], OUTPUTS, 60, 0.25, LONGER, 0).save(tmp_path)
     first, *_, last = Network.load(tmp_path).losses
     assert first.updates < last.updates
     assert last.training < first.training - 0.1
@@ -194,18 +215,19 @@ def test_both_losses_fall_and_are_kept(tmp_path):
         lambda arrays: arrays.pop("merge.bias"),
         lambda arrays: arrays["output.bias"].fill(np.nan),
         lambda arrays: arrays["targets"].fill(STATES),
+        lambda arrays: arrays["state_outputs"].fill(STATES),
         lambda arrays: arrays.update(log_priors=np.zeros(9, np.float32)),
         None,
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, change):
-    content = untrained().encode()
+    untrained().save(tmp_path)
+    content = (tmp_path / FILE).read_bytes()
+    with safe_open(tmp_path / FILE, "numpy") as file:
+        facts = file.metadata()
     if change:
         arrays = safetensors.load(content)
         change(arrays)
-        facts = '{"format": 2, "rate": 60, "streams": 2, "look_ahead": 0.25, "blend": [1, 0]}'
-        (tmp_path / FILE).write_bytes(safetensors.save(arrays, {"network": facts}))
-    else:
-        (tmp_path / FILE).write_bytes(content[:-100])
+    (tmp_path / FILE).write_bytes(safetensors.save(arrays, facts) if change else content[:-100])
     with pytest.raises(InputError, match=f"{FILE} is damaged"):
         Network.load(tmp_path)

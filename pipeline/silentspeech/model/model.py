@@ -176,7 +176,7 @@ def _stored_network(model: Model, folder: Path) -> "Network":
 
     network, frontend = Network.load(folder), model.frontend
     spec, values = network.spec, vector_columns(frontend).sum()
-    found = spec.streams, spec.centre.shape, len(network.log_priors)
+    found = spec.streams, spec.centre.shape, len(network.state_outputs)
     if found != (len(frontend.views), (values,), model.acoustic.mixtures.states):
         raise InputError(f"{folder / FILE} belongs to another model. Copy the whole model folder again.")
     return network

@@ -32,11 +32,11 @@ UNTUNED = Blend(0.3, 0.015)
 
 
 class ScoredSentence(NamedTuple):
-    """A sentence that neither was trained on: both (frames, states) scores, and its aligned states."""
+    """A sentence that neither was trained on: both (frames, outputs) scores, and its aligned outputs."""
 
     network: Floats
     gaussians: Floats
-    states: Ints
+    outputs: Ints
 
 
 def fit_blend(sentences: Sequence[ScoredSentence], bigram: StateBigram, rate: float) -> Blend:
@@ -48,14 +48,14 @@ def fit_blend(sentences: Sequence[ScoredSentence], bigram: StateBigram, rate: fl
 
     if not sentences:
         return UNTUNED
-    frames, start = sum(len(one.states) for one in sentences), np.array(UNTUNED)
+    frames, start = sum(len(one.outputs) for one in sentences), np.array(UNTUNED)
 
     def cost(ratios: Doubles) -> tuple[float, Doubles]:
         total, slopes = 0.0, np.zeros(2)
-        for network, gaussians, states in sentences:
+        for network, gaussians, outputs in sentences:
             scores = Blend(*(ratios * start))(network, gaussians) / np.float32(_SCALE)
-            steps = np.arange(len(states), dtype=np.int32)
-            loss, gradient = mmi(scores, steps, states, bigram, round(TOLERANCE * rate))
+            steps = np.arange(len(outputs), dtype=np.int32)
+            loss, gradient = mmi(scores, steps, outputs, bigram, round(TOLERANCE * rate))
             total += loss
             slopes += [np.vdot(gradient, network), np.vdot(gradient, _relative(gaussians))]
         return total / frames, slopes * start / frames

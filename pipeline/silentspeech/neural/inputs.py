@@ -1,9 +1,11 @@
 """What the network sees of a recording.
 
 It takes a step about 30 times a second, each the mean of a few frames, with the changes from the step
-before and to the step after. Every crop is standardised by itself, so nothing waits for the end.
+before and to the step after. Every crop is divided by the plane that best fits it, which evens out light
+from one side, and is standardised by itself, so nothing waits for the end.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +20,10 @@ INPUT_SIZE = (24, 32)
 """(height, width) of an encoder's input."""
 CHANNELS = 3
 
+PIXELS = (np.indices(INPUT_SIZE).reshape(2, -1).T - (np.array(INPUT_SIZE) - 1) / 2).T[::-1] / INPUT_SIZE[1]
+"""(2, pixels): x and y of the input's pixels, from its centre, in widths."""
+
+_SLOPES = np.array(PIXELS / np.linalg.norm(PIXELS, axis=1, keepdims=True), np.float32, order="C")
 _STEPS_A_SECOND = 30
 _CHANGE_GAIN = 3.0
 """Brings the changes near the size of the values."""
@@ -47,10 +53,10 @@ class Augmentation(NamedTuple):
     matrix: Doubles
     """(2, 3): from (x, y, 1) in the input to the crop, both measured from their centres in widths."""
     shading: Doubles
-    """(2,): the change in gain over a width, to the right and down."""
+    """(pixels,) the gain of each pixel of the input."""
 
 
-UNAUGMENTED = Augmentation(np.eye(2, 3), np.zeros(2))
+UNAUGMENTED = Augmentation(np.eye(2, 3), np.ones(PIXELS.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +72,8 @@ class InputSpec:
     """(values,) their standard deviation."""
     look_ahead: float
     """Seconds past a frame on which its scores may depend."""
+    even_light: bool = True
+    """Whether crops are divided by their plane."""
 
     @property
     def stride(self) -> int:
@@ -73,43 +81,51 @@ class InputSpec:
         return max(1, round(self.rate / _STEPS_A_SECOND))
 
     def steps(
-        self, inputs: NetworkInput, positions: Doubles, augmentations: tuple[Augmentation, ...] = ()
+        self,
+        inputs: NetworkInput,
+        positions: Doubles,
+        augmentations: tuple[Augmentation, ...] = (),
+        perturb: Callable[[Floats], Floats] = np.asarray,
     ) -> Steps:
         """The steps whose frames lie at `positions`, but the first and last, which only give changes.
 
         `positions` are in frames, `stride` for each step. Beyond the ends, the end frames repeat.
+        In training, `perturb` changes the standardised (steps, values) vectors.
         """
         positions = positions.clip(0, len(inputs.vectors) - 1).reshape(-1, self.stride)
         before = positions.astype(np.int32)
         frames = np.hstack([before, np.minimum(before + 1, len(inputs.vectors) - 1)])
         shares = (np.hstack([1 - positions + before, positions - before]) / self.stride).astype(np.float32)
         vectors = (np.einsum("sf,sfv->sv", shares, inputs.vectors[frames]) - self.centre) / self.spread
-        crops = np.empty((len(frames), self.streams, INPUT_SIZE[0] * INPUT_SIZE[1]), np.float32)
+        crops = np.empty((self.streams, len(frames), PIXELS.shape[1]), np.float32)
         for stream, augmentation in enumerate(augmentations or (UNAUGMENTED,) * self.streams):
             flat = inputs.crops[stream].reshape(len(inputs.vectors), -1)
-            _sample_crops(flat, frames, shares, *_taps(augmentation), crops, stream)
-        seen = _with_changes(crops.reshape(len(frames), -1))
-        return Steps(_with_changes(vectors), seen.reshape(len(seen), self.streams, *INPUT_SIZE, CHANNELS))
+            _sample_crops(flat, frames, shares, *_taps(augmentation), crops[stream])
+            if self.even_light:
+                _even_light(crops[stream], _SLOPES)
+            _standardise(crops[stream])
+        seen = _with_changes(crops.swapaxes(0, 1).reshape(len(frames), -1))
+        return Steps(
+            _with_changes(perturb(vectors)), seen.reshape(len(seen), self.streams, *INPUT_SIZE, CHANNELS)
+        )
 
 
 def _taps(augmentation: Augmentation) -> tuple[Ints, Floats]:
     """For each pixel of the input, the four pixels around it and their weights."""
     height, width = CROP_SIZE
-    y, x = (np.indices(INPUT_SIZE).reshape(2, -1) - (np.array(INPUT_SIZE)[:, None] - 1) / 2) / INPUT_SIZE[1]
+    x, y = PIXELS
     size = np.array([[width], [height]])
     at = (width * augmentation.matrix @ [x, y, np.ones_like(x)] + (size - 1) / 2).clip(0, size - 1)
     left, top = corner = np.minimum(at.astype(np.int32), size - 2)
     right, down = at - corner
     weights = np.array([(1 - right) * (1 - down), right * (1 - down), (1 - right) * down, right * down])
     pixels = (top * width + left)[:, None] + [0, 1, width, width + 1]
-    return pixels.astype(np.int32), np.ascontiguousarray(
-        (weights * (1 + augmentation.shading @ [x, y])).T, np.float32
-    )
+    return pixels.astype(np.int32), np.ascontiguousarray((weights * augmentation.shading).T, np.float32)
 
 
 @kernel(fastmath=True)
 def _sample_crops(
-    crops: Pixels, frames: Ints, shares: Floats, pixels: Ints, weights: Floats, out: Floats, stream: int
+    crops: Pixels, frames: Ints, shares: Floats, pixels: Ints, weights: Floats, out: Floats
 ) -> None:
     mixed = np.empty(crops.shape[1], np.float32)
     for step in range(len(frames)):
@@ -118,15 +134,42 @@ def _sample_crops(
             crop, share = crops[frames[step, place]], shares[step, place]
             for pixel in range(len(mixed)):
                 mixed[pixel] += share * np.float32(crop[pixel])
-        seen = out[step, stream]
+        seen = out[step]
         for point in range(len(seen)):
             level = np.float32(0)
             for tap in range(4):
                 level += weights[point, tap] * mixed[np.uint32(pixels[point, tap])]
             seen[point] = level
-        seen -= seen.mean()
-        # One grey level is added, so that a blank frame's noise stays small.
-        seen *= np.float32(1 / (np.sqrt((seen * seen).mean()) + 1))
+
+
+@kernel(fastmath=True)
+def _even_light(crops: Floats, slopes: Floats) -> None:
+    """Turn the (steps, pixels) grey levels into per cent of their plane."""
+    for step in range(len(crops)):
+        crop, mean, right, down = crops[step], np.float32(0), np.float32(0), np.float32(0)
+        for pixel in range(len(crop)):
+            mean += crop[pixel] / np.float32(len(crop))
+            right += crop[pixel] * slopes[0, pixel]
+            down += crop[pixel] * slopes[1, pixel]
+        for pixel in range(len(crop)):
+            # The plane can fall below zero, as it does over an ultrasound image's dark edge.
+            light = max(mean + right * slopes[0, pixel] + down * slopes[1, pixel], mean / np.float32(4))
+            crop[pixel] *= np.float32(100) / (light + np.float32(2))
+
+
+@kernel(fastmath=True)
+def _standardise(crops: Floats) -> None:
+    for step in range(len(crops)):
+        crop, mean, square = crops[step], np.float32(0), np.float32(0)
+        for pixel in range(len(crop)):
+            mean += crop[pixel] / np.float32(len(crop))
+        for pixel in range(len(crop)):
+            crop[pixel] -= mean
+            square += crop[pixel] * crop[pixel]
+        # One level is added, so that a blank frame's noise stays small.
+        scale = np.float32(1 / (np.sqrt(square / len(crop)) + 1))
+        for pixel in range(len(crop)):
+            crop[pixel] *= scale
 
 
 @kernel()

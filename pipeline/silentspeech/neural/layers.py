@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from itertools import pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
+from silentspeech.arrays import Floats
 from silentspeech.neural.inputs import CHANNELS, INPUT_SIZE, InputSpec, Steps
 
-_FILTERS = (16, 32, 64)
-_DILATIONS = (1, 2, 1, 2, 3, 5)
-_DROPOUT = 0.15
+_DROPOUT, _DROPOUT_PERIOD = 0.1, 64
+_OWN_WEIGHTS = 0.3
+"""The factor of an output's own weights, which slows their learning beside that of the shared ones."""
 _OPENMP = ThreadpoolController().select(user_api="openmp")
+
+
+class Architecture(NamedTuple):
+    """The shape of the layers, apart from their width."""
+
+    encoder: Sequence[Sequence[int]] = ((32, 6, 4, 1), (48, 3, 1, 0))
+    """The filters, side, stride and padding of each convolution over a crop."""
+    dilations: Sequence[int] = (1, 2, 1, 3, 5)
+    """Steps between the three taps of each convolution in time."""
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -24,51 +33,85 @@ def one_thread() -> AbstractContextManager[Any]:
     return cast(AbstractContextManager[Any], _OPENMP.limit(limits=1))
 
 
-class Layers(nn.Module):
-    """From steps to each state's logit. Time is not padded: `behind` and `ahead` steps are lost."""
+class Convolution(nn.Linear):
+    """A 2-D convolution with the channels last, where it is fastest. Its weights are a matrix, for Muon."""
 
-    def __init__(self, spec: InputSpec, width: int, states: int) -> None:
+    def __init__(self, channels: int, filters: int, size: tuple[int, int], **options: Any) -> None:
+        super().__init__(size[0] * size[1] * channels, filters)
+        self._size, self._options = size, options
+
+    def forward(self, images: Tensor) -> Tensor:
+        """From (batch, height, width, channels) to (batch, height, width, filters)."""
+        weight = self.weight.view(self.out_features, *self._size, -1).movedim(3, 1)
+        return nn.functional.conv2d(images.movedim(3, 1), weight, self.bias, **self._options).movedim(1, 3)
+
+
+class SharedWeights(nn.Module):
+    """A parametrisation: an output's weights are mostly the sum of those of its phonetic features.
+
+    A phone in a rare context then learns from that phone, and from that context, wherever they occur.
+    """
+
+    features: Tensor
+
+    def __init__(self, features: Floats, width: int) -> None:
         super().__init__()
-        self.encoders = nn.ModuleList(_encoder() for _ in range(spec.streams))
-        encoded = spec.streams * _FILTERS[-1] * INPUT_SIZE[0] * INPUT_SIZE[1] // 4 ** len(_FILTERS)
-        self.merge = nn.Linear(encoded + CHANNELS * len(spec.centre), width)
-        self.blocks = nn.ModuleList(nn.Linear(3 * width, width) for _ in _DILATIONS)
-        self.output = nn.Linear(width, states)
-        self.normalise, self.dropout = nn.LayerNorm(width, elementwise_affine=False), nn.Dropout(_DROPOUT)
+        self.register_buffer("features", torch.from_numpy(features), persistent=False)
+        self.weight = nn.Parameter(torch.zeros(features.shape[1], width))
+
+    def forward(self, own: Tensor) -> Tensor:
+        """(outputs, width) weights."""
+        return _OWN_WEIGHTS * own + self.features @ self.weight
+
+
+class Layers(nn.Module):
+    """From steps to each output's logit. Time is not padded: `behind` and `ahead` steps are lost."""
+
+    def __init__(self, spec: InputSpec, architecture: Architecture, width: int, outputs: int) -> None:
+        super().__init__()
+        self.architecture, gaps = architecture, architecture.dilations
+        self.encoders = nn.ModuleList(nn.Sequential() for _ in range(spec.streams))
+        channels, size = CHANNELS, np.array(INPUT_SIZE)
+        for filters, side, stride, padding in architecture.encoder:
+            for encoder in self.encoders:
+                convolution = Convolution(channels, filters, (side, side), stride=stride, padding=padding)
+                cast(nn.Sequential, encoder).extend([convolution, nn.ReLU()])
+            channels, size = filters, (size + 2 * padding - side) // stride + 1
+        self.merge = nn.Linear(
+            spec.streams * channels * int(size.prod()) + CHANNELS * len(spec.centre), width
+        )
+        self.blocks = nn.ModuleList(Convolution(width, width, (1, 3), dilation=(1, gap)) for gap in gaps)
+        self.output = nn.Linear(width, outputs)
+        self.normalise = nn.LayerNorm(width, elementwise_affine=False)
         # A step's first frame waits for the rest of its step, and for the next, which gives its change.
         allowed = int((spec.look_ahead * spec.rate + 1.001) / spec.stride) - 2
-        self._aheads = [d if sum(_DILATIONS[: n + 1]) <= allowed else 0 for n, d in enumerate(_DILATIONS)]
+        self._aheads = [gap if sum(gaps[: n + 1]) <= allowed else 0 for n, gap in enumerate(gaps)]
         self.ahead = sum(self._aheads)
-        self.behind = 2 * sum(_DILATIONS) - self.ahead
+        self.behind = 2 * sum(gaps) - self.ahead
 
     def initialise(self) -> None:
         """Draw the first weights."""
         for name, values in self.named_parameters():
-            gain = 0.0 if values.ndim == 1 or name.startswith("output") else 2.0 if values.ndim == 4 else 1.0
+            gain = {"encoders": 2, "output": 0}.get(name.split(".")[0], 1) * (values.ndim > 1)
             nn.init.normal_(values, 0, (gain / values[0].numel()) ** 0.5)
 
     def forward(self, batch: Sequence[Steps]) -> Tensor:
-        """(batch, steps - behind - ahead, states) logits."""
-        device = self.output.weight.device
+        """(batch, steps - behind - ahead, outputs) logits."""
+        device = self.merge.weight.device
         vectors, crops = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*batch, strict=True))
-        # The channels stay last in memory, where convolutions are fastest.
-        encoded = [
-            encoder(crops[:, :, n].flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-            for n, encoder in enumerate(self.encoders)
-        ]
-        parts = [*(part.reshape(*vectors.shape[:2], -1) for part in encoded), vectors.flatten(2)]
-        hidden = self.merge(self.dropout(torch.cat(parts, 2)))
-        for block, gap, ahead in zip(self.blocks, _DILATIONS, self._aheads, strict=True):
-            normal, count = self.normalise(hidden), hidden.shape[1] - 2 * gap
-            change = block(torch.cat([normal.narrow(1, tap * gap, count) for tap in range(3)], 2)).relu()
-            hidden = hidden.narrow(1, 2 * gap - ahead, count) + self.dropout(change)
-        logits: Tensor = self.output(self.dropout(self.normalise(hidden)))
-        return logits
+        encoded = [encoder(crops[:, :, n].flatten(0, 1)) for n, encoder in enumerate(self.encoders)]
+        parts = [part.reshape(*vectors.shape[:2], -1) for part in (*encoded, vectors) if part.numel()]
+        hidden = self.merge(self._dropout(torch.cat(parts, 2)))
+        for block, gap, ahead in zip(self.blocks, self.architecture.dilations, self._aheads, strict=True):
+            change = block(self.normalise(hidden)[:, None])[:, 0].relu()
+            hidden = hidden.narrow(1, 2 * gap - ahead, change.shape[1]) + self._dropout(change)
+        logits: Tensor = self.output(self._dropout(self.normalise(hidden)))
+        return logits.float()
 
-
-def _encoder() -> nn.Module:
-    layers: list[nn.Module] = []
-    for before, after in pairwise((CHANNELS, *_FILTERS)):
-        side = 3 if layers else 5
-        layers += [nn.Conv2d(before, after, side, stride=2, padding=side // 2), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers)
+    def _dropout(self, hidden: Tensor) -> Tensor:
+        """The mask repeats, further apart than the layers reach: drawing all of it takes a quarter longer."""
+        if not self.training:
+            return hidden
+        _, steps, width = hidden.shape
+        mask = nn.functional.dropout(hidden.new_ones(_DROPOUT_PERIOD, width), _DROPOUT)
+        return hidden * mask.repeat(-(-steps // _DROPOUT_PERIOD), 1)[:steps]

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from silentspeech.neural.batches import Chunk
 from silentspeech.neural.network import Network
 from silentspeech.neural.sequence import TOLERANCE, mmi
 
 SMOOTHING = 0.1
-_ACOUSTIC_SCALE = 0.5
+_ACOUSTIC_SCALE = 0.35
 """The factor of the scores in MMI: neighbouring frames tell much the same."""
-_CROSS_ENTROPY_WEIGHT = 0.25
+_CROSS_ENTROPY_WEIGHT = 0.15
 
 
 class SequenceLoss(torch.autograd.Function):
@@ -32,17 +32,14 @@ class SequenceLoss(torch.autograd.Function):
         return slope * context.saved_tensors[0], None, None, None, None
 
 
-def batch_loss(network: Network, batch: Sequence[Chunk]) -> Tensor:
-    """The mean loss of a frame."""
-    logits = network.layers([chunk.inputs for chunk in batch])
+def batch_loss(network: Network, logits: Tensor, batch: Sequence[Chunk]) -> Tensor:
+    """The mean loss of a frame, from the (batch, steps, outputs) logits."""
     total, log_priors = logits.new_zeros(()), logits.new_tensor(network.log_priors)
-    for own, (_, steps, states) in zip(logits, batch, strict=True):
-        supervision = steps, states, network.bigram, round(TOLERANCE * network.spec.rate)
-        scores = _ACOUSTIC_SCALE * (own - log_priors)
+    for posteriors, (_, steps, outputs) in zip(logits.log_softmax(2), batch, strict=True):
+        supervision = steps, outputs, network.bigram, round(TOLERANCE * network.spec.rate)
+        scores = _ACOUSTIC_SCALE * (posteriors - log_priors)
         total += SequenceLoss.apply(scores, *supervision) / _ACOUSTIC_SCALE  # type: ignore[no-untyped-call]
-        rows, targets = (torch.tensor(part, device=own.device).long() for part in (steps, states))
-        total += _CROSS_ENTROPY_WEIGHT * nn.functional.cross_entropy(
-            own.index_select(0, rows), targets, reduction="sum", label_smoothing=SMOOTHING
-        )
+        smoothed = (1 - SMOOTHING) * posteriors[steps, outputs] + SMOOTHING * posteriors.mean(1)[steps]
+        total -= _CROSS_ENTROPY_WEIGHT * smoothed.sum()
     mean: Tensor = total / sum(len(chunk.steps) for chunk in batch)
     return mean

@@ -20,8 +20,6 @@ _LEAK = 1e-4
 """The weight of a jump to any state, so that no sequence is impossible."""
 _LOWEST = -40.0
 """The floor of a score, from its frame's best, so that no likelihood is zero."""
-_NEGLIGIBLE = 1e-6
-"""A state with a smaller share of a frame can only stay or jump."""
 
 
 class StateBigram(NamedTuple):
@@ -45,13 +43,20 @@ class StateBigram(NamedTuple):
             (counts / np.bincount(sources, counts, states)[sources]).astype(np.float32),
         )
 
+    def arcs(self) -> tuple[Ints, Ints, Floats]:
+        """Sources, targets and probabilities. A state's arcs lie apart, so that no sum waits for the last."""
+        sources = np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(np.diff(self.offsets))
+        order = np.argsort(np.arange(len(sources)) - self.offsets[sources], kind="stable")
+        return sources[order], self.targets[order], self.probabilities[order]
+
     def require(self, states: int) -> None:
         """Refuse arrays that the kernels would read or write beyond."""
         offsets, targets, probabilities = self
         shapes = offsets.shape == (states + 1,) and targets.shape == probabilities.shape == (targets.size,)
         if (
             not shapes
-            or ((offsets < 0) | (offsets > targets.size)).any()
+            or (offsets[0], offsets[-1]) != (0, targets.size)
+            or (np.diff(offsets) < 0).any()
             or ((targets < 0) | (targets >= states)).any()
         ):
             raise ValueError("its bigram does not fit its states")
@@ -74,14 +79,16 @@ def mmi(
     runs, frames = np.cumsum(changes, dtype=np.int32) - 1, np.arange(len(states))
     first, last = (runs.take(frames + shift, mode="clip") for shift in (-tolerance, tolerance))
     last[0], first[-1] = 0, runs[-1]
-    denominator = _denominator(likelihoods, steps, bigram, gradient)
+    denominator = _denominator(likelihoods, steps, bigram.arcs(), gradient)
     return denominator - _numerator(likelihoods, steps, states[changes], first, last, gradient), gradient
 
 
 @kernel(fastmath=True)
-def _denominator(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient: Floats) -> float:
+def _denominator(
+    likelihoods: Floats, steps: Ints, arcs: tuple[Ints, Ints, Floats], gradient: Floats
+) -> float:
     """The log of the sum over all paths. Adds each state's posterior to `gradient`."""
-    offsets, targets, probabilities = bigram
+    sources, targets, probabilities = arcs
     count = likelihoods.shape[1]
     leak, total = np.float32(_LEAK / count), 0.0
     forward, scales = np.empty((len(steps), count), np.float32), np.empty(len(steps), np.float32)
@@ -90,10 +97,8 @@ def _denominator(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient
         now, scores, mass = forward[frame], likelihoods[steps[frame]], np.float32(0)
         for state in range(count):
             now[state] = before[state] + leak
-        for state in range(count if frame else 0):
-            if before[state] > _NEGLIGIBLE:
-                for arc in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
-                    now[np.uint32(targets[arc])] += before[state] * probabilities[arc]
+        for arc in range(len(sources) if frame else 0):
+            now[np.uint32(targets[arc])] += before[np.uint32(sources[arc])] * probabilities[arc]
         for state in range(count):
             now[state] *= scores[state]
             mass += now[state]
@@ -112,12 +117,8 @@ def _denominator(likelihoods: Floats, steps: Ints, bigram: StateBigram, gradient
             jump += onward[state]
         for state in range(count):
             backward[state] = onward[state] + leak * jump
-        for state in range(count if frame else 0):
-            if forward[frame - 1, state] > _NEGLIGIBLE:
-                share = np.float32(0)
-                for arc in range(np.uint32(offsets[state]), np.uint32(offsets[state + 1])):
-                    share += probabilities[arc] * onward[np.uint32(targets[arc])]
-                backward[state] += share
+        for arc in range(len(sources)):
+            backward[np.uint32(sources[arc])] += probabilities[arc] * onward[np.uint32(targets[arc])]
     return total
 
 

@@ -8,14 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.utils import parametrize
 from torch.optim import AdamW, Muon, Optimizer
 
-from silentspeech.neural.batches import AlignedSentence, Chunk, draw_chunk, load_inputs, state_counts
+from silentspeech.neural.batches import AlignedSentence, Chunk, draw_chunk, load_inputs, output_counts
 from silentspeech.neural.checkpoint import resume, save_checkpoint
 from silentspeech.neural.inputs import InputSpec
-from silentspeech.neural.layers import Layers, one_thread
+from silentspeech.neural.layers import Architecture, Layers, SharedWeights, one_thread
 from silentspeech.neural.loss import SMOOTHING, batch_loss
 from silentspeech.neural.network import Losses, Network
+from silentspeech.neural.outputs import Outputs
 from silentspeech.neural.sequence import StateBigram
 from silentspeech.neural.settings import NetworkSettings
 from silentspeech.progress import track
@@ -23,8 +25,11 @@ from silentspeech.progress import track
 CHECKPOINT_SECONDS = 20.0
 
 _CHUNKS, _CHUNK_STEPS = 2, 512
-_UPDATES, _EPOCHS = 2700, (4, 60)
-"""Unless it is set, the number of epochs gives this many updates, within these bounds."""
+_UPDATES, _EPOCHS = 1600, (6, 30)
+"""Unless it is set, the number of epochs gives this many updates, within these bounds.
+
+With more epochs a network learns a few hundred sentences by heart, and recognises new ones worse.
+"""
 _RATE, _WARM_UP, _DECAY = 4e-3, 0.03, 0.1
 _TUNING_UPDATES, _TUNING_EPOCHS, _TUNING_RATE = 300, (2, 30), 1e-3
 _CURVE_POINTS, _VALIDATION_BATCHES = 12, 3
@@ -36,27 +41,35 @@ Sentences = Sequence[AlignedSentence]
 def train_network(
     training: Sentences,
     validation: Sentences,
-    states: int,
+    outputs: Outputs,
     rate: float,
     look_ahead: float,
     settings: NetworkSettings,
     seed: int,
     checkpoint: Path | None = None,
 ) -> Network:
-    """A network for `states` tied states, from sentences of `rate` frames a second.
+    """A network for these `outputs`, from sentences of `rate` frames a second.
 
     With the same arguments and `checkpoint` file, a stopped training goes on to the same result.
     """
-    spec, counts = _input_spec(training, rate, look_ahead), state_counts(training, states, rate)
-    log_priors = np.log((1 - SMOOTHING) * counts / counts.sum() + SMOOTHING / states).astype(np.float32)
+    spec, size = _input_spec(training, rate, look_ahead), len(outputs.features)
+    counts = output_counts(training, size, rate)
+    log_priors = np.log((1 - SMOOTHING) * counts / counts.sum() + SMOOTHING / size).astype(np.float32)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        layers = Layers(spec, settings.width, states)
+        layers = Layers(spec, Architecture(), settings.width, size)
         layers.initialise()
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
-    network = Network(spec, layers, log_priors, StateBigram.estimate((s.states for s in training), states))
+    bigram = StateBigram.estimate((one.outputs for one in training), size)
+    network = Network(spec, layers, outputs.of_states, log_priors, bigram)
     updates = _updates(network, training, _UPDATES, (settings.epochs,) * 2 if settings.epochs else _EPOCHS)
-    return _fit(network, training, validation, updates, _RATE, seed, checkpoint)
+    parametrize.register_parametrization(
+        layers.output, "weight", SharedWeights(outputs.features, settings.width)
+    )
+    network = _fit(network, training, validation, updates, _RATE, seed, checkpoint)
+    with one_thread():
+        parametrize.remove_parametrizations(layers.output, "weight")
+    return network
 
 
 def fine_tune(network: Network, sentences: Sentences, seed: int, checkpoint: Path | None = None) -> Network:
@@ -80,7 +93,7 @@ def _input_spec(sentences: Sentences, rate: float, look_ahead: float) -> InputSp
 
 
 def _updates(network: Network, sentences: Sentences, wanted: int, epochs: tuple[float, ...]) -> int:
-    frames = state_counts(sentences, len(network.log_priors), network.spec.rate).sum()
+    frames = output_counts(sentences, len(network.log_priors), network.spec.rate).sum()
     an_epoch = frames / (network.spec.stride * _CHUNKS * _CHUNK_STEPS)
     return int(np.ceil(np.clip(wanted, epochs[0] * an_epoch, epochs[1] * an_epoch)))
 
@@ -109,7 +122,7 @@ def _fit(
         for done in track(range(start, updates), "Training the network", updates - start):
             torch.manual_seed(hash((seed, done)))
             layers.train().zero_grad()
-            loss = batch_loss(network, _batch(network, training, seed, done))
+            loss = _loss(network, _batch(network, training, seed, done))
             torch.autograd.backward(loss)
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
@@ -119,7 +132,7 @@ def _fit(
             layers.eval()
             if held_out and done + 1 in ends:
                 with torch.no_grad():
-                    losses[1, done] = torch.stack([batch_loss(network, one) for one in held_out]).mean()
+                    losses[1, done] = torch.stack([_loss(network, one) for one in held_out]).mean()
             if checkpoint and time.monotonic() - saved >= CHECKPOINT_SECONDS:
                 save_checkpoint(layers, optimisers, losses, checkpoint)
                 saved = time.monotonic()
@@ -130,14 +143,25 @@ def _fit(
     return replace(network, layers=layers.cpu().eval(), losses=tuple(curve))
 
 
+def _has_bfloat16() -> bool:
+    """Whether the hardware computes in bfloat16. Emulated, it is fifty times as slow."""
+    if torch.cuda.is_available():
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+
+
+def _loss(network: Network, batch: list[Chunk]) -> torch.Tensor:
+    with torch.autocast(network.layers.merge.weight.device.type, torch.bfloat16, _has_bfloat16()):
+        logits = network.layers([chunk.inputs for chunk in batch])
+    return batch_loss(network, logits, batch)
+
+
 def _optimisers(layers: Layers) -> list[Optimizer]:
-    """Muon for the hidden matrices, but not where its bfloat16 is emulated, at fifty times the cost."""
-    native = torch.cuda.is_available() or any(
-        v for k, v in torch.cpu.get_capabilities().items() if "bf16" in k
-    )
-    hidden = [v for v in layers.parameters() if native and v.ndim == 2 and v is not layers.output.weight]
-    rest = [v for v in layers.parameters() if all(v is not other for other in hidden)]
-    adam = AdamW(rest, betas=(0.9, 0.99), weight_decay=_DECAY, fused=True)
-    return (
-        [adam, Muon(hidden, 0, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw")] if hidden else [adam]
-    )
+    """Muon for the hidden matrices, and AdamW for the rest. Torch's Muon works only in bfloat16."""
+    hidden, rest = list[torch.Tensor](), list[torch.Tensor]()
+    for name, values in layers.named_parameters():
+        (hidden if values.ndim == 2 and "output" not in name and _has_bfloat16() else rest).append(values)
+    optimisers: list[Optimizer] = [AdamW(rest, betas=(0.9, 0.99), weight_decay=_DECAY, fused=True)]
+    if hidden:
+        optimisers.append(Muon(hidden, 0, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"))
+    return optimisers

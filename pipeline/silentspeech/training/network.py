@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from silentspeech.arrays import Ints
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.engines.builtin import BuiltinEngine
 from silentspeech.features.frontend import Frontend
@@ -14,12 +16,13 @@ from silentspeech.features.sessions import draw
 from silentspeech.features.synchronise import REACH
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import read_parameters
-from silentspeech.hmm.utterance import Utterance
+from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.model.model import Model
 from silentspeech.model.scorers import GaussianScorer, network_inputs
 from silentspeech.neural.batches import AlignedSentence, load_inputs, save_inputs
 from silentspeech.neural.blend import ScoredSentence, fit_blend
 from silentspeech.neural.network import Network
+from silentspeech.neural.outputs import choose_outputs
 from silentspeech.neural.training import fine_tune, train_network
 from silentspeech.runtime.cache import Stage
 from silentspeech.runtime.each import for_each
@@ -36,7 +39,19 @@ LOOK_AHEAD = 0.3
 
 _RATES_SAMPLED = 24
 _BLEND_SCORES = 20_000_000
-"""Frames times states, of the development sentences on which the blend is fitted."""
+"""Frames times outputs, of the development sentences on which the blend is fitted."""
+
+
+class _AlignedRecording(NamedTuple):
+    """A recording's frames for the Gaussians, their alignment, and the file of its input to the network."""
+
+    utterance: Utterance
+    alignment: Alignment
+    inputs: Path
+
+    def sentence(self, state_outputs: Ints) -> AlignedSentence:
+        speech = self.alignment.words[0].start, self.alignment.words[-1].end
+        return AlignedSentence(self.inputs, state_outputs[self.alignment.states], speech)
 
 
 def with_network(
@@ -47,22 +62,23 @@ def with_network(
     features: FeatureStore,
 ) -> Model:
     """`model` with a network that has learnt from its Gaussians' alignments."""
-    recipe, states = model.recipe, model.acoustic.mixtures.states
-    sentences = list(_aligned(model, training, words, model.lexicon, features))
-    held_out, rate = _aligned(model, development, words, model.lexicon, features), model.frontend.rate
+    recipe, rate = model.recipe, model.frontend.rate
+    taught = _aligned(model, training, words, model.lexicon, features)
+    held_out = _aligned(model, development, words, model.lexicon, features)
+    outputs = choose_outputs(model.acoustic, [one.alignment for one in taught])
+    sentences, validation = ([one.sentence(outputs.of_states) for one in part] for part in (taught, held_out))
     look_ahead = _look_ahead(model.frontend, training)
-    inputs = sentences, list(held_out), states, rate, look_ahead, recipe.network, recipe.seed
+    inputs = sentences, validation, outputs, rate, look_ahead, recipe.network, recipe.seed
     doing = f"Training the network on {counted(len(sentences), 'sentence')}"
     network = _stage(features, inputs, partial(train_network, *inputs), doing)
 
     scored: list[ScoredSentence] = []
     size, emissions = 0, GaussianScorer(model.frontend, model.acoustic.mixtures).emissions
-    for sentence, utterance in held_out.items():
-        if (size := size + utterance.frames * states) <= _BLEND_SCORES or not scored:
-            gaussians = emissions.scores(read_parameters(utterance.features).values)
-            scored.append(
-                ScoredSentence(network.scores(load_inputs(sentence.inputs)), gaussians, sentence.states)
-            )
+    for one, sentence in zip(held_out, validation, strict=True):
+        if (size := size + one.utterance.frames * len(outputs.features)) <= _BLEND_SCORES or not scored:
+            gaussians = outputs.best_scores(emissions.scores(read_parameters(one.utterance.features).values))
+            own = network.output_scores(load_inputs(sentence.inputs))
+            scored.append(ScoredSentence(own, gaussians, sentence.outputs))
     return replace(model, network=replace(network, blend=fit_blend(scored, network.bigram, rate)))
 
 
@@ -71,7 +87,8 @@ def fine_tuned(
 ) -> Model:
     """`model`, whose Gaussians are already adapted to `placed`, with its network adapted too."""
     assert model.network
-    sentences, seed = list(_aligned(model, placed, words, lexicon, features)), model.recipe.seed
+    aligned, seed = _aligned(model, placed, words, lexicon, features), model.recipe.seed
+    sentences = [one.sentence(model.network.state_outputs) for one in aligned]
     train, inputs = (
         partial(fine_tune, model.network, sentences, seed),
         [sentences, model.network.encode(), seed],
@@ -101,20 +118,15 @@ def _stage(features: FeatureStore, inputs: object, train: Callable[[Path], Netwo
 
 def _aligned(
     model: Model, placed: Sequence[PlacedRecording], words: Words, lexicon: Lexicon, features: FeatureStore
-) -> dict[AlignedSentence, Utterance]:
+) -> list[_AlignedRecording]:
     """The aligned sentences, without those that have no text, or an unknown word, or are too short."""
     placed = [
         t for t in placed if words[t.recording.id] and all(word in lexicon for word in words[t.recording.id])
     ]
     utterances = features.utterances(model.frontend, placed, words)
     paths = BuiltinEngine(features.workers).align(model.acoustic, utterances, lexicon)
-    return {
-        AlignedSentence(inputs, path.states, (path.words[0].start, path.words[-1].end)): one
-        for inputs, path, one in zip(
-            _input_files(model.frontend, placed, features), paths, utterances, strict=True
-        )
-        if path
-    }
+    found = zip(utterances, paths, _input_files(model.frontend, placed, features), strict=True)
+    return [_AlignedRecording(utterance, path, inputs) for utterance, path, inputs in found if path]
 
 
 def _input_files(frontend: Frontend, placed: Sequence[PlacedRecording], features: FeatureStore) -> list[Path]:
