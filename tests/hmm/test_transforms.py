@@ -24,13 +24,16 @@ def aligned(folder, change=lambda frames: frames):
 def test_the_projection_spans_the_discriminants_of_the_spliced_frames(tmp_path):
     utterances, paths, frames = aligned(tmp_path)
     projection = train_lda_mllt(utterances, paths, Window(3, 1, 2), 2)
-    spliced, states = np.vstack([splice(each[:, :3], 1, 2) for each in frames]), np.concatenate(paths)
+    spliced, states = (
+        np.vstack([splice(each[:, :3], 1, 2, smoothed=True) for each in frames]),
+        np.concatenate(paths),
+    )
     centres = np.array([spliced[states == state].mean(axis=0) for state in range(STATES)])[states]
     expected = eigh(np.cov(centres.T), np.cov((spliced - centres).T))[1][:, -2:]
     assert subspace_angles(projection.matrix.T, expected).max() < 0.01
     assert np.vstack([projection(each[:, :3]) for each in frames]).mean(axis=0) == pytest.approx(0, abs=1e-3)
 
-    threaded = train_lda_mllt(utterances, paths, Window(3, 1, 2), 2, Threads(3))
+    threaded = train_lda_mllt(utterances, paths, Window(3, 1, 2), 2, workers=Threads(3))
     assert np.array_equal(threaded.matrix, projection.matrix)
 
 

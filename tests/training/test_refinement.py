@@ -14,7 +14,7 @@ from silentspeech.training.refinement import MAX_SPLICED, choose_window
 def test_a_window_stays_within_200_ms_and_a_bounded_size():
     for width, rate, frames in itertools.product((2, 45, 90, 600), (1, 25, 60, 1000), (100_000, 10**7)):
         window = choose_window(width, rate, frames)
-        assert window.context * window.step / rate < 0.2
+        assert ((window.context + 1) * window.step - 1) / rate <= 0.2
         assert window.size <= max(MAX_SPLICED, 3 * width)
     assert (choose_window(45, 60, 7_000).context, choose_window(45, 60, 10_000).context) == (3, 5)
     assert choose_window(90, 60, 10_000) is None
@@ -29,7 +29,8 @@ def test_twenty_sentences_train_a_projected_model(tmp_path, request, engine):
     (result,) = silentspeech.run(table, tmp_path / "out", recipe).speakers.values()
     assert result.language_models["bigram"].scores["word"].accuracy >= 90
     stages = list(dict.fromkeys(one["stage"] for one in result.training.passes))
-    assert stages[2:4] == ["tied triphones, before LDA", "monophones"]
+    assert stages[-1] == "tied triphones"
+    assert result.training.dimensions != 3 * synthetic.DIMENSIONS
 
     again = silentspeech.decode(tmp_path / "out", table, split="test", lm="bigram")
     assert [" ".join(one.words) for one in again.values()] == [

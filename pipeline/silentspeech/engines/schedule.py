@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,16 +13,15 @@ from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
-from silentspeech.hmm.building import STATES, raise_floor
+from silentspeech.hmm.building import STATES, VARIANCE_FLOOR, raise_floor
 from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel, TreeLimits
 from silentspeech.hmm.trees import find_classes
-from silentspeech.hmm.utterance import Utterance
+from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.progress import track
+from silentspeech.runtime.workers import batches
 
 log = logging.getLogger(__name__)
 
-VARIANCE_FLOOR = 0.01
-"""The least variance, as a share of that of all frames."""
 EARLY_FRAMES = 60_000
 """Frames that suffice for monophones of one Gaussian."""
 EARLY_EXAMPLES = 20
@@ -32,6 +31,9 @@ FRAMES_AT_UNIT_GAIN = 10_000
 """Unless it is set, the gain that a split needs grows as the root of the frames, and so do the states."""
 FRAMES_PER_STATE = 50.0
 FRAMES_PER_GAUSSIAN = 20.0
+FIRST_SPLIT_GAIN = 10.0
+"""Of the trees of a first model, which only aligns the sentences for a second."""
+_ALIGNED_AT_ONCE = 3_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Trained:
     """The recordings that were not learnt from: id -> cause and remedy."""
 
 
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """A first model, and its alignments of the sentences that it learnt from."""
+
+    model: AcousticModel
+    passes: list[PassRecord]
+    alignments: dict[Utterance, Alignment]
+
+
 def train_model(
     engine: Engine,
     data: TrainingSet,
@@ -67,7 +78,7 @@ def train_model(
     `data.phone_labels`, the monophones start from these instead of from a flat start.
     """
     training = Training(engine, data)
-    _warn_of_rare_phones(phones, training.examples)
+    warn_of_rare_phones(phones, training.examples)
     model = training.monophones(phones)
     model = training.tied_triphones(model, classes, settings)
     if model.mixtures.states >= settings.max_states:
@@ -137,6 +148,14 @@ class Training:
         )
         return self.reestimate(model, "tied triphones", TIED_PASSES)
 
+    def teach(
+        self, phones: Sequence[str], classes: Sequence[Sequence[str]] | None, split_gain: float
+    ) -> Taught:
+        """Train as far as tied triphones, and align the sentences."""
+        model = self.tied_triphones(self.monophones(phones), classes, TrainingSettings(split_gain=split_gain))
+        found = alignments(self._engine, model, self.data.utterances, self.data.lexicon)
+        return Taught(model, self.passes, dict(found))
+
     def mixtures(self, model: AcousticModel, settings: TrainingSettings) -> AcousticModel:
         """Double the Gaussians of the last pass's model, up to what each state's frames support."""
         model = raise_floor(model, self._occupancy, settings.variance_floor)
@@ -173,15 +192,33 @@ class Training:
             model, self._occupancy, self._lost = done.model, done.occupancy, done.skipped
         return model
 
-    def result(self, model: AcousticModel) -> Trained:
-        """The record of the training. It warns of each recording that was left out."""
-        skipped = self._short | dict.fromkeys(self._lost, f"no path fits its frames to its text. {_NO_PATH}")
+    def result(self, model: AcousticModel, lost: Sequence[str] = ()) -> Trained:
+        """The record of the training. It warns of each recording that was left out, or `lost` after it."""
+        fault = f"no path fits its frames to its text. {_NO_PATH}"
+        skipped = self._short | dict.fromkeys([*self._lost, *lost], fault)
         for name, fault in skipped.items():
             log.warning("%s is left out of training: %s", name, fault)
         return Trained(model, self.passes, skipped)
 
 
 _NO_PATH = "Check that the text is what was said, and that the recording is complete."
+
+
+def alignments(
+    engine: Engine, model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon
+) -> Iterator[tuple[Utterance, Alignment]]:
+    """Those that have a path. All alignments at once would take more memory than the model."""
+    none = True
+    for part in batches(utterances, _ALIGNED_AT_ONCE):
+        for one, path in zip(part, engine.align(model, part, lexicon), strict=True):
+            if path:
+                none = False
+                yield one, path
+    if none:
+        raise InputError(
+            f"No training sentence, such as {utterances[0].id}, could be aligned with its text. "
+            "Check that the texts are what was said."
+        )
 
 
 def _phones(utterance: Utterance, data: TrainingSet) -> list[str]:
@@ -203,7 +240,8 @@ def too_short(words: Sequence[str], frames: int, lexicon: Lexicon) -> str | None
     )
 
 
-def _warn_of_rare_phones(phones: Sequence[str], examples: Counter[str]) -> None:
+def warn_of_rare_phones(phones: Sequence[str], examples: Counter[str]) -> None:
+    """Name the phones that have too few `examples` to be learnt."""
     if unseen := [phone for phone in phones if not examples[phone]]:
         log.warning(
             "Phones that no training sentence has: %s. They get a fallback model of speech in general, so "

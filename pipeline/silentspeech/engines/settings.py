@@ -2,10 +2,19 @@
 
 from silentspeech.settings import Settings, setting
 
+PROJECTION, SMOOTHING = 36, 50.0
+"""Where these settings are empty, unless held-out sentences show that other values are better."""
+
 
 class TrainingSettings(Settings):
     """The training schedule."""
 
+    coarticulation: bool = setting(
+        True,
+        "Predict each triphone from its neighbours' effects, and choose the empty settings.",
+        paper=False,
+    )
+    sound: bool = setting(True, "Try a first alignment from the sound, where rows have it.", paper=False)
     gaussians: int = setting(8, "The most Gaussians in a state.", ge=1, le=256)
     pause_gaussians: int = setting(
         32, "The most Gaussians in a state of silence or short pause.", ge=1, le=256
@@ -31,10 +40,19 @@ class TrainingSettings(Settings):
         ge=0,
         le=2,
     )
-    projection: int = setting(
-        30, "How many values LDA and MLLT make of spliced frames; 0 for neither.", paper=0, ge=0, le=128
+    projection: int | None = setting(
+        None,
+        "How many values LDA and MLLT make of spliced frames; 0 for neither; empty to choose.",
+        paper=0,
+        ge=0,
+        le=128,
     )
-    smoothing: float = setting(
-        50.0, "Frames of average spread that are added to each narrow variance.", paper=0.0, ge=0
+    smoothing: float | None = setting(
+        None,
+        "Frames of what states share that are added to each one's own; empty to choose.",
+        paper=0.0,
+        ge=0,
     )
-    mmi_passes: int = setting(6, "Passes of discriminative training.", paper=0, ge=0, le=100)
+    mmi_passes: int | None = setting(
+        None, "Passes of discriminative training; empty to choose.", paper=0, ge=0, le=100
+    )

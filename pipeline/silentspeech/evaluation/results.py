@@ -54,6 +54,17 @@ class Transfer:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """A step or size that training settled for itself, or took from the recipe."""
+
+    subject: str
+    chosen: str
+    reason: str
+    tried: dict[str, float]
+    """For each value that was tried, the phone accuracy on held-out training sentences, in per cent."""
+
+
+@dataclass(frozen=True)
 class TrainingRecord:
     """How one model came about."""
 
@@ -74,6 +85,7 @@ class TrainingRecord:
     """The language model that did best there."""
     network_losses: list[dict[str, Any]] = field(default_factory=list)
     """A network's `training` and `validation` loss a frame, after so many `updates`."""
+    choices: list[Choice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

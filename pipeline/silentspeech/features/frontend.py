@@ -232,11 +232,8 @@ class Frontend(StoredFrontend):
         if self.ready:
             found = read_ready_features(recording)
             self.ready.require(found, f"{recording.place}: {recording.features}")
-            sensors = {
-                "features": Features(
-                    features_start(recording) + np.arange(len(found.values)) / self.ready.rate, found.values
-                )
-            }
+            times = features_start(recording) + np.arange(len(found.values)) / self.ready.rate
+            sensors = {"features": Features(times, self.ready.statics_of(found.values))}
             if not (self.ready.clock and len(found.values)):
                 return sensors["features"]
         else:

@@ -7,17 +7,23 @@ import numpy as np
 from silentspeech.arrays import Doubles, Floats
 
 
-def splice(frames: Floats, context: int, step: int = 1) -> Floats:
-    """(T, d) frames as (T, (2 context + 1) d): neighbours `step` apart, earliest first; the ends repeat."""
+def splice(frames: Floats, context: int, step: int = 1, smoothed: bool = False) -> Floats:
+    """(T, d) frames as (T, (2 context + 1) d): neighbours `step` apart, earliest first; the ends repeat.
+
+    If `smoothed`, the frames between two neighbours are shared among these, the nearer taking more.
+    """
     if context == 0:
         return frames
+    if smoothed and step > 1:
+        weights = (step - np.abs(np.arange(1 - step, step, dtype=np.float32))) / step**2
+        frames = weights @ splice(frames, step - 1).reshape(len(frames), len(weights), frames.shape[1])
     rows = np.arange(len(frames))[:, None] + step * np.arange(-context, context + 1)
     return frames.take(rows, axis=0, mode="clip").reshape(len(frames), rows.shape[1] * frames.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """`splice(frames, context, step) @ matrix.T + offset`."""
+    """`splice(frames, context, step, smoothed) @ matrix.T + offset`."""
 
     matrix: Floats
     """(outputs, (2 context + 1) inputs)."""
@@ -27,6 +33,7 @@ class Projection:
     step: int = 1
     derivatives: bool = True
     """Whether the inputs are statics with their derivatives, or the statics alone."""
+    smoothed: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", np.ascontiguousarray(self.matrix, np.float32))
@@ -35,11 +42,11 @@ class Projection:
     @property
     def reach(self) -> int:
         """Frames that are read on each side."""
-        return self.context * self.step
+        return self.context * self.step + self.smoothed * (self.step - 1)
 
     def __call__(self, frames: Floats) -> Floats:
         """(T, inputs) frames as (T, outputs)."""
-        projected: Floats = splice(frames, self.context, self.step) @ self.matrix.T
+        projected: Floats = splice(frames, self.context, self.step, self.smoothed) @ self.matrix.T
         projected += self.offset
         return projected
 
@@ -51,4 +58,5 @@ class Projection:
             self.context,
             self.step,
             self.derivatives,
+            self.smoothed,
         )

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from silentspeech.arrays import Floats, Pixels
+import numpy as np
+
+from silentspeech.arrays import Doubles, Floats, Pixels
 from silentspeech.corpus.frames import Region, size_text
 from silentspeech.errors import InputError
 from silentspeech.features.eigen import EigenImages
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 Size = tuple[int, int]
 """(height, width) in pixels."""
+_SKEWED = 0.75
+_LEAST_AMPLITUDE = 0.01
+"""As a share of the mean."""
 
 _STRETCH = 0.03
 """By how much the proportions of one view may differ: encoders round each side, as 360 to 352."""
@@ -107,6 +112,8 @@ class ReadyMade:
     rate: float
     clock: float | None = None
     """Frames a second to which they are resampled, if they are."""
+    logarithms: tuple[tuple[int, float], ...] = ()
+    """The columns whose logarithm is taken, each with what is added first."""
 
     @property
     def order(self) -> int:
@@ -130,5 +137,32 @@ class ReadyMade:
                 "Compute all features in the same way, or train a model for these."
             )
 
+    def with_logarithms(self, sample: Floats) -> "ReadyMade":
+        """Take the logarithm of amplitudes: columns of the (T, dimensions) `sample`, positive and skewed.
+
+        A Gaussian fits them far better so, and removing the mean then undoes a change of gain.
+        """
+        if self.order or not len(sample):
+            return self
+        columns = np.flatnonzero((sample.min(axis=0) >= 0) & (sample.std(axis=0) > 0))
+        values = sample[:, columns].astype(np.float64)
+        floors = _LEAST_AMPLITUDE * values.mean(axis=0)
+        before, after = _skewness(values), _skewness(np.log(values + floors))
+        taken = (before > _SKEWED) & (np.abs(after) < before / 1.5)
+        return replace(
+            self, logarithms=tuple(zip(columns[taken].tolist(), floors[taken].tolist(), strict=True))
+        )
+
+    def statics_of(self, values: Floats) -> Floats:
+        """A file's (T, dimensions) values, with the `logarithms` taken."""
+        values = values.copy() if self.logarithms else values
+        for column, floor in self.logarithms:
+            values[:, column] = np.log(np.maximum(values[:, column], 0) + floor)
+        return values
+
     def __str__(self) -> str:
         return f"{self.dimensions} {self.kind} values a frame at {self.rate:g} frames a second"
+
+
+def _skewness(values: Doubles) -> Doubles:
+    return np.asarray((((values - values.mean(axis=0)) / values.std(axis=0)) ** 3).mean(axis=0))

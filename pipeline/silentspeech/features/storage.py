@@ -61,7 +61,7 @@ def save_frontend(frontend: StoredFrontend, folder: Path) -> None:
     splicing = None
     if projection := frontend.projection:
         arrays |= {"matrix": projection.matrix, "offset": projection.offset}
-        splicing = {key: getattr(projection, key) for key in ("context", "step", "derivatives")}
+        splicing = {key: getattr(projection, key) for key in ("context", "step", "derivatives", "smoothed")}
     description = {
         "version": VERSION,
         "settings": frontend.settings.model_dump(mode="json", include=set(FeatureSettings.model_fields)),
@@ -135,6 +135,11 @@ def _parts(description: dict[str, Any], arrays: dict[str, NDArray[Any]], folder:
     ready = ReadyMade(str(files["kind"]), int(files["dimensions"]), float(files["rate"])) if files else None
     if ready and files.get("clock"):
         ready = replace(ready, clock=FeatureSettings(rate=files["clock"]).rate)
+    if ready:
+        ready = replace(
+            ready, logarithms=tuple((int(at), float(add)) for at, add in files.get("logarithms", ()))
+        )
+        ready.statics_of(np.ones((1, ready.dimensions), np.float32))  # fails on a column that is not there
     projection = Projection(arrays["matrix"], arrays["offset"], **splicing) if splicing else None
     return StoredFrontend(
         settings, sources, ready, projection, description.get("htk_kind") if ready else None

@@ -12,6 +12,9 @@ from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
 STATES = 3
 """Emitting states in a phone."""
 
+VARIANCE_FLOOR = 0.01
+"""The least variance, as a share of that of all frames."""
+
 PHONE_TRANSITIONS = np.array(
     [[0, 1, 0, 0, 0], [0, 0.6, 0.4, 0, 0], [0, 0, 0.6, 0.4, 0], [0, 0, 0, 0.6, 0.4], [0, 0, 0, 0, 0]]
 )

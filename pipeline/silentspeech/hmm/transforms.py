@@ -14,9 +14,9 @@ from silentspeech.hmm.frames import read_frames, summing_batches
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.runtime.workers import SERIAL, Workers
 
-RIDGE = 1e-4
+RIDGE = 1e-3
 """The share of each input's variance that is taken for noise. Interpolated frames would else be singular."""
-SCARCE_FRAMES, SCARCE_RIDGE = 30, 0.1
+SCARCE_FRAMES, SCARCE_RIDGE = 20, 0.05
 """With fewer frames than this for each spliced value, a larger ridge keeps LDA from learning their noise."""
 MLLT_ROUNDS = 20
 _BLOCK_FRAMES = 8_000
@@ -44,6 +44,7 @@ def train_lda_mllt(
     paths: Sequence[Ints],
     window: Window,
     dimensions: int,
+    ridge: float | None = None,
     workers: Workers = SERIAL,
 ) -> Projection:
     """LDA, then MLLT, to at most `dimensions`. `paths` give each frame's state, as `Alignment.states` does.
@@ -63,7 +64,7 @@ def train_lda_mllt(
     means, centre = sums / np.maximum(counts, 1)[:, None], sums.sum(axis=0) / counts.sum()
     between = ((means - centre).T * counts) @ (means - centre) / counts.sum()
     total = scatter / counts.sum() - np.outer(centre, centre)
-    ridge = SCARCE_RIDGE if counts.sum() < SCARCE_FRAMES * window.size else RIDGE
+    ridge = ridge or usual_ridge(window, int(counts.sum()))
     matrix = lda_matrix(between, total, min(dimensions, int(np.count_nonzero(counts)) - 1), ridge)
 
     scatters = np.zeros((states, len(matrix), len(matrix)))
@@ -76,8 +77,18 @@ def train_lda_mllt(
     matrix = mllt_matrix(covariances, counts) @ matrix
     offset = -matrix @ (origin + centre)
     return Projection(
-        matrix.astype(np.float32), offset.astype(np.float32), window.context, window.step, derivatives=False
+        matrix.astype(np.float32),
+        offset.astype(np.float32),
+        window.context,
+        window.step,
+        derivatives=False,
+        smoothed=True,
     )
+
+
+def usual_ridge(window: Window, frames: int) -> float:
+    """The ridge that suits most corpora of so many frames."""
+    return SCARCE_RIDGE if frames < SCARCE_FRAMES * window.size else RIDGE
 
 
 def lda_matrix(between: Doubles, total: Doubles, dimensions: int, ridge: float) -> Doubles:
@@ -111,7 +122,7 @@ def _blocks(window: Window, origin: Floats, batch: Aligned) -> Iterator[tuple[Fl
     frames, states = [], []
     for place, (utterance, path) in enumerate(zip(*batch, strict=True), 1):
         statics = np.ascontiguousarray(read_frames(utterance)[:, : window.width])
-        frames.append(splice(statics, window.context, window.step) - origin)
+        frames.append(splice(statics, window.context, window.step, smoothed=True) - origin)
         states.append(path)
         if sum(map(len, states)) >= _BLOCK_FRAMES or place == len(batch[0]):
             yield np.concatenate(frames), np.concatenate(states)

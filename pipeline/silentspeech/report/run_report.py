@@ -60,7 +60,11 @@ def run_report(
         Section(
             "Training and tuning",
             "",
-            [_models(results), *(_curves(number, name, curves[name]) for number, (name, _) in speakers)],
+            [
+                _models(results),
+                *_filled(_choices(results)),
+                *(_curves(number, name, curves[name]) for number, (name, _) in speakers),
+            ],
         ),
         Section(
             "Images",
@@ -182,12 +186,29 @@ def _models(results: Results) -> ReportTable:
     return ReportTable("models", "Models, and the bigram's weights", header, rows, note)
 
 
+def _choices(results: Results) -> ReportTable:
+    rows = [
+        [
+            speaker,
+            one.subject,
+            one.chosen,
+            one.reason,
+            "; ".join(f"{v}: {a:.1f}%" for v, a in one.tried.items()) or EMPTY,
+        ]
+        for speaker, found in results.speakers.items()
+        for one in found.training.choices
+    ]
+    header = ["Speaker", "Step", "Chosen", "Why", "Phone accuracy"]
+    note = "In this order, on training sentences that were held out. The final model learns from those too."
+    return ReportTable("choices", "What training chose", header, rows, note)
+
+
 def _curves(number: int, speaker: str, svg: str) -> Plot:
     return Plot(
         f"training-{number}",
         f"{speaker}: training curve and tuning surface",
         svg,
-        "The curve leaves out MMI, and the first training for LDA, whose likelihoods do not compare. "
+        "The curve shows the last Baum-Welch training; for `standard`, that of the first alignment. "
         "The outlined setting was chosen.",
     )
 

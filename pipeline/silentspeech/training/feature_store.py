@@ -1,10 +1,13 @@
 """The features of a job's recordings, each redone only when what went into it has changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from silentspeech.arrays import Floats
 from silentspeech.corpus.recording import Recording
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import Movement
@@ -16,11 +19,12 @@ from silentspeech.formats.parameters import write_parameters
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.plugins import find
 from silentspeech.runtime.cache import Cache, CacheEntry, Stage, digest
-from silentspeech.runtime.each import for_each
-from silentspeech.runtime.workers import Workers
+from silentspeech.runtime.each import for_each, readable
+from silentspeech.runtime.workers import SERIAL, Workers
 
 MOVEMENT_SAMPLE = 100
 """Recordings from which the levels of rest and movement are measured."""
+_SKEW_SAMPLE = 50
 
 
 class FeatureStore:
@@ -35,6 +39,11 @@ class FeatureStore:
         """The front end, fitted on training recordings."""
         if not any(recording.streams for recording in recordings):  # one file tells all
             frontend = Frontend.fit(recordings, settings)
+            if frontend.ready and settings.normalise:
+                sample = recordings[:: -(-len(recordings) // _SKEW_SAMPLE)]
+                read = readable(_ready_values, frontend, sample, SERIAL, "Looking at the features")
+                ready = frontend.ready.with_logarithms(np.concatenate([values for _, values in read]))
+                frontend = replace(frontend, ready=ready)
             # A phone takes three frames at least, which at a camera's rate is longer than most phones.
             return frontend.at_rate(max(frontend.rate, settings.rate))
 
@@ -97,6 +106,10 @@ def measure_movement(frontend: Frontend, placed: Sequence[PlacedRecording]) -> M
     """The speaker's levels of rest and movement, from an even sample of these recordings."""
     sample = placed[:: -(-len(placed) // MOVEMENT_SAMPLE)]
     return Movement.measure((one.read(frontend).coefficients for one in sample), frontend)
+
+
+def _ready_values(frontend: Frontend, recording: Recording) -> Floats:
+    return frontend.read(recording, {}).coefficients
 
 
 def _write_frames(shared: tuple[Frontend, str, Stage], placed: PlacedRecording) -> tuple[Path, int]:

@@ -58,7 +58,7 @@ def train_speaker(
         frontend = job.features.frontend(training, recipe.features(), recipe.seed)
     placed, dev_placed = job.features.place(frontend, training), job.features.place(frontend, development)
     job.features.utterances(frontend, placed + dev_placed, words)  # a bad recording is found before long work
-    frontend, trained = train_acoustic(job, job.engine(speaker), frontend, placed, language.lexicon)
+    frontend, trained, choices = train_acoustic(job, job.engine(speaker), frontend, placed, language.lexicon)
     model = Model(
         speaker,
         recipe,
@@ -94,6 +94,7 @@ def train_speaker(
         passes=[asdict(one) for one in trained.passes],
         skipped=skipped,
         tuning=tuning,
+        choices=choices,
         best_lm=best,
         network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )
