@@ -57,7 +57,7 @@ def test_a_missing_stream_is_an_error(table, model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "later release"),
+        ({"format": 3}, "later release"),
         ({"references": []}, "damaged"),
         ({"references": [{"word": "a", "frames": 3}]}, "does not fit"),
         ({"settings": {"method": "other"}}, "damaged"),

@@ -1,6 +1,7 @@
 """`ssi enrol`, and recognising recordings by enrolled words."""
 
 import logging
+from pathlib import Path
 
 from silentspeech.api.speaking import write_sounds
 from silentspeech.corpus.inputs import Inputs, empty_split, read_inputs
@@ -15,8 +16,15 @@ from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
 from silentspeech.synthesis.voice import Voice
 from silentspeech.words.lists import labelled
-from silentspeech.words.model import DESCRIPTION, WordModel, enrol_speaker, read_words
-from silentspeech.words.recogniser import Match
+from silentspeech.words.model import (
+    DESCRIPTION,
+    PHRASES,
+    Ranking,
+    WordModel,
+    enrol_speaker,
+    holds_model,
+    read_words,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -26,8 +34,11 @@ def enrol(
 ) -> dict[str, tuple[str, ...]]:
     """Keep the words of `corpus` as references in the folder `model`, or in `model/SPEAKER` for several.
 
-    Rows marked `dev` or `test` are left out. Returns each speaker's words.
+    Rows marked `dev` or `test` are left out. If `model` holds a sentence model, they go into
+    `model/phrases`, and are recognised beside its sentences. Returns each speaker's words.
     """
+    if holds_model(model):
+        model = Path(model, PHRASES)
     recipe = change_recipe(recipe or load_recipe(), {"tongue.basis": "eigen", "lips.basis": "eigen"})
     rows = [row for row in read_corpus(corpus) if row.split in ("", "train")]
     if not rows:
@@ -53,14 +64,14 @@ def recognise_words(
     speak: StrPath | None = None,
     voice: StrPath | None = None,
     jobs: int | None = None,
-) -> dict[str, list[Match]]:
-    """For each recording, by id, the enrolled words with the nearest first.
+) -> dict[str, Ranking]:
+    """For each recording, by id, the enrolled words with the nearest first, and the verdict on that one.
 
     Args:
         model: The folder of `enrol`. With several speakers, each row gets its speaker's words.
         inputs: A corpus table, or bare stream files; for two streams, tongue and lips in turn.
         split: Only the rows marked so.
-        speak: A folder for `ID.wav`, each nearest word in `voice`: see `decode`.
+        speak: A folder for `ID.wav`, each nearest word in `voice`, unless it is `nothing`: see `decode`.
     """
     models = find_models(model, DESCRIPTION)
     rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)))
@@ -73,9 +84,10 @@ def recognise_words(
             words = WordModel.load(model, speaker)
             if speaker != words.speaker and DEFAULT_SPEAKER not in (speaker, words.speaker):
                 _log.warning("The words of %s are used for %s; enrol their own.", words.speaker, speaker)
-            for row, statics in zip(own, read_words(words.frontend, own, workers), strict=True):
-                ranked[row.id] = words.rank(statics)
+            for row, take in zip(own, read_words(words.frontend, own, workers), strict=True):
+                ranked[row.id] = words.rank(take.coefficients, take.in_view)
             if speak is not None:
-                say, ids = Voice("en", voice, speaker=speaker).say, [row.id for row in own]
+                say = Voice("en", voice, speaker=speaker).say
+                ids = [row.id for row in own if ranked[row.id].verdict != "nothing"]
                 write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak)
     return {row.id: ranked[row.id] for row in rows}

@@ -131,7 +131,7 @@ def _study(
     rows: Sequence[Recording], recipe: Recipe, workers: Workers
 ) -> tuple[list[Outcome], list[WordMovement]]:
     """One speaker on one system. Only their frames are in memory."""
-    takes, rate = read_takes(rows, recipe.features(), workers)
+    takes, rate = read_takes(rows, recipe.features(), recipe.words.method == "motion", workers)
     features = recipe.features().model_copy(update={"rate": rate})
     sitting = Sitting(rows[0].speaker, rows[0].system, takes, features, recipe.words, recipe.seed)
     folds, task = folds_of(takes), f"Comparing the words of {sitting.speaker} {sitting.system}".strip()

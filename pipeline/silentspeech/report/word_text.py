@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable
-from silentspeech.words.recogniser import Match
+from silentspeech.words.model import Ranking
 from silentspeech.words.results import Accuracy, WordResults
 
 STREAMS = {"both": "tongue and lips", "tongue": "tongue only", "lips": "lips only", "features": "features"}
@@ -18,16 +18,24 @@ def describe_study(results: WordResults) -> str:
     return "\n\n".join([table.text() for table in tables] + [SIMULATED] * results.simulated)
 
 
-def describe_ranking(key: str, ranking: Sequence[Match], count: int, as_json: bool) -> str:
-    """A line of `ssi decode`: the `count` nearest words; as JSON at least `_RANKED`, with their distances."""
+def describe_ranking(key: str, ranking: Ranking, count: int, as_json: bool, scored: bool) -> str:
+    """A line of `ssi decode`: the `count` nearest words; as JSON at least `_RANKED`, with their distances.
+
+    Where no speech was seen it has no word, unless accuracy is being `scored`.
+    """
+    shown = (
+        ranking[: max(count, _RANKED) if as_json else count] if scored or ranking.verdict != "nothing" else []
+    )
+    text, *others = [match.word for match in shown] or [""]
     if not as_json:
-        return "\t".join([key, *(match.word for match in ranking[:count])])
-    words, distances = zip(*ranking[: max(count, _RANKED)], strict=True)
+        return "\t".join([key, text, *others])
     line = {
         "id": key,
-        "text": words[0],
-        "alternatives": words[1:],
-        "distances": [round(d, 4) for d in distances],
+        "text": text,
+        "verdict": ranking.verdict,
+        "confidence": ranking.confidence and round(ranking.confidence, 4),
+        "alternatives": others,
+        "distances": [round(match.distance, 4) for match in shown],
     }
     return json.dumps(line, ensure_ascii=False)
 

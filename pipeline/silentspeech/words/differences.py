@@ -63,7 +63,9 @@ def word_movements(sitting: Sitting) -> list[WordMovement]:
     encode = Encoder(sitting.takes, sitting.features, sitting.seed)
     measured: defaultdict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
     for take in sitting.takes:
-        measured[take.word, take.mode].append(measure(encode(take).statics, sitting.features.rate))
+        measured[take.word, take.mode].append(
+            measure(encode(take, flows=False).statics, sitting.features.rate)
+        )
     return [
         WordMovement(
             sitting.speaker, sitting.system, *key, {n: float(np.mean([m[n] for m in own])) for n in own[0]}

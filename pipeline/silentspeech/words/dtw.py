@@ -40,15 +40,18 @@ class References:
             ends = self._lengths[members] * _LANES + np.arange(len(members))
             self._bundles.append((members, ends, bundle.reshape(len(bundle), -1)))
 
-    def distances(self, query: Floats, weights: Floats | float = 1.0) -> Floats:
+    def distances(self, query: Floats, weights: Floats | float = 1.0, knee: float | None = None) -> Floats:
         """(references,): the cost of the cheapest path between (frames, d) `query` and each reference.
 
-        `weights`, (frames,), multiply the distances of each frame of the query.
+        `weights`, (frames,), multiply the distances of each frame of the query. Beyond a `knee`, a distance
+        counts as its logarithm, so that a few bad frames cannot decide.
         """
-        left = _left(query, self._metric) * np.asarray(weights, np.float32).reshape(-1, 1)
+        left, factors = _left(query, self._metric), np.asarray(weights, np.float32).reshape(-1, 1)
+        left *= 1 / knee if knee else factors
         found = np.empty(len(self._lengths), np.float32)
         for members, ends, bundle in self._bundles:
-            found[members] = _last_row(left @ bundle, self._penalty)[ends]
+            costs = np.log1p(np.abs(left @ bundle)) * (knee * factors) if knee else left @ bundle
+            found[members] = _last_row(costs, self._penalty)[ends]
         return np.maximum(found, 0)
 
 

@@ -87,7 +87,8 @@ def run_fold(sitting: Sitting, fold: Fold) -> Outcome:
     known = [t for t in sitting.takes if t.mode == fold.reference and t.list_name != fold.list_name]
     encode = Encoder(known, sitting.features, sitting.seed)
     references, tests = list(map(encode, known)), {take.id: encode(take) for take in tested}
-    recogniser = WordRecogniser(references, sitting.settings, sitting.features.rate)
+    flows = tuple(known[0].flows)
+    recogniser = WordRecogniser(references, sitting.settings, sitting.features.rate, flows)
     trials = [_trial(recogniser, key, example) for key, example in tests.items()]
 
     adapted: list[Decision] = []
@@ -96,7 +97,7 @@ def run_fold(sitting: Sitting, fold: Fold) -> Outcome:
         settings = sitting.settings.model_copy(update={"tongue_weight": recogniser.weight})
         for name, few in _adaptation_sets(sitting, list(tests.values()), set(recogniser.labels)):
             carried = adapt_references(references, few, sitting.features.rate)
-            after = WordRecogniser(carried, settings, sitting.features.rate)
+            after = WordRecogniser(carried, settings, sitting.features.rate, flows)
             used, count = {example.word for example in few}, max(count, len(few))
             adapted += [
                 _trial(after, k, e) for k, e in tests.items() if e.list_name == name and e.word not in used

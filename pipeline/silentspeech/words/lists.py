@@ -15,13 +15,14 @@ from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError, raise_all
 from silentspeech.features.dct import SIDE
 from silentspeech.features.frontend import Frontend
-from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.settings import MAX_CLOCK, FeatureSettings
 from silentspeech.features.synchronise import synchronise
 from silentspeech.language.text import sentence_key
 from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
 from silentspeech.wording import some
 from silentspeech.words.exemplar import MAX_FRAMES
+from silentspeech.words.flow import STREAM, lip_flow
 from silentspeech.words.takes import WordRecording
 
 _log = logging.getLogger(__name__)
@@ -104,11 +105,14 @@ def require_word_length(frames: int, place: str) -> None:
 
 
 def read_takes(
-    rows: Sequence[Recording], settings: FeatureSettings, workers: Workers
+    rows: Sequence[Recording], settings: FeatureSettings, flow: bool, workers: Workers
 ) -> tuple[list[WordRecording], float]:
-    """The frames of one speaker's `labelled` rows, and the rate at which they are to be compared."""
+    """The frames of one speaker's `labelled` rows, and the rate at which they are to be compared.
+
+    With `flow`, pictures of the lips also give their optical flow.
+    """
     frontend = _unlearnt_frontend(rows, settings)
-    takes = list(for_each(_read, frontend, rows, workers, "Reading"))
+    takes = list(for_each(_read, (frontend, flow), rows, workers, "Reading"))
     first: dict[bytes, Recording] = {}
     problems = []
     for row, take in zip(rows, takes, strict=True):
@@ -144,7 +148,8 @@ def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> 
     return Frontend.fit([replace(rows[0], streams=common)], settings.model_copy(update=changes))
 
 
-def _read(frontend: Frontend, row: Recording) -> WordRecording:
+def _read(shared: tuple[Frontend, bool], row: Recording) -> WordRecording:
+    frontend, flow = shared
     blocks = {name: Block(*series) for name, series in frontend.crops(row, {}, (SIDE, SIDE)).items()}
     others = {name: source for name, source in frontend.sources.items() if name not in blocks}
     if others or frontend.ready:
@@ -158,9 +163,12 @@ def _read(frontend: Frontend, row: Recording) -> WordRecording:
     except InputError as error:
         raise InputError(f"{row.place}: {error}") from error
     require_word_length(frames, row.place)
-    return WordRecording(
-        row.id, row.text, row.mode, row.repetition, {name: blocks[name] for name in frontend.columns}
-    )
+    streams, flows = {name: blocks[name] for name in frontend.columns}, {}
+    if flow and STREAM in frontend.views:
+        times, crops = blocks[STREAM]
+        own_rate = float(1 / np.median(np.diff(times))) if len(times) > 1 else frontend.rate
+        flows[STREAM] = Block(times, lip_flow(crops, min(own_rate, MAX_CLOCK)))
+    return WordRecording(row.id, row.text, row.mode, row.repetition, streams, flows)
 
 
 def _digest(streams: Mapping[str, Block]) -> bytes:

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from silentspeech import __version__
 from silentspeech.arrays import Floats
@@ -17,38 +18,102 @@ from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import Movement
 from silentspeech.features.placed import place_all, read_all
 from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.streams import Features
 from silentspeech.files import StrPath, read_text, write_text
 from silentspeech.formats.parameters import read_parameters, write_parameters
+from silentspeech.hmm.utterance import Segment
 from silentspeech.runtime.workers import Workers
+from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
 from silentspeech.words.exemplar import Exemplar, Statics
+from silentspeech.words.flow import STREAM, FlowFrontend, films_lips, fit_flow
 from silentspeech.words.lists import require_word_length
+from silentspeech.words.motion_matcher import active_span
 from silentspeech.words.recogniser import Match, WordRecogniser
 from silentspeech.words.settings import WordSettings
+from silentspeech.words.uses import Uses
+from silentspeech.words.verdicts import PhraseVerifier
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no `flows`, and no method `motion`."""
 DESCRIPTION = "words.json"
 """Written last: a folder without it holds no enrolled words."""
+PHRASES = "phrases"
+"""The folder, inside a sentence model's, of the phrases that are recognised beside it."""
 _REFERENCES = "references.htk"
+_KEPT_REST = 1.0
+"""Seconds on each side of a phrase, from which its noise is told."""
+_LIVE_REST = 0.5
+"""Seconds on each side that live input hands over. Flow has no mean that would depend on it."""
+_HIDDEN_NEAR = 0.4
+"""A mouth that was hidden within this many seconds of a phrase may have said more."""
 
 
-@dataclass(frozen=True, eq=False)
+class Ranking(list[Match]):
+    """Every word, the nearest first, and what to do with that one."""
+
+    verdict: Verdict = "unsure"
+    confidence: float | None = None
+    """The probability that the nearest word was meant; None where the references cannot tell."""
+
+    def hypothesis(self, frames: int, alternatives: int) -> Hypothesis:
+        """As a sentence of one word, which fills all `frames`."""
+        return Hypothesis(
+            (Segment(self[0].word, 0, frames),),
+            confidences=() if self.confidence is None else (self.confidence,),
+            n_best=tuple(Candidate((word,), -distance, 0.0) for word, distance in self[: alternatives + 1]),
+            verdict=self.verdict,
+            confidence=self.confidence,
+        )
+
+
 class WordModel:
-    """One speaker's enrolled words."""
+    """One speaker's enrolled words or phrases, with their confirmed uses. Threads can share it."""
 
-    speaker: str
-    frontend: Frontend
-    movement: Movement
-    recogniser: WordRecogniser
-
-    @property
-    def words(self) -> tuple[str, ...]:
+    def __init__(
+        self, uses: Uses, movement: Movement, settings: WordSettings, takes: Sequence[tuple[str, Floats]]
+    ) -> None:
+        self.speaker, self.frontend, self.movement = uses.speaker, uses.frontend, movement
+        self.words = tuple(dict.fromkeys(word for word, _ in takes))
         """In the order of enrolment."""
-        return tuple(dict.fromkeys(self.recogniser.labels))
+        self._uses, self._settings, self._takes = uses, settings, takes
+        self._fit()
 
-    def rank(self, statics: Floats) -> list[Match]:
-        """Every word, the nearest first, for one take's (T, d) `Frontend.statics`. Rest around it is fine."""
-        require_word_length(len(statics), "The take")
-        return self.recogniser.rank(_by_stream(self.frontend, statics))
+    def rank(self, statics: Floats, in_view: NDArray[np.bool_] | None = None) -> Ranking:
+        """Every word, the nearest first, for one take's (T, d) `Frontend.statics`. Rest around it is fine.
+
+        `in_view`, (T,), is that of its `Features`: a phrase that was partly hidden is never `sure`.
+        """
+        recogniser, verifier = self._fitted
+        kept, near = (_phrase_span(self.frontend, statics, "The take", s) for s in (_KEPT_REST, _HIDDEN_NEAR))
+        streams = _by_stream(self.frontend, statics[kept])
+        ranking = Ranking(recogniser.rank(streams))
+        if verifier:
+            ranking.verdict, ranking.confidence = verifier.judge(streams, ranking[0].word)
+        if in_view is not None and not in_view.any():
+            ranking.verdict, ranking.confidence = "nothing", 0.0
+        elif in_view is not None and ranking.verdict == "sure" and not in_view[near].all():
+            ranking.verdict, ranking.confidence = "unsure", None
+        return ranking
+
+    def recognise(self, features: Features, alternatives: int = 0) -> Hypothesis:
+        """The nearest word to one take, as `frontend` reads it, with its verdict."""
+        if not len(features):
+            return Hypothesis(verdict="nothing", confidence=0.0)
+        return self.rank(features.coefficients, features.in_view).hypothesis(len(features), alternatives)
+
+    def confirm(self, word: str, statics: Floats) -> None:
+        """Keep a take that the speaker has confirmed to be `word` as a further reference, also on disk.
+
+        `statics` are those of `rank`, or a live result's `take`. Each word keeps its newest `MAX_USES`.
+        """
+        if word not in self.words:
+            raise InputError(f"'{word}' is not enrolled. Enrol it first.")
+        if statics.shape[1:] != (self.frontend.width,) or not len(statics) or not np.isfinite(statics).all():
+            raise InputError("The take was not read by these phrases' front end. Mouth the phrase again.")
+        if not self.movement.moving(statics, self.frontend).any():
+            raise InputError("No movement was seen in the take. Mouth the phrase again.")
+        self._uses.add(word, statics[_phrase_span(self.frontend, statics, "The take")])
+        self._fit()
 
     @classmethod
     def load(cls, folder: StrPath, speaker: str | None = None) -> Self:
@@ -59,31 +124,42 @@ class WordModel:
             if stored["format"] > FORMAT:
                 raise InputError(f"{path} was written by a later release, {stored['written_by']}. Upgrade.")
             frontend, values = Frontend.load(path), read_parameters(path / _REFERENCES).values
+            if stored["format"] > 1 and stored["flows"]:
+                frontend = FlowFrontend.of(frontend)
             lengths = [int(take["frames"]) for take in stored["references"]]
             if min(lengths) < 1 or values.shape != (sum(lengths), frontend.width):
                 raise ValueError(f"it does not fit {_REFERENCES}")
             require_word_length(max(lengths), f"A reference in {path}")
-            references = [
-                Exemplar(str(take["word"]), "", _by_stream(frontend, statics))
-                for take, statics in zip(
-                    stored["references"], np.split(values, np.cumsum(lengths)[:-1]), strict=True
-                )
-            ]
+            words = [str(take["word"]) for take in stored["references"]]
+            takes = list(zip(words, np.split(values, np.cumsum(lengths)[:-1]), strict=True))
             settings, movement = WordSettings(**stored["settings"]), Movement(**stored["movement"])
             name = str(stored["speaker"])
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             fault = str(error).partition("\n")[0]
             raise InputError(f"{path / DESCRIPTION} is damaged ({fault}). Copy or enrol it again.") from error
-        return cls(name, frontend, movement, WordRecogniser(references, settings, frontend.rate))
+        return cls(Uses(path, name, frontend), movement, settings, takes)
+
+    def _fit(self) -> None:
+        frontend, takes = self.frontend, [*self._takes, *self._uses.read(self.words)]
+        references = [Exemplar(word, "", _by_stream(frontend, statics)) for word, statics in takes]
+        recogniser = WordRecogniser(references, self._settings, frontend.rate, _flows(frontend))
+        judges = self._settings.method == "motion"
+        self._fitted = recogniser, PhraseVerifier(recogniser, references, frontend.rate) if judges else None
+
+
+def holds_model(folder: StrPath) -> bool:
+    """Whether `folder` holds a trained model, of one speaker or in a folder for each."""
+    try:
+        find_models(folder)
+    except InputError:
+        return False
+    return True
 
 
 def is_enrolled(folder: StrPath) -> bool:
     """Whether `folder` holds enrolled words, of one speaker or in a folder for each, and no trained model."""
-    try:
-        find_models(folder)
-    except InputError:
-        return any(any(Path(folder).glob(pattern)) for pattern in (DESCRIPTION, f"*/{DESCRIPTION}"))
-    return False
+    patterns = DESCRIPTION, f"*/{DESCRIPTION}"
+    return not holds_model(folder) and any(any(Path(folder).glob(pattern)) for pattern in patterns)
 
 
 def enrol_speaker(
@@ -95,19 +171,26 @@ def enrol_speaker(
     workers: Workers,
 ) -> None:
     """Fill a draft `folder` with these recordings as references."""
-    frontend = Frontend.fit(rows, features, seed, workers)
-    takes = read_words(frontend, rows, workers)
+    if settings.method == "motion" and films_lips(rows):
+        frontend: Frontend = fit_flow(rows, features, seed, workers)
+    else:
+        frontend = Frontend.fit(rows, features, seed, workers)
+    takes = [take.coefficients for take in read_words(frontend, rows, workers)]
     references = [
         Exemplar(row.text, f"{row.system} {row.mode} {row.repetition}", _by_stream(frontend, statics))
         for row, statics in zip(rows, takes, strict=True)
     ]
-    weight = WordRecogniser(references, settings, frontend.rate).weight
+    weight = WordRecogniser(references, settings, frontend.rate, _flows(frontend)).weight
+    movement = Movement.measure(takes, frontend)
     description = {
         "format": FORMAT,
         "written_by": __version__,
         "speaker": rows[0].speaker,
         "settings": settings.model_dump() | {"tongue_weight": weight},
-        "movement": asdict(Movement.measure(takes, frontend)),
+        "flows": _flows(frontend),
+        "movement": asdict(
+            replace(movement, lead=_LIVE_REST, tail=_LIVE_REST) if _flows(frontend) else movement
+        ),
         "references": [{"word": row.text, "frames": len(x)} for row, x in zip(rows, takes, strict=True)],
     }
     frontend.save(folder)
@@ -115,14 +198,25 @@ def enrol_speaker(
     write_text(folder / DESCRIPTION, json.dumps(description, ensure_ascii=False, indent=1) + "\n")
 
 
-def read_words(frontend: Frontend, rows: Sequence[Recording], workers: Workers) -> list[Floats]:
-    """The statics of each recording, none of which may be too long for a word."""
-    found = [
-        one.coefficients for one in read_all(frontend, place_all(frontend, rows, workers), workers, "Reading")
+def read_words(frontend: Frontend, rows: Sequence[Recording], workers: Workers) -> list[Features]:
+    """The features of each recording, without long rests. None may be too long for a word."""
+    found = read_all(frontend, place_all(frontend, rows, workers), workers, "Reading")
+    return [
+        one[_phrase_span(frontend, one.coefficients, row.place)] for row, one in zip(rows, found, strict=True)
     ]
-    for row, statics in zip(rows, found, strict=True):
-        require_word_length(len(statics), row.place)
-    return found
+
+
+def _phrase_span(frontend: Frontend, statics: Floats, place: str, rest: float = _KEPT_REST) -> slice:
+    """The rows of a take that are worth keeping: where the lips are flow, the phrase and `rest` seconds."""
+    span = slice(None)
+    if _flows(frontend):
+        span = active_span(statics[:, frontend.columns[STREAM]], frontend.rate, rest)
+    require_word_length(len(statics[span]), place)
+    return span
+
+
+def _flows(frontend: Frontend) -> tuple[str, ...]:
+    return (STREAM,) if isinstance(frontend, FlowFrontend) else ()
 
 
 def _by_stream(frontend: Frontend, statics: Floats) -> Statics:

@@ -1,6 +1,7 @@
 """Recognising a word: a matcher for each stream, and the fusion of their distances."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from silentspeech.arrays import Floats
 from silentspeech.words.exemplar import Exemplar, Statics
+from silentspeech.words.motion_matcher import MotionMatcher, active_span
 from silentspeech.words.nearest import Nearest
 from silentspeech.words.settings import WordSettings
 from silentspeech.words.templates import Templates
@@ -18,6 +20,8 @@ WEIGHTS = tuple(step / 10 for step in range(11))
 """The values of λ that are tried."""
 
 _FOLDS = 3
+_FLOW_TEMPLATE_TAKES, _FLOW_AXES = 3, 24
+"""With this many takes of every word, flow also gets templates, on this many of its principal axes."""
 
 
 class Match(NamedTuple):
@@ -28,33 +32,66 @@ class Match(NamedTuple):
 
 
 class _Matchers:
-    """A matcher for each stream."""
+    """The matchers of each stream. Those in `flows` hold speeds, and the others postures."""
 
-    def __init__(self, references: Sequence[Exemplar], settings: WordSettings, rate: float) -> None:
-        words = [example.word for example in references]
+    def __init__(
+        self, references: Sequence[Exemplar], settings: WordSettings, rate: float, flows: Collection[str]
+    ) -> None:
+        words, robust = [example.word for example in references], settings.method == "motion"
+        counts = Counter(words).values()
         # Without a repeated word, nothing shows how takes vary.
-        learns = settings.method == "templates" and len(set(words)) < len(words)
-        self._matchers: dict[str, Nearest | Templates] = {}
+        learns = settings.method != "nearest" and max(counts) > 1
+        self._rate = rate
+        self.motion: dict[str, MotionMatcher] = {}
+        self._postures: dict[str, Nearest | Templates] = {}
+        self._axes: dict[str, Floats] = {}
         for stream in references[0].statics:
             takes = [example.statics[stream] for example in references]
-            self._matchers[stream] = Templates(words, takes, rate) if learns else Nearest(words, takes)
-        self.labels = self._matchers[stream].labels
+            if stream in flows:
+                self.motion[stream] = MotionMatcher(words, takes, rate)
+                if min(counts) < _FLOW_TEMPLATE_TAKES:
+                    continue
+                every = np.concatenate(takes)
+                self._axes[stream] = np.linalg.eigh(every.T @ every)[1][:, -_FLOW_AXES:]
+                takes = [self._on_axes(stream, take) for take in takes]
+            self._postures[stream] = (
+                Templates(words, takes, rate, robust) if learns else Nearest(words, takes)
+            )
+        self.labels = list(dict.fromkeys(words)) if learns or flows else words
 
     def distances(self, statics: Statics) -> dict[str, Floats]:
-        return {stream: matcher.distances(statics[stream]) for stream, matcher in self._matchers.items()}
+        return {stream: self._distances(stream, values) for stream, values in statics.items()}
+
+    def _distances(self, stream: str, values: Floats) -> Floats:
+        found = [self.motion[stream].distances(values)] if stream in self.motion else []
+        if matcher := self._postures.get(stream):
+            own = matcher.distances(self._on_axes(stream, values) if found else values)
+            # Beside flow, on whose scale another phrase lies at about 1.
+            found.append(own / (own.mean() + 1e-20) if self.motion else own)
+        return np.asarray(np.mean(found, axis=0), np.float32)
+
+    def _on_axes(self, stream: str, flow: Floats) -> Floats:
+        return np.asarray(flow[active_span(flow, self._rate)] @ self._axes[stream])
 
 
 class WordRecogniser:
-    """What is learnt from references at `rate` frames a second. Read-only, so threads can share it."""
+    """What is learnt from references at `rate` frames a second. Read-only, so threads can share it.
 
-    def __init__(self, references: Sequence[Exemplar], settings: WordSettings, rate: float) -> None:
-        self._rate, self._trims = rate, settings.method == "templates"
+    `flows` names the streams that are optical flow.
+    """
+
+    def __init__(
+        self, references: Sequence[Exemplar], settings: WordSettings, rate: float, flows: Collection[str] = ()
+    ) -> None:
+        self._rate, self._trims, self._flows = rate, settings.method != "nearest", flows
         references = [replace(example, statics=self._prepared(example.statics)) for example in references]
-        self._matchers = _Matchers(references, settings, rate)
+        self._matchers = _Matchers(references, settings, rate, flows)
         self.labels = self._matchers.labels
         """The word of each reference or template."""
+        self.motion_matchers: Mapping[str, MotionMatcher] = self._matchers.motion
+        """For each stream that is flow."""
         weight = settings.tongue_weight
-        self.weight = _cross_validate(references, settings, rate) if weight is None else weight
+        self.weight = _cross_validate(references, settings, rate, flows) if weight is None else weight
         """λ."""
 
     def distances(self, statics: Statics) -> dict[str, Floats]:
@@ -70,7 +107,9 @@ class WordRecogniser:
         return [Match(*pair) for pair in nearest.items()]
 
     def _prepared(self, statics: Statics) -> Statics:
-        return trim(statics, self._rate) if self._trims else statics
+        """A `MotionMatcher` trims flow itself, and needs the rest to tell how noisy it is."""
+        postures = {stream: values for stream, values in statics.items() if stream not in self._flows}
+        return {**statics, **trim(postures, self._rate)} if self._trims and postures else statics
 
 
 def fuse(distances: Mapping[str, Floats], weight: float) -> Floats:
@@ -80,7 +119,9 @@ def fuse(distances: Mapping[str, Floats], weight: float) -> Floats:
     return np.asarray(weight * distances["tongue"] + (1 - weight) * distances["lips"], np.float32)
 
 
-def _cross_validate(references: Sequence[Exemplar], settings: WordSettings, rate: float) -> float:
+def _cross_validate(
+    references: Sequence[Exemplar], settings: WordSettings, rate: float, flows: Collection[str]
+) -> float:
     """The λ under which the reference lists recognise each other best; the paper's if they cannot tell."""
     lists = list(dict.fromkeys(example.list_name for example in references))
     if len(lists) < 2 or len(references[0].statics) < 2:
@@ -88,7 +129,7 @@ def _cross_validate(references: Sequence[Exemplar], settings: WordSettings, rate
     margins = []
     for fold in range(min(_FOLDS, len(lists))):
         out = lists[fold::_FOLDS]
-        matchers = _Matchers([e for e in references if e.list_name not in out], settings, rate)
+        matchers = _Matchers([e for e in references if e.list_name not in out], settings, rate, flows)
         labels = np.array(matchers.labels)
         for example in references:
             right = labels == example.word

@@ -8,9 +8,10 @@ from silentspeech.settings import Settings, setting
 class WordSettings(Settings):
     """How isolated words are compared."""
 
-    method: Literal["nearest", "templates"] = setting(
-        "templates",
-        "The nearest reference by cosine distance, or averaged templates in a learnt projection.",
+    method: Literal["nearest", "templates", "motion"] = setting(
+        "motion",
+        "The nearest reference by cosine distance; averaged templates in a learnt projection; "
+        "or those with optical flow for the lips, and with verdicts.",
         paper="nearest",
     )
     tongue_weight: float | None = setting(

@@ -1,7 +1,7 @@
 """A study's recordings in memory, and their encoding by eigenimages that see only the references."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
@@ -23,6 +23,8 @@ class WordRecording:
     list_name: str
     streams: Mapping[str, Block]
     """Each at its own times: (n, 64, 64) images, or (n, d) coordinates or ready-made features."""
+    flows: Mapping[str, Block] = field(default_factory=dict)
+    """(n, d) optical flow of the streams that are compared by it."""
 
 
 class Encoder:
@@ -37,11 +39,11 @@ class Encoder:
                 count = settings.stream(name).model_copy(update={"basis": "eigen"}).count
                 self.eigenimages[name] = fit_eigenimages(frames, count)
 
-    def __call__(self, take: WordRecording) -> Exemplar:
-        """The take's coefficients, with all streams on one clock."""
+    def __call__(self, take: WordRecording, flows: bool = True) -> Exemplar:
+        """The take's coefficients, or its `flows` where it has them, with all streams on one clock."""
         series = {
-            name: (times, self.eigenimages[name].project(frames) if name in self.eigenimages else frames)
-            for name, (times, frames) in take.streams.items()
+            name: (times, self.eigenimages[name].project(frames) if frames.ndim == 3 else frames)
+            for name, (times, frames) in {**take.streams, **(take.flows if flows else {})}.items()
         }
         edges = list(accumulate(values.shape[1] for _, values in series.values()))
         parts = np.split(synchronise(series, self._rate)[1], edges[:-1], axis=1)

@@ -28,12 +28,18 @@ _PENALTY = 0.15
 """Of a step off the diagonal, where two takes of a word lie about 1 apart in each frame."""
 _DURATION_WEIGHT = 0.01
 _LEAST_DURATION_SPREAD = 0.03
+_KNEE = 2.0
+_NOISE_SHARE, _NOISE_FLOOR = 0.7, 0.25
+"""Of the noise left in a mean of few takes, this much is taken off a distance, down to this share of it."""
 
 
 class Templates:
-    """One stream's words, at least one of them repeated. Takes get one length; duration is scored apart."""
+    """One stream's words, at least one of them repeated. Takes get one length; duration is scored apart.
 
-    def __init__(self, words: Sequence[str], takes: Sequence[Floats], rate: float) -> None:
+    If `robust`, far frames count less, and a word is not held to blame for few or unsteady takes.
+    """
+
+    def __init__(self, words: Sequence[str], takes: Sequence[Floats], rate: float, robust: bool) -> None:
         self.labels = list(dict.fromkeys(words))
         owners = np.array([self.labels.index(word) for word in words])
         lengths = np.array([len(take) for take in takes])
@@ -63,10 +69,19 @@ class Templates:
         self._projection = _discriminant(_scatter(_deviations(frames, owners)), between)
         self._references = References(list(means @ self._projection), "euclidean", _PENALTY)
 
+        counts = np.bincount(owners)
+        spreads = _means(
+            np.square((frames - means[owners]) @ self._projection).sum(axis=2).mean(axis=1), owners
+        )
+        noise = np.where(counts > 1, spreads / np.maximum(counts - 1, 1), spreads[counts > 1].mean())
+        self._knee = _KNEE if robust else None
+        self._noise: Floats = (robust * _NOISE_SHARE * noise).astype(np.float32)
+
     def distances(self, take: Floats) -> Floats:
         """(labels,) for (T, d) statics. They are logarithms, so a stream that fits no word cannot prevail."""
         frames = self._frames(take) @ self._projection
-        shape = self._references.distances(frames, self._weights) / len(frames)
+        shape = self._references.distances(frames, self._weights, self._knee) / len(frames)
+        shape = np.maximum(shape - self._noise, _NOISE_FLOOR * shape)
         duration = np.square(np.log(len(take)) - self._durations) / self._duration_variance
         return np.asarray(np.log1p(shape) + _DURATION_WEIGHT * np.log1p(duration), np.float32)
 

@@ -133,7 +133,7 @@ def decode(
         for key, ranking in recognise_words(
             model, inputs, split=chosen, speak=speak, voice=voice, jobs=jobs
         ).items():
-            print(describe_ranking(key, ranking, n_best, as_json))
+            print(describe_ranking(key, ranking, n_best, as_json, scored=bool(chosen)))
         return
     if references:
         for key, words in decoding.references(model, inputs[0], split=chosen, changes=changes).items():

@@ -1,0 +1,85 @@
+"""Enrolled phrases beside a sentence model: where they are kept, and which of the two answers."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silentspeech.corpus.recording import DEFAULT_SPEAKER
+from silentspeech.corpus.speakers import find_models
+from silentspeech.features.streams import NO_FEATURES, Features
+from silentspeech.files import StrPath
+from silentspeech.language.text import sentence_key
+from silentspeech.search.hypothesis import Candidate, Hypothesis
+from silentspeech.words.model import DESCRIPTION, PHRASES, WordModel, is_enrolled
+
+_STEP = 0.1
+"""Seconds of frames whose flow is computed at once."""
+
+
+def phrases_beside(folder: StrPath, speaker: str) -> WordModel | None:
+    """The phrases of `speaker` in the `phrases/` of a sentence model's folder, if there are any."""
+    root = Path(folder)
+    if not is_enrolled(root / PHRASES):
+        return None
+    if not (models := find_models(root / PHRASES, DESCRIPTION)).keys() & {speaker, ""}:
+        return None
+    phrases = WordModel.load(models.get(speaker) or models[""])
+    return phrases if phrases.speaker == speaker or DEFAULT_SPEAKER in (speaker, phrases.speaker) else None
+
+
+def choose(sentence: Hypothesis, phrase: Hypothesis, alternatives: int) -> Hypothesis:
+    """The answer of the two that is surer, with the other as the first of its `alternatives`.
+
+    Where both are sure of different texts, one of them is wrong, so the speaker is asked.
+    """
+    if phrase.verdict == "nothing":
+        return sentence
+    if sentence.verdict == "nothing" or not sentence.words:
+        return phrase
+    first, second = sorted(
+        (phrase, sentence), key=lambda one: (one.verdict == "sure", one.confidence or 0.0), reverse=True
+    )
+    if _key(phrase.words) == _key(sentence.words):
+        return first
+    if second.verdict == "sure":
+        first = replace(first, verdict="unsure", confidence=(first.confidence or 1.0) / 2)
+    heads = [one.n_best[0] if one.n_best else Candidate(one.words, one.score, 0.0) for one in (first, second)]
+    distinct: dict[str, Candidate] = {}
+    for candidate in (*heads, *first.n_best[1:]):
+        distinct.setdefault(_key(candidate.words), candidate)
+    return replace(first, n_best=tuple(distinct.values())[: alternatives + 1])
+
+
+def _key(words: tuple[str, ...]) -> str:
+    return sentence_key(" ".join(words))
+
+
+class PhraseFeatures:
+    """Computes the phrases' own features as frames come, while a sentence model finds the utterances."""
+
+    def __init__(self, model: WordModel) -> None:
+        self._frontend = model.frontend
+        self.reset()
+
+    def reset(self) -> None:
+        """The next frames need not follow on from the last."""
+        self._live, self._parts = self._frontend.live(step=_STEP), list[Features]()
+
+    def push(self, stream: str, time: float, image: NDArray[Any]) -> None:
+        """Take a frame, as `LiveFeatures.feed` does. A stream that the phrases lack is passed over."""
+        if stream in self._frontend.streams and len(rows := self._live.feed(stream, time, image)):
+            self._parts.append(rows)
+
+    def release(self, before: float) -> None:
+        """Forget the rows before this time, in seconds."""
+        self._parts = [part for part in self._parts if part.times[-1] >= before]
+
+    def between(self, start: float, end: float) -> Features:
+        """The rows from `start` to `end` seconds."""
+        if len(rows := self._live.drain()):
+            self._parts.append(rows)
+        rows = Features.join(self._parts or [NO_FEATURES])
+        return rows[slice(*np.searchsorted(rows.times, [start, end]))]
