@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from silentspeech.api.enrol import recognise_words
 from silentspeech.corpus.inputs import Inputs, read_inputs
+from silentspeech.errors import UsageError
 from silentspeech.features.placed import place_all
 from silentspeech.files import StrPath
 from silentspeech.language.text import Normaliser
@@ -14,6 +16,8 @@ from silentspeech.model.selection import any_frontend, models_for
 from silentspeech.runtime.execution import open_workers
 from silentspeech.search.hypothesis import Hypothesis
 from silentspeech.wording import some
+from silentspeech.words.beside import choose, phrases_beside, recognise_all
+from silentspeech.words.model import is_enrolled
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +42,8 @@ def decode(
     One whose verdict is `nothing` has no words, except under `split`, where accuracy is being measured.
 
     Args:
-        model: The folder of `train` or `run`. With several speakers, each row gets its speaker's model.
+        model: The folder of `train`, `run` or `enrol`. With several speakers, each row gets its own.
+            Phrases that are enrolled in its `phrases/` are recognised beside the sentences.
         inputs: A corpus table, or bare stream files; for a model of two streams, tongue and lips in turn.
             Also rows of `read_corpus`, or arrays, which get the ids `0`, `1`, ...; for two streams, by name.
         rate: Frames a second of arrays, and of bare files that state none.
@@ -50,15 +55,26 @@ def decode(
         voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
     """
+    if is_enrolled(model):
+        if cluster or changes:
+            raise UsageError("Enrolled words take no cluster and no settings. Drop them.")
+        ranked = recognise_words(model, inputs, split=split, speak=speak, voice=voice, jobs=jobs)
+        return _shown({key: ranking.hypothesis(alternatives) for key, ranking in ranked.items()}, split)
     recordings = read_inputs(inputs, lambda: any_frontend(model), rate)
     decoded: dict[str, Hypothesis] = {}
     with open_workers(jobs, cluster) as workers:
         for own, rows in models_for(model, recordings, split, changes):
             wanted = {own.language_model(lm): alternatives}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
-            judged = verdicts or split is None or alternatives > 0 or speak is not None
+            phrases = phrases_beside(model, rows[0].speaker)
+            judged = verdicts or split is None or alternatives > 0 or speak is not None or bool(phrases)
             best = Recogniser(own).recognise_all(placed, wanted, workers, verdicts=judged)
             found = {row.id: hypothesis for row, [hypothesis] in zip(rows, best, strict=True)}
+            if phrases:
+                for row, phrase in zip(
+                    rows, recognise_all(phrases, rows, alternatives, workers), strict=True
+                ):
+                    found[row.id] = choose(found[row.id], phrase, alternatives)
             decoded |= found
             if speak is not None:
                 from silentspeech.api.speaking import speak_recordings
@@ -69,6 +85,10 @@ def decode(
                     one for one in zip(placed, found.values(), strict=True) if one[1].verdict != "nothing"
                 ]
                 speak_recordings(spoken, own.frontend, speaker, speak, workers)
+    return _shown({row.id: decoded[row.id] for row in recordings if row.id in decoded}, split)
+
+
+def _shown(decoded: dict[str, Hypothesis], split: str | None) -> dict[str, Hypothesis]:
     if split is None:
         silent = Hypothesis(verdict="nothing", confidence=0.0)
         decoded |= {
@@ -80,7 +100,7 @@ def decode(
             "camera or probe sits as in training, or use 'ssi adapt'.",
             some(lost),
         )
-    return {row.id: decoded[row.id] for row in recordings if row.id in decoded}
+    return decoded
 
 
 def references(

@@ -14,6 +14,7 @@ from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
 from silentspeech.live.sources import Frame, Pause, camera, growing, paced, recorded
 from silentspeech.model.model import Model
 from silentspeech.synthesis.voice import Voice
+from silentspeech.words.beside import phrases_beside
 
 
 def listen(
@@ -38,7 +39,8 @@ def listen(
             One that is `unsure` is named like `0003.unsure.wav`.
     """
     loaded = load_model(model, speaker)
-    recogniser, streams = LiveRecogniser(loaded, lm=lm), loaded.frontend.sources
+    phrases = phrases_beside(model, loaded.speaker) if isinstance(loaded, Model) else None
+    recogniser, streams = LiveRecogniser(loaded, phrases=phrases, lm=lm), loaded.frontend.sources
     if len(sources) != len(streams):
         raise UsageError(
             f"The model takes {loaded.frontend.inputs}. Name one source for each, in that order."

@@ -24,7 +24,7 @@ def speak_recordings(
     placed = [one for one, _ in decoded]
     read = read_all(frontend, placed, workers, "Speaking") if voice.follows_articulation else repeat(None)
     sounds = (
-        voice.say(" ".join(found.words), found.segments, features, on_clock=True)
+        voice.say(" ".join(found.words), () if found.is_phrase else found.segments, features, on_clock=True)
         for features, (_, found) in zip(read, decoded, strict=False)
     )
     write_sounds([one.recording.id for one in placed], sounds, folder)

@@ -14,11 +14,12 @@ from silentspeech.features.streams import Features
 from silentspeech.files import StrPath
 from silentspeech.hmm.utterance import Segment
 from silentspeech.live.ending import Ending
-from silentspeech.live.endpointer import Endpointer
+from silentspeech.live.endpointer import PAUSE, Endpointer
 from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
 from silentspeech.model.recogniser import GrowingSentence, Recogniser
-from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
+from silentspeech.search.hypothesis import Hypothesis, Verdict
+from silentspeech.words.beside import PhraseFeatures, choose
 from silentspeech.words.model import WordModel, is_enrolled
 
 MAX_GAP = 1.0
@@ -55,6 +56,8 @@ class Result:
     segments: tuple[Segment, ...] = field(default=(), repr=False, compare=False)
     """For `Voice.say`: where each word lies in the `features`. Enrolled phrases have none."""
     features: Features | None = field(default=None, repr=False, compare=False)
+    take: Floats | None = field(default=None, repr=False, compare=False)
+    """For `WordModel.confirm`: a final result as the enrolled phrases saw it, if there are any."""
 
     @property
     def text(self) -> str:
@@ -80,15 +83,14 @@ class _GrowingWord:
         return ()
 
     def finish(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
-        ranking = self._model.rank(features.coefficients)[: alternatives + 1]
-        n_best = tuple(Candidate((match.word,), -match.distance, 0.0) for match in ranking)
-        return Hypothesis((Segment(ranking[0].word, 0, len(features)),), n_best=n_best)
+        return self._model.recognise(features, alternatives)
 
 
 class LiveRecogniser:
     """Follows one speaker for any length of time, in bounded memory. Stillness gives no result.
 
     Args:
+        phrases: Enrolled phrases, to be recognised beside the sentences of `model`.
         lm: The language model; by default the model's best.
         end_at_rest: Whether a pause ends the sentence, the sooner the more complete it is. `end` always does.
         alternatives: How many next best sentences a final result lists.
@@ -99,6 +101,7 @@ class LiveRecogniser:
         self,
         model: Model | WordModel,
         *,
+        phrases: WordModel | None = None,
         lm: str | None = None,
         end_at_rest: bool = True,
         alternatives: int = 4,
@@ -121,6 +124,9 @@ class LiveRecogniser:
             if isinstance(sentence, GrowingSentence)
             else None
         )
+        self._phrases = phrases and PhraseFeatures(phrases, self._frontend.streams)
+        self._paused = False
+        """Whether the rest under way has lasted as long as ends a phrase."""
         self._latest: dict[str, float] = {}
         self._frames: deque[Frame] = deque()
         self._held_bytes = 0
@@ -142,6 +148,8 @@ class LiveRecogniser:
         elif behind >= 0:
             return []
         rows = self._live.feed(stream, time, image)
+        if self._phrases:
+            self._phrases.push(stream, time, image)
         self._latest = self._latest or dict.fromkeys(self._frontend.streams, time - _STEP)
         self._latest[stream] = time
         self._hold(Frame(time, stream, image))
@@ -157,6 +165,8 @@ class LiveRecogniser:
         self._live = self._open()
         self._endpointer.interrupt()
         self._sentence.reset()
+        if self._phrases:
+            self._phrases.reset()
         self._latest, self._shown, self._settled = {}, None, False
         self._release(math.inf)
 
@@ -166,7 +176,8 @@ class LiveRecogniser:
             return []
         if self._endpointer.full:
             return [self._final()]
-        if self.end_at_rest and (self._ending.reached() if self._ending else self._endpointer.rested):
+        ended = self.end_at_rest and (self._ending.reached() if self._ending else self._endpointer.rested)
+        if ended or (self.end_at_rest and self._phrase_ended()):
             return [self._final(early=True)]
         if not self._settled and len(self._endpointer.rows) >= OPENING_SECONDS * self._frontend.rate:
             self._locate_anew()
@@ -175,12 +186,21 @@ class LiveRecogniser:
         changed, self._shown = words != self._shown, words
         return [Result(words)] if changed else []
 
+    def _phrase_ended(self) -> bool:
+        """To the sentence model a phrase may look unfinished, and its speaker should not wait for that."""
+        asked, self._paused = self._paused, self._endpointer.rest >= PAUSE
+        if not self._phrases or asked or not self._paused:
+            return False
+        return self._phrases.model.recognise(self._phrases.since(self._start())).verdict == "sure"
+
     def _segment(self, rows: Features) -> None:
         begun = self._endpointer.begun
         if len(rows):
             self._endpointer.push(rows)
         if not begun:
             self._release(self._start())
+            if self._phrases:
+                self._phrases.release(self._start())
             if self._endpointer.begun:  # the head has moved since the last sentence
                 self._locate_anew()
                 if self._ending:
@@ -210,13 +230,18 @@ class LiveRecogniser:
         whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
         frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
         found = self._sentence.finish(features, self._alternatives, mean)
+        take = features.coefficients if found.is_phrase else None
+        if self._phrases:
+            own = self._phrases.since(start)
+            phrase, take = self._phrases.model.recognise(own, self._alternatives), own.coefficients
+            found = choose(found, phrase, self._alternatives)
         if found.verdict == "nothing" or not found.words:
             return Result((), True, frames=frames, verdict="nothing")
         result = Result(
             found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
         )
-        timed = isinstance(self._sentence, GrowingSentence)
-        return replace(result, segments=found.segments, features=features) if timed else result
+        result = replace(result, take=take)
+        return result if found.is_phrase else replace(result, segments=found.segments, features=features)
 
     def _start(self) -> float:
         """The time of the endpointer's first row."""

@@ -41,6 +41,8 @@ class Hypothesis:
     """For each word, the probability that it is right. A bare search gives its posterior instead."""
     n_best: tuple[Candidate, ...] = ()
     """This sentence and the next best ones, in order; empty unless alternatives were asked for."""
+    is_phrase: bool = False
+    """Whether it is an enrolled phrase. Its one segment then says nothing about timing."""
     verdict: Verdict = "unsure"
     confidence: float | None = None
     """The probability that the whole sentence is right; None where the model cannot tell."""

@@ -1,17 +1,20 @@
 """Enrolled phrases beside a sentence model: where they are kept, and which of the two answers."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.corpus.recording import DEFAULT_SPEAKER
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.corpus.speakers import find_models
+from silentspeech.errors import InputError
+from silentspeech.features.placed import place_all, read_all
 from silentspeech.features.streams import NO_FEATURES, Features
 from silentspeech.files import StrPath
 from silentspeech.language.text import sentence_key
+from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis
 from silentspeech.words.model import DESCRIPTION, PHRASES, WordModel, is_enrolled
 
@@ -21,13 +24,21 @@ _STEP = 0.1
 
 def phrases_beside(folder: StrPath, speaker: str) -> WordModel | None:
     """The phrases of `speaker` in the `phrases/` of a sentence model's folder, if there are any."""
-    root = Path(folder)
-    if not is_enrolled(root / PHRASES):
-        return None
-    if not (models := find_models(root / PHRASES, DESCRIPTION)).keys() & {speaker, ""}:
+    own = Path(folder, PHRASES)
+    models = find_models(own, DESCRIPTION) if is_enrolled(own) else {}
+    if not models.keys() & {speaker, ""}:
         return None
     phrases = WordModel.load(models.get(speaker) or models[""])
     return phrases if phrases.speaker == speaker or DEFAULT_SPEAKER in (speaker, phrases.speaker) else None
+
+
+def recognise_all(
+    phrases: WordModel, rows: Sequence[Recording], alternatives: int, workers: Workers
+) -> Iterator[Hypothesis]:
+    """Each recording as the nearest phrase, read by the phrases' own front end."""
+    placed = place_all(phrases.frontend, rows, workers)
+    for features in read_all(phrases.frontend, placed, workers, "Comparing with the phrases"):
+        yield phrases.recognise(features, alternatives)
 
 
 def choose(sentence: Hypothesis, phrase: Hypothesis, alternatives: int) -> Hypothesis:
@@ -60,8 +71,13 @@ def _key(words: tuple[str, ...]) -> str:
 class PhraseFeatures:
     """Computes the phrases' own features as frames come, while a sentence model finds the utterances."""
 
-    def __init__(self, model: WordModel) -> None:
-        self._frontend = model.frontend
+    def __init__(self, model: WordModel, streams: Collection[str]) -> None:
+        if not model.frontend.streams or not set(model.frontend.streams) <= set(streams):
+            raise InputError(
+                f"The phrases were enrolled with {model.frontend.inputs}, and the sentence model takes "
+                f"{' and '.join(streams)}. Enrol them again with that, or use them alone."
+            )
+        self.model, self._frontend = model, model.frontend
         self.reset()
 
     def reset(self) -> None:
@@ -77,9 +93,9 @@ class PhraseFeatures:
         """Forget the rows before this time, in seconds."""
         self._parts = [part for part in self._parts if part.times[-1] >= before]
 
-    def between(self, start: float, end: float) -> Features:
-        """The rows from `start` to `end` seconds."""
+    def since(self, start: float) -> Features:
+        """The rows from `start` seconds to the last frame."""
         if len(rows := self._live.drain()):
             self._parts.append(rows)
         rows = Features.join(self._parts or [NO_FEATURES])
-        return rows[slice(*np.searchsorted(rows.times, [start, end]))]
+        return rows[int(rows.times.searchsorted(start)) :]

@@ -24,7 +24,7 @@ from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.utterance import Segment
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
-from silentspeech.words.exemplar import Exemplar, Statics
+from silentspeech.words.exemplar import MAX_FRAMES, Exemplar, Statics
 from silentspeech.words.flow import STREAM, FlowFrontend, films_lips, fit_flow
 from silentspeech.words.lists import require_word_length
 from silentspeech.words.motion_matcher import active_span
@@ -55,12 +55,13 @@ class Ranking(list[Match]):
     confidence: float | None = None
     """The probability that the nearest word was meant; None where the references cannot tell."""
 
-    def hypothesis(self, frames: int, alternatives: int) -> Hypothesis:
-        """As a sentence of one word, which fills all `frames`."""
+    def hypothesis(self, alternatives: int) -> Hypothesis:
+        """As a sentence of one word."""
         return Hypothesis(
-            (Segment(self[0].word, 0, frames),),
+            (Segment(self[0].word, 0, 0),),
             confidences=() if self.confidence is None else (self.confidence,),
             n_best=tuple(Candidate((word,), -distance, 0.0) for word, distance in self[: alternatives + 1]),
+            is_phrase=True,
             verdict=self.verdict,
             confidence=self.confidence,
         )
@@ -84,7 +85,8 @@ class WordModel:
         `in_view`, (T,), is that of its `Features`: a phrase that was partly hidden is never `sure`.
         """
         recogniser, verifier = self._fitted
-        kept, near = (_phrase_span(self.frontend, statics, "The take", s) for s in (_KEPT_REST, _HIDDEN_NEAR))
+        kept, near = (_phrase_span(self.frontend, statics, rest) for rest in (_KEPT_REST, _HIDDEN_NEAR))
+        require_word_length(len(statics[kept]), "The take")
         streams = _by_stream(self.frontend, statics[kept])
         ranking = Ranking(recogniser.rank(streams))
         if verifier:
@@ -97,9 +99,10 @@ class WordModel:
 
     def recognise(self, features: Features, alternatives: int = 0) -> Hypothesis:
         """The nearest word to one take, as `frontend` reads it, with its verdict."""
-        if not len(features):
+        statics = features.coefficients
+        if not len(statics) or len(statics[_phrase_span(self.frontend, statics)]) > MAX_FRAMES:
             return Hypothesis(verdict="nothing", confidence=0.0)
-        return self.rank(features.coefficients, features.in_view).hypothesis(len(features), alternatives)
+        return self.rank(statics, features.in_view).hypothesis(alternatives)
 
     def confirm(self, word: str, statics: Floats) -> None:
         """Keep a take that the speaker has confirmed to be `word` as a further reference, also on disk.
@@ -112,7 +115,9 @@ class WordModel:
             raise InputError("The take was not read by these phrases' front end. Mouth the phrase again.")
         if not self.movement.moving(statics, self.frontend).any():
             raise InputError("No movement was seen in the take. Mouth the phrase again.")
-        self._uses.add(word, statics[_phrase_span(self.frontend, statics, "The take")])
+        statics = statics[_phrase_span(self.frontend, statics)]
+        require_word_length(len(statics), "The take")
+        self._uses.add(word, statics)
         self._fit()
 
     @classmethod
@@ -201,18 +206,17 @@ def enrol_speaker(
 def read_words(frontend: Frontend, rows: Sequence[Recording], workers: Workers) -> list[Features]:
     """The features of each recording, without long rests. None may be too long for a word."""
     found = read_all(frontend, place_all(frontend, rows, workers), workers, "Reading")
-    return [
-        one[_phrase_span(frontend, one.coefficients, row.place)] for row, one in zip(rows, found, strict=True)
-    ]
+    takes = [one[_phrase_span(frontend, one.coefficients)] for one in found]
+    for row, take in zip(rows, takes, strict=True):
+        require_word_length(len(take), row.place)
+    return takes
 
 
-def _phrase_span(frontend: Frontend, statics: Floats, place: str, rest: float = _KEPT_REST) -> slice:
+def _phrase_span(frontend: Frontend, statics: Floats, rest: float = _KEPT_REST) -> slice:
     """The rows of a take that are worth keeping: where the lips are flow, the phrase and `rest` seconds."""
-    span = slice(None)
-    if _flows(frontend):
-        span = active_span(statics[:, frontend.columns[STREAM]], frontend.rate, rest)
-    require_word_length(len(statics[span]), place)
-    return span
+    if not _flows(frontend):
+        return slice(None)
+    return active_span(statics[:, frontend.columns[STREAM]], frontend.rate, rest)
 
 
 def _flows(frontend: Frontend) -> tuple[str, ...]:
