@@ -50,9 +50,7 @@ def choose(sentence: Hypothesis, phrase: Hypothesis, alternatives: int) -> Hypot
         return sentence
     if sentence.verdict == "nothing" or not sentence.words:
         return phrase
-    first, second = sorted(
-        (phrase, sentence), key=lambda one: (one.verdict == "sure", one.confidence or 0.0), reverse=True
-    )
+    first, second = sorted((sentence, phrase), key=_standing, reverse=True)
     if _key(phrase.words) == _key(sentence.words):
         return first
     if second.verdict == "sure":
@@ -62,6 +60,11 @@ def choose(sentence: Hypothesis, phrase: Hypothesis, alternatives: int) -> Hypot
     for candidate in (*heads, *first.n_best[1:]):
         distinct.setdefault(_key(candidate.words), candidate)
     return replace(first, n_best=tuple(distinct.values())[: alternatives + 1])
+
+
+def _standing(found: Hypothesis) -> tuple[bool, float]:
+    """A model that cannot tell its confidence is given even odds."""
+    return found.verdict == "sure", 0.5 if found.confidence is None else found.confidence
 
 
 def _key(words: tuple[str, ...]) -> str:
