@@ -58,7 +58,7 @@ def decode(
     if is_enrolled(model):
         if cluster or changes:
             raise UsageError("Enrolled words take no cluster and no settings. Drop them.")
-        ranked = recognise_words(model, inputs, split=split, speak=speak, voice=voice, jobs=jobs)
+        ranked = recognise_words(model, inputs, rate=rate, split=split, speak=speak, voice=voice, jobs=jobs)
         return _shown({key: ranking.hypothesis(alternatives) for key, ranking in ranked.items()}, split)
     recordings = read_inputs(inputs, lambda: any_frontend(model), rate)
     decoded: dict[str, Hypothesis] = {}

@@ -60,6 +60,7 @@ def recognise_words(
     model: StrPath,
     inputs: Inputs,
     *,
+    rate: float | None = None,
     split: str | None = None,
     speak: StrPath | None = None,
     voice: StrPath | None = None,
@@ -70,11 +71,12 @@ def recognise_words(
     Args:
         model: The folder of `enrol`. With several speakers, each row gets its speaker's words.
         inputs: A corpus table, or bare stream files; for two streams, tongue and lips in turn.
+        rate: Frames a second of arrays, and of bare files that state none.
         split: Only the rows marked so.
         speak: A folder for `ID.wav`, each nearest word in `voice`, unless it is `nothing`: see `decode`.
     """
     models = find_models(model, DESCRIPTION)
-    rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)))
+    rows = read_inputs(inputs, lambda: Frontend.load(pick_model(models, None, model)), rate)
     rows = [row for row in rows if split in (None, row.split or "train")]
     if not rows:
         raise empty_split(split)

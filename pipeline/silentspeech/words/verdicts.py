@@ -17,9 +17,11 @@ FEWEST_PHRASES = 3
 
 _RIVALS = slice(1, 6)
 """A phrase's prominence is measured against these next nearest. The very next may be its twin."""
-_OVER_IMPOSTORS = 2.7
+_OVER_IMPOSTORS = 2.8
 """The threshold, over the mean prominence that references reach where their own phrase is left out."""
-_OF_REPEATS, _MOST_RAISED = 0.75, 1.7
+_PRIOR_IMPOSTORS = 4 * [0.25]
+"""These are averaged in: three or four phrases may happen to be unlike, and other speech is not."""
+_OF_REPEATS, _MOST_RAISED = 0.85, 1.6
 """Repeated takes raise it to this share of their own prominence, but by no more than this factor:
 takes of one sitting are more alike than tomorrow's will be."""
 _LEAD = 0.4
@@ -75,17 +77,20 @@ class PhraseVerifier:
 
 
 def _standing(distances: Floats, chosen: int) -> tuple[float, float]:
-    """As log ratios, how much nearer the `chosen` is than its rivals, and than the nearest of them."""
+    """As log ratios, how much nearer the `chosen` is than its rivals, and than the nearest of them.
+
+    Rivals that lie beyond the usual distance of 1 add nothing: a take can be far from all.
+    """
     others = np.sort(np.delete(distances, chosen))
     others, own = others[np.isfinite(others)] + 1e-3, distances[chosen] + 1e-3
-    return float(np.log(others[_RIVALS].mean() / own)), float(np.log(others[0] / own))
+    return float(np.log(min(others[_RIVALS].mean(), 1) / own)), float(np.log(others[0] / own))
 
 
-def _threshold(trials: Floats, matcher: MotionMatcher) -> float | None:
+def _threshold(trials: Floats, matcher: MotionMatcher) -> float:
     """From the `matcher`'s trials: each is an impostor without its phrase, and genuine with it."""
     count = len(matcher.labels)
     forwards = len(trials) - (len(matcher.sources) - count)
-    impostors, repeats = [], []
+    impostors, repeats = list(_PRIOR_IMPOSTORS), []
     for distances, source in zip(trials[:forwards], matcher.trial_sources, strict=False):
         without = np.where(matcher.sources == source, np.float32(np.inf), distances)
         impostors.append(max(_standing(without, int(without[:count].argmin()))[0], 0.0))
@@ -93,4 +98,4 @@ def _threshold(trials: Floats, matcher: MotionMatcher) -> float | None:
             repeats.append(_standing(distances, source)[0])
     least = _OVER_IMPOSTORS * float(np.mean(impostors))
     raised = _OF_REPEATS * float(np.median(repeats)) if repeats else 0.0
-    return min(max(least, raised), _MOST_RAISED * least) or None
+    return min(max(least, raised), _MOST_RAISED * least)
