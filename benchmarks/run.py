@@ -16,6 +16,7 @@ NAMES = (
     "growth",
     "bitmaps",
     "regions",
+    "camera",
     "start_up",
     "prompts",
     "long_recording",
