@@ -19,7 +19,7 @@ FILMS = {"at a phone's 12 Mbit/s": {"b": "12M"}, "without noise, compressed hard
 
 
 def swaying(size: tuple[int, int], noise: float) -> Iterator[np.ndarray]:
-    """A GRID clip as a held camera of `size` (width, height) would see it, the face filling half its height."""
+    """A GRID clip as a held camera of `size` (width, height) would see it, from near."""
     (path,) = sorted((GRID / "face").iterdir())[:1]
     frames = (frame for block in open_stream(path).blocks() for frame in block.frames)
     grain = np.random.default_rng(0).normal(0, noise, (size[1] + 100, size[0])).astype(np.int16)

@@ -50,12 +50,13 @@ def take(folder, name, frames, pose=(), **columns):
     return Recording(name, streams={"lips": bitmaps(folder / name, frames)}, **columns)
 
 
-def settings(region=REGION, correct_pose=True, rate=60.0, normalise=True, **lips):
+def settings(region=REGION, correct_pose=True, rate=60.0, normalise=True, even_light=False, **lips):
     stream = StreamSettings(**{"region": region, "coefficients": 30, **lips})
     return FeatureSettings(
         tongue=StreamSettings(coefficients=30),
         lips=stream,
         correct_pose=correct_pose,
+        even_light=even_light,
         rate=rate,
         normalise=normalise,
     )

@@ -213,6 +213,7 @@ def _describe_frontend(frontend: "Frontend") -> Description:
 
 
 def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
+    from silentspeech.features.framing import open_alike
     from silentspeech.features.frontend import Frontend
     from silentspeech.report.contact_sheet import COLUMNS, ROWS, SheetRow, contact_sheet, is_contact_sheet
 
@@ -222,11 +223,15 @@ def _write_sheet(path: Path, recording: Recording, recipe: Recipe) -> None:
         raise InputError(f"{path} exists, and is no contact sheet. Name another file.")
     strips = []
     for name, view in Frontend.fit([recording], recipe.features()).views.items():
-        stream = recording_stream(recording, name)
+        stream = open_alike(recording, name, view.shape, view.face)
         every = _all_times(stream)
         wanted = every[np.linspace(0, len(every) - 1, min(len(every), COLUMNS * ROWS)).round().astype(int)]
         origin = "" if recipe.stream(name).region else ", proposed from this recording"
-        title = f"{name}.region={list(view.region)}{origin}"
+        title = (
+            f"{name}: the mouth as it is followed"
+            if view.face
+            else f"{name}.region={list(view.region)}{origin}"
+        )
         strips.append(SheetRow(title, wanted, _frames_at(stream, wanted), view.shape, view.region))
     if not strips:
         raise UsageError(f"{recording.place} has no images for a sheet. Leave out --sheet.")

@@ -17,9 +17,11 @@ from silentspeech.features.cutter import OPENING_SECONDS, Cutter, join
 from silentspeech.features.dct import SIDE, dct_coefficients
 from silentspeech.features.eigen import draw_frames, fit_eigenimages
 from silentspeech.features.framing import SteadiedStream, open_alike
+from silentspeech.features.light import even_light
+from silentspeech.features.motion import FLOW_SIZE
 from silentspeech.features.pose import UNMOVED, Placement
 from silentspeech.features.sessions import warn_unlike
-from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.settings import FeatureSettings, motion_name
 from silentspeech.features.sources import Size, Tracks, View
 from silentspeech.features.streams import Features
 from silentspeech.features.tracker import Tracker
@@ -56,12 +58,14 @@ class ImageExtractor:
 
     def extract(self, times: Doubles, frames: NDArray[Any], crop_size: Size | None) -> Features:
         """The features of a cutter's (n, height, width) crops."""
-        eigen, count = self.source.eigen, self.settings.stream(self.name).count
+        own = self.settings.stream(self.name)
+        crops = {motion_name(self.name): resize(frames, FLOW_SIZE)} if own.motion else {}
+        frames, eigen, count = self._lit(frames), self.source.eigen, own.count
         if self.source.plugin:
             values = plugin_coefficients(self.source.plugin, resize(frames, (SIDE, SIDE)), count)
         else:
             values = eigen.project(resize(frames, (SIDE, SIDE))) if eigen else dct_coefficients(frames, count)
-        return Features(times, values, {self.name: resize(frames, crop_size)} if crop_size else {})
+        return Features(times, values, crops | ({self.name: resize(frames, crop_size)} if crop_size else {}))
 
     def read(self, recording: Recording, placement: Placement, crop_size: Size | None) -> Features:
         """The features of a recording, at the stream's own times."""
@@ -86,7 +90,7 @@ class ImageExtractor:
     def images(self, recording: Recording, placement: Placement, size: Size) -> Iterator[Block]:
         """The ROI at `size` (height, width)."""
         for times, crops in self._cut(recording, self.open(recording), placement, max(SIDE, *size)):
-            yield Block(times, resize(crops, size))
+            yield Block(times, resize(self._lit(crops), size))
 
     def with_eigenimages(
         self, sample: list[tuple[Recording, Placement]], seed: int, workers: Workers
@@ -95,6 +99,10 @@ class ImageExtractor:
         images = readable(_drawn, (self, seed), sample, workers, f"Drawing frames of the {self.name}")
         frames = draw_frames((found for _, found in images), seed)
         return replace(self.source, eigen=fit_eigenimages(frames, self.settings.stream(self.name).count))
+
+    def _lit(self, crops: Pixels) -> Pixels:
+        """A scanner's levels are logarithms already, so only the lips' are changed."""
+        return even_light(crops) if self.settings.even_light and self.name == "lips" else crops
 
     def _cut(
         self, recording: Recording, stream: Stream, placement: Placement, side: int = SIDE

@@ -30,6 +30,8 @@ _TILTS = (0, 25, -25, 50, -50, 90, -90, 70, -70, 180, 115, -115, 135, -135, 158,
 """Degrees, the likeliest first. The cascade bears about 15 on either side."""
 _VOTES = 32
 """Hits that confirm a face. Faces mostly get 40 to 200, and the likest of other things up to 30."""
+_SETTLED = 0.05
+"""A round of confirming that moves a face by under this share of its width is the last."""
 _CANDIDATES = 3
 NEAR, _FAR = (0.25, 1.3), (0.1, 0.25)
 """Widths of a face, as shares of the frame's shorter side. Seeking far ones costs six times as much."""
@@ -112,6 +114,10 @@ def confirm(image: Pixels, near: Face) -> Face | None:
             return None
         centre, axis = np.mean(hits, axis=0).tolist()
         near = Face(near.at((centre - inner.centre) / inner.axis), near.axis * axis / inner.axis)
+        if len(hits) >= _VOTES and max(abs(centre - inner.centre), abs(axis - inner.axis)) < _SETTLED * abs(
+            axis
+        ):
+            break
     return near if len(hits) >= _VOTES else None
 
 

@@ -37,7 +37,8 @@ class FaceTracker:
         """Where it was last seen."""
         self._detected = -math.inf
         """The time of the last detection, whatever it found."""
-        self._sweeps = cycle(SWEEPS)
+        self._sweeps = cycle(turn for sweep in SWEEPS for turn in ([], [sweep]))
+        """While the face is lost, the likeliest sweep takes turns with each of the others."""
         self._answers: dict[float, Face | None] = {}
 
     def follow(self, time: float, frame: Pixels) -> Face | None:
@@ -76,7 +77,7 @@ class FaceTracker:
             return own
         # A far face may be a bystander's, and gives way to a near one.
         likeliest = Sweep(math.degrees(cmath.phase(last.axis)) if last else 0.0, NEAR)
-        return find_face(frame, [likeliest] if tracked else [likeliest, next(self._sweeps)]) or own
+        return find_face(frame, [likeliest] if tracked else next(self._sweeps) or [likeliest]) or own
 
     def _register(self, frame: Pixels, near: Face | None) -> tuple[Face | None, float]:
         """The face that matches the key frame near this one, and their likeness."""

@@ -19,7 +19,7 @@ from silentspeech.features.dct import SIDE
 from silentspeech.features.deltas import WINDOW, add_derivatives
 from silentspeech.features.htk_kinds import convert_kind
 from silentspeech.features.pose import Placement, Pose
-from silentspeech.features.settings import FeatureSettings
+from silentspeech.features.settings import MOTION_VALUES, FeatureSettings, motion_name
 from silentspeech.features.sources import ReadyMade, Size, Tracks, View, require_shape
 from silentspeech.features.storage import StoredFrontend, load_frontend, save_frontend
 from silentspeech.features.streams import Features
@@ -33,6 +33,7 @@ from silentspeech.runtime.workers import SERIAL, Workers
 if TYPE_CHECKING:
     from silentspeech.features.extraction import Extractor
     from silentspeech.features.live import LiveFeatures
+    from silentspeech.features.motion_stream import MotionStreams
     from silentspeech.features.sessions import SessionPose
     from silentspeech.features.tracker import Location
 
@@ -143,6 +144,8 @@ class Frontend(StoredFrontend):
         for name, source in self.sources.items():
             count = len(source.names) if isinstance(source, Tracks) else self.settings.stream(name).count
             columns[name], start = slice(start, start + count), start + count
+        for name in self._moving:
+            columns[name], start = slice(start, start + MOTION_VALUES), start + MOTION_VALUES
         return columns
 
     @property
@@ -242,7 +245,8 @@ class Frontend(StoredFrontend):
             clock = common_clock({name: one.times for name, one in sensors.items()}, self.rate)
         except InputError as error:
             raise InputError(f"{recording.place}: {error}") from error
-        return Features.on_clock(list(sensors.values()), clock, self.rate)
+        features, motion = Features.on_clock(list(sensors.values()), clock, self.rate), self._motion_streams()
+        return motion.push(features, final=True) if motion else features
 
     def statics(self, recording: Recording, placement: Placement) -> Statics:
         """The start and the coefficients of `read`."""
@@ -291,7 +295,9 @@ class Frontend(StoredFrontend):
             )
         from silentspeech.features.live import LiveFeatures
 
-        return LiveFeatures(self.extractors, self.rate, self.width, placement or {}, step, crop_size)
+        return LiveFeatures(
+            self.extractors, self.rate, self.width, placement or {}, step, crop_size, self._motion_streams
+        )
 
     def save(self, folder: Path) -> None:
         """Write `frontend.json` and `frontend.npz` into `folder`."""
@@ -307,6 +313,18 @@ class Frontend(StoredFrontend):
             return frontend
 
         return load_frontend(folder, build)
+
+    @property
+    def _moving(self) -> dict[str, str]:
+        """By motion stream, the image stream whose flow it is."""
+        return {motion_name(name): name for name in self.views if self.settings.stream(name).motion}
+
+    def _motion_streams(self) -> "MotionStreams | None":
+        if not self._moving:
+            return None
+        from silentspeech.features.motion_stream import MotionStreams
+
+        return MotionStreams(self._moving, self.rate)
 
     @property
     def _fixed(self) -> dict[str, View]:

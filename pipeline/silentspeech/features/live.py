@@ -1,6 +1,6 @@
 """Features from frames that come one at a time."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from math import inf, isfinite
 from typing import Any
@@ -16,6 +16,7 @@ from silentspeech.features.cutter import join, thinned
 from silentspeech.features.extraction import Extractor, ImageExtractor
 from silentspeech.features.face_tracker import FaceTracker
 from silentspeech.features.framing import Steadier, scaled
+from silentspeech.features.motion_stream import MotionStreams
 from silentspeech.features.pose import UNMOVED, Placement
 from silentspeech.features.sources import Size, require_shape
 from silentspeech.features.streams import NO_FEATURES, Features
@@ -42,9 +43,11 @@ class LiveFeatures:
         placement: Placement,
         step: float,
         crop_size: Size | None,
+        open_motion: Callable[[], MotionStreams | None],
         faces: Mapping[str, FaceTracker] | None = None,
     ) -> None:
         self._width, self._step = width, step
+        self._open_motion, self._motion = open_motion, open_motion()
         self._extractors, self._rate, self._crop_size = extractors, rate, crop_size
         self._fewest = max(1, round(step * rate))
         self._none = Features(np.empty(0), np.empty((0, width), np.float32))
@@ -68,6 +71,8 @@ class LiveFeatures:
         """The time of row 0, once every stream has begun."""
         self.count = 0
         """Rows given so far."""
+        self._ticks = 0
+        """Rows made so far; the last of them may wait for their motion."""
 
     @property
     def placement(self) -> Placement:
@@ -97,7 +102,14 @@ class LiveFeatures:
                 placement[name] = tracker.pose or UNMOVED
         faces = {name: steadier.tracker for name, steadier in self._steadiers.items()}
         return LiveFeatures(
-            self._extractors, self._rate, self._width, placement, self._step, self._crop_size, faces
+            self._extractors,
+            self._rate,
+            self._width,
+            placement,
+            self._step,
+            self._crop_size,
+            self._open_motion,
+            faces,
         )
 
     def push(self, stream: str, time: float, image: NDArray[Any]) -> Floats:
@@ -137,7 +149,7 @@ class LiveFeatures:
         # A fast stream is averaged over the half period on each side of a tick.
         period = 1 / self._rate
         end = min(min(t[-REACH] - period / 8, t[-1] - period) for t in self._times.values())
-        return self._rows(end, self._fewest)
+        return self._given(self._rows(end, self._fewest), final=False)
 
     def drain(self) -> Features:
         """The rows that were held back. More frames may follow, as after the end of a sentence."""
@@ -145,7 +157,14 @@ class LiveFeatures:
             self._cut(name, steadier.flush())
         for name, cutter in self._cutters.items():
             self._keep(name, cutter.flush())
-        return self._rows(min(times[-1] if times else -np.inf for times in self._times.values()))
+        end = min(times[-1] if times else -np.inf for times in self._times.values())
+        return self._given(self._rows(end), final=True)
+
+    def _given(self, rows: Features, final: bool) -> Features:
+        if self._motion and (len(rows) or final):
+            rows = self._motion.push(rows, final)
+        self.count += len(rows)
+        return rows if len(rows) else self._none
 
     def _note(self, stream: str, time: float) -> None:
         began = self._first.setdefault(stream, time)
@@ -181,10 +200,10 @@ class LiveFeatures:
         if (
             self.start is None
             or end < self.start
-            or (count := ticks_until(end, self.start, self._rate)) < self.count + fewest
+            or (count := ticks_until(end, self.start, self._rate)) < self._ticks + fewest
         ):
             return self._none
-        clock, self.count = self.start + np.arange(self.count, count) / self._rate, count
+        clock, self._ticks = self.start + np.arange(self._ticks, count) / self._rate, count
         sensors = []
         for name, fresh in self._fresh.items():
             new = [self._extractors[name].extract(*join(fresh), self._crop_size)] if fresh else []

@@ -6,6 +6,13 @@ from silentspeech.settings import Settings, setting
 
 MAX_CLOCK = 1000
 """Frames a second."""
+MOTION_VALUES = 24
+"""In a row of a motion stream."""
+
+
+def motion_name(stream: str) -> str:
+    """What the optical flow of `tongue` or `lips` is called among a front end's columns."""
+    return f"{stream}_motion"
 
 
 class StreamSettings(Settings):
@@ -18,6 +25,7 @@ class StreamSettings(Settings):
         None, "`[x, y]` in pixels, on the mouth or tongue: the region is proposed around it."
     )
     follow: bool = setting(False, "Move the region with the head, frame by frame.")
+    motion: bool = setting(False, "Add the optical flow within the region as a further stream.")
     basis: Literal["dct", "eigen"] = setting("dct", "Cosine transform, or EigenTongues and EigenLips.")
     extractor: str | None = setting(None, "The name of a plug-in that makes the coefficients instead.")
     coefficients: int | None = setting(
@@ -46,6 +54,7 @@ class FeatureSettings(Settings):
         "Where the camera sees a whole face and no region is given, find and follow its mouth.",
         paper=False,
     )
+    even_light: bool = setting(True, "Make the lips' images the same in any light.", paper=False)
     tongue: StreamSettings = StreamSettings()
     lips: StreamSettings = StreamSettings()
 

@@ -22,7 +22,7 @@ from silentspeech.files import read_bytes, write_bytes, write_text
 from silentspeech.plugins import find
 
 VERSION = 2
-_BEFORE_VERSION_2 = {"find_mouth": False}
+_BEFORE_VERSION_2 = {"find_mouth": False, "even_light": False}
 """Settings that version 1 lacks, as it behaved."""
 _DESCRIPTION, _ARRAYS = "frontend.json", "frontend.npz"
 _MAX_DESCRIPTION_BYTES, _MAX_ARRAY_BYTES = 1 << 22, 1 << 29

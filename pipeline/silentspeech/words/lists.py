@@ -144,7 +144,7 @@ def _unlearnt_frontend(rows: Sequence[Recording], settings: FeatureSettings) -> 
         shape, own = recording_stream(rows[0], name).shape, settings.stream(name)
         face = len(shape) == 2 and shows_face(rows, name, settings)
         region = own.region or (None if face else (0, 0, shape[-1], shape[0]))
-        changes[name] = own.model_copy(update={"region": region, "basis": "dct"})
+        changes[name] = own.model_copy(update={"region": region, "basis": "dct", "motion": False})
     return Frontend.fit([replace(rows[0], streams=common)], settings.model_copy(update=changes))
 
 
