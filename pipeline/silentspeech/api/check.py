@@ -8,7 +8,7 @@ from silentspeech.checks.agreement import column_problems, size_problems
 from silentspeech.checks.problem import Problem
 from silentspeech.checks.quick import file_problems
 from silentspeech.checks.recording import Examination, examine
-from silentspeech.checks.views import Camera, cameras
+from silentspeech.checks.views import CameraView, cameras
 from silentspeech.corpus.frames import Region
 from silentspeech.corpus.recording import STREAMS, Recording, group_by
 from silentspeech.corpus.table import read_corpus_rows
@@ -110,7 +110,7 @@ def check(
 
 
 def _examine(
-    shared: tuple[Mapping[str, Region | None], Mapping[str, Mapping[str, Camera]]],
+    shared: tuple[Mapping[str, Region | None], Mapping[str, Mapping[str, CameraView]]],
     item: tuple[Recording, bool, list[str]],
 ) -> Examination:
     (regions, seen), (recording, decode, skip) = shared, item

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from silentspeech.checks.frames import content_problems, timing_problems, trace
 from silentspeech.checks.problem import Problem
-from silentspeech.checks.views import Camera, mouth_problems
+from silentspeech.checks.views import CameraView, mouth_problems
 from silentspeech.corpus.frames import LONG_GAP, Region, require_inside, size_text
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import file_size, read_ready_features, recording_stream
@@ -39,7 +39,7 @@ def examine(
     *,
     decode: bool = True,
     skip: Collection[str] = (),
-    cameras: Mapping[str, Camera] | None = None,
+    cameras: Mapping[str, CameraView] | None = None,
 ) -> Examination:
     """Check a recording, but for the columns in `skip`. Without `decode`, only headers and times are read."""
     found = Examination()
@@ -82,7 +82,7 @@ def _examine_stream(
     recording: Recording,
     name: str,
     region: Region | None,
-    camera: Camera | None,
+    camera: CameraView | None,
     decode: bool,
     found: Examination,
 ) -> tuple[float, float] | None:

@@ -13,7 +13,7 @@ from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import same_view
 
 
-class Camera(NamedTuple):
+class CameraView(NamedTuple):
     """What training would take an image stream to be."""
 
     shape: tuple[int, ...]
@@ -36,9 +36,9 @@ class Camera(NamedTuple):
         return x, y, width or min(region[2], 1), height or min(region[3], 1)
 
 
-def cameras(recordings: Sequence[Recording], settings: FeatureSettings) -> dict[str, Camera]:
+def cameras(recordings: Sequence[Recording], settings: FeatureSettings) -> dict[str, CameraView]:
     """By image stream of one speaker's recordings."""
-    found: dict[str, Camera] = {}
+    found: dict[str, CameraView] = {}
     rows = sorted(recordings, key=lambda row: row.split in ("dev", "test"))
     for name in dict.fromkeys(name for row in rows for name in row.streams):
         for row in rows:
@@ -46,12 +46,12 @@ def cameras(recordings: Sequence[Recording], settings: FeatureSettings) -> dict[
                 if len(shape := recording_stream(row, name).shape) == 2:
                     from silentspeech.features.face_survey import shows_face
 
-                    found[name] = Camera(shape, shows_face(rows, name, settings))
+                    found[name] = CameraView(shape, shows_face(rows, name, settings))
                 break
     return found
 
 
-def mouth_problems(recording: Recording, seen: Mapping[str, Camera]) -> Iterator[Problem]:
+def mouth_problems(recording: Recording, seen: Mapping[str, CameraView]) -> Iterator[Problem]:
     """A recording without the face that its speaker's others show."""
     for name in (name for name, camera in seen.items() if camera.face and name in recording.streams):
         from silentspeech.features.face_survey import look_for_face
