@@ -57,9 +57,11 @@ def fit_flow(
     rows: Sequence[Recording], settings: FeatureSettings, seed: int, workers: Workers
 ) -> "FlowFrontend":
     """As `Frontend.fit`. Without a face, a region or a point, frames that show just a mouth stay whole."""
-    # The coefficients only hold the place of the flow.
-    lips = settings.lips.model_copy(update={"basis": "dct", "coefficients": WIDTH})
-    settings = settings.model_copy(update={"lips": lips, "rate": min(settings.rate, RATE)})
+    # The coefficients only hold the place of the flow, which evens the light itself.
+    lips = settings.lips.model_copy(update={"basis": "dct", "coefficients": WIDTH, "motion": False})
+    settings = settings.model_copy(
+        update={"lips": lips, "rate": min(settings.rate, RATE), "even_light": False}
+    )
     frontend = Frontend.fit(rows, settings, seed, workers)
     view = frontend.views[STREAM]
     if view.face or lips.region or lips.point:
