@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+import silentspeech
 from silentspeech import InputError, LiveRecogniser, Model, read_corpus
 from silentspeech.live import endpointer
 from silentspeech.model.recogniser import Recogniser
@@ -156,9 +157,20 @@ def test_frames_of_another_size_or_stream_are_refused(model):
         LiveRecogniser(model).push("nose", 0, np.zeros((36, 48), np.uint8))
 
 
-def test_the_command_plays_videos(ssi, folder, trained):
+def test_the_command_plays_videos(ssi, folder, trained, tmp_path):
     [row] = [row for row in read_corpus(trained.root) if row.text == MILK]
     assert ssi("live", folder, *row.streams.values()).out == f"{MILK}\n"
+    start, end, text = ssi("live", folder, *row.streams.values(), "--times").out.split("\t")
+    [words] = (
+        one["words"]
+        for key, one in silentspeech.align(folder, trained.root, tmp_path).items()
+        if key == row.id
+    )
+    assert (float(start), float(end), text) == (
+        pytest.approx(words[0][0], abs=0.15),
+        pytest.approx(words[-1][1], abs=0.15),
+        f"{MILK}\n",
+    )
     assert ssi("live", folder, row.streams["lips"]).status == 2
     assert "share no clock" in ssi("live", folder, trained.root, row.streams["lips"]).err
     outcome = ssi("live", folder, row.streams["tongue"], trained.root / "absent.mp4")

@@ -56,6 +56,8 @@ class Result:
     segments: tuple[Segment, ...] = field(default=(), repr=False, compare=False)
     """For `Voice.say`: where each word lies in the `features`. Enrolled phrases have none."""
     features: Features | None = field(default=None, repr=False, compare=False)
+    times: tuple[float, float] | None = field(default=None, compare=False)
+    """Of a final result with words, when they began and ended: in seconds, on the clock of the frames."""
     take: Floats | None = field(default=None, repr=False, compare=False)
     """For `WordModel.confirm`: a final result as the enrolled phrases saw it, if there are any."""
 
@@ -240,7 +242,8 @@ class LiveRecogniser:
         result = Result(
             found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
         )
-        result = replace(result, take=take)
+        first, last, rate = found.segments[0].start, found.segments[-1].end, self._frontend.rate
+        result = replace(result, times=(float(start + first / rate), float(start + last / rate)), take=take)
         return result if found.is_phrase else replace(result, segments=found.segments, features=features)
 
     def _start(self) -> float:

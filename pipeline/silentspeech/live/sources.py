@@ -24,6 +24,8 @@ MAX_DELAY = 2.0
 """Seconds behind the source at which the machine counts as too slow."""
 
 _CAMERA_RATE = 60
+_BEGAN = time.perf_counter()
+"""Where the clock of all cameras starts."""
 _POLL = 0.01
 _SETTLED = 0.25
 """Seconds after which the newest image of a folder is tried, although none follows it."""
@@ -86,7 +88,7 @@ def camera(number: int, stream: str, shape: tuple[int, ...]) -> Iterator[Frame]:
             while not closing.is_set() and (read := device.read())[0]:
                 if captured.qsize() < MAX_DELAY * _CAMERA_RATE:
                     captured.put(
-                        Frame(time.perf_counter(), stream, cv2.cvtColor(read[1], cv2.COLOR_BGR2GRAY))
+                        Frame(time.perf_counter() - _BEGAN, stream, cv2.cvtColor(read[1], cv2.COLOR_BGR2GRAY))
                     )
                 elif not warned:
                     warned = True

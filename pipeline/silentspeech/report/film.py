@@ -19,7 +19,7 @@ RATE = 60
 COMMENT = "silent-speech view"
 """In the file's metadata: only such a video is ever replaced."""
 _HEIGHT, _WIDEST, _ROW = 360, 640, 40
-_PIXELS_A_SECOND = 400
+_PIXELS_A_SECOND = 700
 _REGION, _NOW, _RULE = "#00dcff", "#0072b2", "#666666"
 
 

@@ -37,6 +37,7 @@ def live(
     speak: Annotated[Path | None, Option(metavar="FOLDER", help="Also write 0001.wav, ... there.")] = None,
     voice: SpeakingVoice = None,
     as_json: Annotated[bool, Option("--json", help="A JSON object a line, with verdicts.")] = False,
+    times: Annotated[bool, Option("--times", help="Give each sentence's start and end, in seconds.")] = False,
 ) -> None:
     """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
     from silentspeech.api.listen import listen
@@ -49,10 +50,15 @@ def live(
             if sys.stderr.isatty():
                 shown = "" if result.final else result.text[-70:]
                 print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)
+            span = (
+                dict(zip(("start", "end"), (round(edge, 2) for edge in result.times), strict=True))
+                if times and result.times
+                else {}
+            )
             if result.final and as_json:
-                print(json.dumps(describe_verdict(result), ensure_ascii=False), flush=True)
+                print(json.dumps(describe_verdict(result) | span, ensure_ascii=False), flush=True)
             elif result.final and result.words:
-                print(result.text, flush=True)
+                print(*span.values(), result.text, sep="\t", flush=True)
                 if result.verdict == "unsure":
                     others = "".join(f"; or {' '.join(words)}" for words in result.alternatives)
                     print(f"  unsure{others}", file=sys.stderr, flush=True)
