@@ -139,4 +139,4 @@ def test_ctrl_c_does_not_wait_for_busy_threads(ssi, table, tmp_path):
             child.kill()
         assert "Traceback" not in child.stderr.read()
     assert ssi(*arguments).status == 0
-    assert sorted(tree(tmp_path / "out")) == [f"r{number}.htk" for number in range(4)]
+    assert sorted(tree(tmp_path / "out")) == ["features.tsv", *(f"r{number}.htk" for number in range(4))]

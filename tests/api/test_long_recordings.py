@@ -1,5 +1,8 @@
 """From a long recording and its annotations to rows, and from rows to annotations and videos."""
 
+import csv
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ import recorded
 import silentspeech
 import synthetic
 from silentspeech.corpus.spans import span_of
+from silentspeech.corpus.table import write_corpus
 from silentspeech.formats.alignments import read_tiers, write_alignment
 from silentspeech.formats.labels import Label, read_labels
 from silentspeech.formats.parameters import read_parameters
@@ -134,3 +138,26 @@ def test_a_video_has_the_streams_the_sound_and_the_labels_and_replaces_no_other(
         tmp_path / "v.mp4", recorded.moving(9), codec="libx264", pixels="yuv420p"
     ).read_bytes()
     assert "did not write it" in ssi(*arguments).err and (tmp_path / "v.mp4").read_bytes() == theirs
+
+
+def test_the_sound_gives_truer_word_times_than_a_weak_models_lips(shared, tmp_path):
+    grid = shared / "data/grid-s1"
+    faces = {row.id: row.streams["lips"] for row in silentspeech.read_corpus(grid / "faces.tsv")}
+    rows = [
+        replace(row, audio=faces[row.id]) for row in silentspeech.read_corpus(grid) if row.split == "train"
+    ][::12]
+    write_corpus(tmp_path / "t.tsv", rows)
+    recipe = silentspeech.load_recipe("paper", {"lexicon": grid / "lexicon.txt"})
+    silentspeech.train(tmp_path / "t.tsv", tmp_path / "model", recipe, jobs=1)
+    marked = csv.DictReader((grid / "word-times.tsv").read_text().splitlines(), delimiter="\t")
+    true = {(one["id"], one["word"]): float(one["start"]) for one in marked}
+
+    def error(from_sound):
+        found = silentspeech.align(
+            tmp_path / "model", tmp_path / "t.tsv", tmp_path / "out", from_sound=from_sound, jobs=1
+        )
+        return np.mean(
+            [abs(start - true[key, word]) for key in found for start, _, word in found[key]["words"]]
+        )
+
+    assert error(True) < min(0.08, 0.7 * error(False))

@@ -1,7 +1,7 @@
 """Finding where the words and phones of known sentences lie."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +9,24 @@ from silentspeech.corpus.layouts.annotated import VIDEOS
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.spans import WHOLE, span_of
 from silentspeech.corpus.table import read_corpus
+from silentspeech.engines.builtin import BuiltinEngine
+from silentspeech.engines.interface import TrainingSet
 from silentspeech.errors import InputError, raise_all
-from silentspeech.features.placed import place_all
+from silentspeech.features.placed import PlacedRecording, place_all
 from silentspeech.files import StrPath, safe_name
 from silentspeech.formats.alignments import read_tiers, with_tiers, write_alignment
 from silentspeech.formats.table import format_table
-from silentspeech.model.aligner import Aligned, Tiers, align_all
+from silentspeech.hmm.utterance import Utterance
+from silentspeech.language.lexicon import phones_of
+from silentspeech.model.aligner import Aligned, Tiers, align_all, tiers_of
+from silentspeech.model.model import Model
 from silentspeech.model.selection import models_for
+from silentspeech.model.transcripts import Transcripts
 from silentspeech.model.vocabulary import transcripts_for
 from silentspeech.runtime.execution import open_workers
+from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import claim
+from silentspeech.training.sound import FEWEST, align_sound, sound_utterances
 from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
@@ -32,6 +40,7 @@ def align(
     out: StrPath,
     *,
     split: str | None = None,
+    from_sound: bool = False,
     changes: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -40,6 +49,7 @@ def align(
 
     `out` gets `ID.TextGrid`, `ID.eaf` and `ID.csv` for each, and `words.tsv`, `phones.tsv` and `fit.tsv`.
     Times are those of the recording's file. The tiers of a TextGrid or ELAN document beside it are kept.
+    With `from_sound`, the rows that have sound are aligned by that, with a model that is trained on them now.
     """
     recordings = read_corpus(corpus)
     aligned: dict[str, Aligned] = {}
@@ -54,6 +64,9 @@ def align(
             lexicon = {word: transcripts.lexicon[word] for row in rows for word in transcripts.words[row.id]}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
             aligned |= align_all(own, placed, transcripts.words, lexicon, workers)
+            if from_sound:
+                with workspace.draft() as folder:
+                    aligned |= _by_sound(own, placed, transcripts, aligned, folder, workers)
         found = {
             row.id: _on_files_clock(aligned[row.id].tiers, row) for row in recordings if row.id in aligned
         }
@@ -76,6 +89,38 @@ def align(
     if failed := [key for key in failed if key not in found]:
         _log.warning("Not aligned, having no text or being too short for it: %s", some(failed, 20))
     return found
+
+
+def _by_sound(
+    model: Model,
+    placed: Sequence[PlacedRecording],
+    transcripts: Transcripts,
+    aligned: Mapping[str, Aligned],
+    folder: Path,
+    workers: Workers,
+) -> dict[str, Aligned]:
+    """Those of `placed` that have sound, as `aligned` has them but for their times."""
+    placed, words = [one for one in placed if one.recording.id in aligned], transcripts.words
+    ids = [one.recording.id for one in placed]
+    said = [Utterance(key, words[key], folder, aligned[key].frames) for key in ids]
+    sounds = sound_utterances(model.frontend, placed, said, folder, workers)
+    lexicon = {word: transcripts.lexicon[word] for one in sounds for word in one.words}
+    taught = align_sound(
+        BuiltinEngine(workers), TrainingSet(sounds, lexicon), sorted(phones_of(lexicon)), None
+    )
+    if taught is None:
+        raise InputError(
+            f"Aligning from sound needs it in {FEWEST} recordings of a speaker, with their right texts, and "
+            f"{len(sounds)} have it. Add rows, or align without the sound."
+        )
+    if len(taught.alignments) < len(ids):
+        _log.info("Aligned by their frames, for lack of sound: %d.", len(ids) - len(taught.alignments))
+    return {
+        one.id: aligned[one.id]._replace(
+            tiers=tiers_of(path, aligned[one.id].start, one.frames, model.frontend.rate)
+        )
+        for one, path in taught.alignments.items()
+    }
 
 
 def _on_files_clock(tiers: Tiers, row: Recording) -> Tiers:

@@ -36,6 +36,9 @@ class Aligned(NamedTuple):
     tiers: Tiers
     fit: float
     """The share of the frames of speech whose aligned state is among those that fit them best."""
+    start: float
+    frames: int
+    """The time of the recording's first frame, and how many it has."""
 
 
 class _Found(NamedTuple):
@@ -72,7 +75,15 @@ def align_all(
             engine = open_engine("htk", folder / "htk", workers, model.recipe.htk_path)
             theirs = zip(found, engine.align(model.acoustic, utterances, lexicon), strict=True)
             found = {key: found[key]._replace(path=path) for key, path in theirs if path}
-    return {key: Aligned(_tiers(one, model.frontend.rate), one.fit) for key, one in found.items()}
+    return {
+        key: Aligned(
+            tiers_of(one.path, one.start, one.frames, model.frontend.rate, one.first),
+            one.fit,
+            one.start,
+            one.frames,
+        )
+        for key, one in found.items()
+    }
 
 
 def _find(shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...] | None]) -> _Found | None:
@@ -129,13 +140,15 @@ def _span(model: Model, path: Alignment, scores: Floats) -> tuple[int, int]:
     return int(spoken[0]), int(spoken[-1]) + 1
 
 
-def _tiers(found: _Found, rate: float) -> Tiers:
+def tiers_of(path: Alignment, start: float, frames: int, rate: float, first: int = 0) -> Tiers:
+    """A path that begins at the frame `first`, among so many `frames` from the time `start` on."""
+
     def timed(segments: Sequence[Segment]) -> list[tuple[float, float, str]]:
-        origin = found.start + found.first / rate
+        origin = start + first / rate
         return [
             (round(origin + s.start / rate, 6), round(origin + s.end / rate, 6), s.label) for s in segments
         ]
 
-    opening, *inner, closing = found.path.phones
-    silences = replace(opening, start=-found.first), replace(closing, end=found.frames - found.first)
-    return {"words": timed(found.path.words), "phones": timed([silences[0], *inner, silences[1]])}
+    opening, *inner, closing = path.phones
+    silences = replace(opening, start=-first), replace(closing, end=frames - first)
+    return {"words": timed(path.words), "phones": timed([silences[0], *inner, silences[1]])}

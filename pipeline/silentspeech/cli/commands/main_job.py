@@ -167,6 +167,7 @@ def align(
     out: Out,
     changes: dict[str, Any],
     split: _Split = None,
+    from_sound: Annotated[bool, Option("--from-sound", help="By the sound, where a row has it.")] = False,
     jobs: Jobs = None,
     cluster: Cluster = None,
 ) -> None:
@@ -174,7 +175,14 @@ def align(
     from silentspeech.api.align import align
 
     found = align(
-        model, corpus, out, split=split and split.value, changes=changes, jobs=jobs, cluster=cluster
+        model,
+        corpus,
+        out,
+        split=split and split.value,
+        from_sound=from_sound,
+        changes=changes,
+        jobs=jobs,
+        cluster=cluster,
     )
     print(f"{counted(len(found), 'recording')} aligned in {out}")
 
