@@ -11,7 +11,7 @@ from scipy.signal import resample_poly
 import silentspeech
 from silentspeech.formats.parameters import write_parameters
 from silentspeech.language import espeak
-from silentspeech.synthesis.vocoder import analyse, cepstra
+from silentspeech.synthesis.vocoder import analyse, envelope_cepstra
 
 WORDS = ["see", "moon", "fish", "park", "yellow", "seven", "boat", "day"]
 FAULTS = {
@@ -49,7 +49,7 @@ def speaker(tmp_path_factory):
     for key in [*(f"t{n}" for n in range(56)), "d0", "d1", "d2", "x0", "x1", "x2"]:
         texts[key] = " ".join(random.choice(WORDS, 5, replace=False))
         sound = spoken(texts[key], random.uniform(0.3, 0.8), random)
-        values = cepstra(analyse(sound).envelope, 8)[::2]
+        values = envelope_cepstra(analyse(sound).envelope, 8)[::2]
         write_parameters(folder / f"{key}.htk", values + random.normal(0, 0.3, values.shape), 50)
         spoilt = {
             "t1": (8 * sound).clip(-0.7, 0.7),

@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 from scipy.signal import freqz, lfilter, welch
 
 from silentspeech.synthesis.pitch import HOP, track_pitch
-from silentspeech.synthesis.vocoder import BANDS, Acoustics, analyse, loudness, sharpened, synthesise
+from silentspeech.synthesis.vocoder import (
+    BANDS,
+    Acoustics,
+    analyse,
+    loudness,
+    sharpened,
+    synthesise,
+    without_rumble,
+)
 
 RATE = 16000
 TRACT = np.poly([0.96 * np.exp(sign * 2j * np.pi * f / RATE) for f in (600, 1700) for sign in (1, -1)]).real
@@ -61,3 +69,13 @@ def test_any_sound_gives_finite_frames_that_cover_it(length, level):
     made = synthesise(frames)
     assert length <= len(made) < length + HOP
     assert np.isfinite(made).all()
+
+
+def test_mains_hum_is_no_voice_and_rumble_goes():
+    times = np.arange(2 * RATE) / RATE
+    clean = np.pad(vowel(np.full(RATE, 130)), RATE // 2)
+    found = track_pitch((clean + 0.01 * np.sin(2 * np.pi * 100 * times)).astype(np.float32))
+    np.testing.assert_allclose(found[55:145], 130, rtol=0.02)
+    assert not found[5:45].any()
+    rumble = np.sin(2 * np.pi * 8 * times) * np.hanning(len(times))
+    np.testing.assert_allclose(without_rumble((clean + rumble).astype(np.float32)), clean, atol=0.01)

@@ -94,7 +94,9 @@ def _materials(
     model: StrPath, recordings: Sequence[Recording], changes: Mapping[str, Any]
 ) -> Iterator[tuple[str, _Material]]:
     def allowed(rows: Sequence[Recording]) -> list[Recording]:
-        return [row for row in rows if row.split != "test" and sentence_key(row.text)]
+        return [
+            row for row in rows if row.split != "test" and row.mode != "whispered" and sentence_key(row.text)
+        ]
 
     if not is_enrolled(model):
         for own, rows in models_for(model, recordings, None, changes, adapting=True):

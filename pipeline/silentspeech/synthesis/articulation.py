@@ -1,6 +1,6 @@
 """A model's features as a voice reads them: on the sound's clock, at any frame rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,11 +17,13 @@ from silentspeech.synthesis.pitch import FRAME_RATE
 
 _RATE = 60
 """Rows a second. Derivatives are taken at this rate, whatever the model's is."""
+_AROUND = 30
+"""Frames of rest on each side of the speech that count towards its mean."""
 
 
 @dataclass(frozen=True, eq=False)
 class Articulation:
-    """The statics less their mean, and their deltas."""
+    """The statics, and then their deltas."""
 
     start: float
     """The time of the first row, in frames of sound."""
@@ -34,7 +36,15 @@ class Articulation:
         times = features.times
         clock = np.arange(times[0], times[-1] + 1e-6, 1 / _RATE)
         statics = Features.on_clock([Features(times, features.coefficients)], clock, _RATE).coefficients
-        return cls((times[0] - origin) * FRAME_RATE, add_derivatives(statics - statics.mean(axis=0), 1))
+        return cls((times[0] - origin) * FRAME_RATE, add_derivatives(statics, 1))
+
+    def centred(self, start: float, end: float) -> Self:
+        """With the statics less their mean around the speech of these frames, however long the rest is."""
+        places = np.array([start - _AROUND, end + _AROUND]) - self.start
+        first, last = (places * _RATE / FRAME_RATE).clip(0, len(self.rows) - 1).astype(int)
+        mean = self.rows[first : last + 1].mean(axis=0)
+        mean[len(mean) // 2 :] = 0
+        return replace(self, rows=self.rows - mean)
 
     def at(self, times: Doubles, network: ArticulationNetwork) -> Floats:
         """(times, values) in the network's units. Times are in frames; the first and last rows go on."""

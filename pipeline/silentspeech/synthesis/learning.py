@@ -27,7 +27,7 @@ from silentspeech.wording import some
 
 _log = logging.getLogger(__name__)
 
-_SCREENING, _ARTICULATION, _ACOUSTIC = 400, 2500, 3000
+_SCREENING, _ARTICULATION, _ACOUSTIC = 500, 2000, 2500
 """Updates for `_FULL_MINUTES` of speech or more. Less gets fewer, as its square root."""
 _FULL_MINUTES = 20
 
@@ -102,7 +102,8 @@ def _examples(takes: Sequence[SegmentedTake], frontend: Frontend, workers: Worke
             "'ssi decode' gives the cause.",
             some(unread),
         )
-    return [VoiceExample(take, found.get(take.recording.id)) for take in takes]
+    own = (found.get(take.recording.id) for take in takes)
+    return [VoiceExample(take, one and one.centred(*take.span)) for take, one in zip(takes, own, strict=True)]
 
 
 def _read(frontend: Frontend, placed: PlacedRecording) -> Articulation | None:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 from torch import Tensor, nn
 
@@ -41,6 +42,8 @@ _LONGEST_PIECE = 1200
 """Frames that are timed at once, since that takes memory as their square."""
 _ARTICULATION_WEIGHT = 0.15
 """Of a frame's evidence: neighbouring frames tell much the same."""
+_TIMING_ERROR = 1.0
+"""Frames, as a deviation."""
 _LEAST_AGREEMENT = 0.2
 """Of the usual."""
 
@@ -98,7 +101,7 @@ class LearntVoice:
         sound, onsets = np.zeros(max(1, round(times[-1])) * HOP, np.float32), []
         for piece, start, stop in _pieces(words, 0, len(sound) // HOP):
             acoustics, onset = self._timed(piece, start, stop, articulation)
-            sound[start * HOP : stop * HOP] = synthesise(acoustics)
+            sound[start * HOP : stop * HOP] = synthesise(_blurred(acoustics))
             onsets.append(start + onset)
         return sound if on_clock else sound[max(0, int(onsets[0]) - _LEAD) * HOP :]
 
@@ -113,6 +116,7 @@ class LearntVoice:
         sequence = PhoneSequence.of([*spellings, PAUSE])
         vectors, lengths = self._encode(sequence)
         if articulation:
+            articulation = articulation.centred(words[0].start, words[-1].end)
             evidence = articulation.evidence(start, stop, self.articulation)
             scores = _ARTICULATION_WEIGHT * evidence[:, sequence.states].T.astype(float)
             boundaries = mouthed_boundaries(sequence, lengths, spans, scores)
@@ -165,6 +169,13 @@ class LearntVoice:
 
     def _networks(self) -> nn.Module:
         return nn.ModuleDict({"acoustic": self.acoustic, "articulation": self.articulation})
+
+
+def _blurred(acoustics: Acoustics) -> Acoustics:
+    """The mean amplitudes over the error that remains in the timing."""
+    return acoustics._replace(
+        envelope=np.log(gaussian_filter1d(np.exp(acoustics.envelope), _TIMING_ERROR, axis=0))
+    )
 
 
 def _pieces(words: Sequence[_Word], start: int, stop: int) -> Iterator[tuple[Sequence[_Word], int, int]]:

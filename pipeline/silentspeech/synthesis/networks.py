@@ -56,7 +56,7 @@ class AcousticNetwork(nn.Module):
         self.states = nn.Linear(width, STATES * width)
         self.lengths = nn.Linear(width, STATES * 2)
         self.frame = nn.Linear(PROGRESS + values, width)
-        self.decoder = DilatedConvolutions(width, (1, 2, 4, 1, 2, 1), 0.0)
+        self.decoder = DilatedConvolutions(width, (1, 3, 9, 4, 2, 1), 0.0)
         self.output = nn.Linear(width, BANDS + 2)
         self.register_buffer("mean", torch.zeros(BANDS + 2))
 

@@ -8,10 +8,11 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.corpus.recording import Recording
 from silentspeech.errors import InputError
+from silentspeech.features.sound import sound_file
 from silentspeech.language.text import sentence_key
 from silentspeech.progress import track
 from silentspeech.synthesis.pitch import FRAME_RATE, HOP
-from silentspeech.synthesis.takes import LEVEL, analysed_sound, gain_to_level, sound_file
+from silentspeech.synthesis.takes import LEVEL, analysed_sound, gain_to_level
 from silentspeech.synthesis.vocoder import Acoustics, loudness
 from silentspeech.synthesis.wav import encode_wav
 

@@ -19,6 +19,8 @@ _VOICED = 0.45
 """The autocorrelation above which a frame is taken for voiced."""
 _QUIET = 0.03
 """Of the loudest frame's amplitude: below it, a period is more likely the room's hum."""
+_PAUSE = 0.03
+"""Of the power of loud frames: the most that a pause has."""
 _OCTAVE_COST, _JUMP_COST, _ONSET_COST = 0.02, 0.7, 0.2
 
 
@@ -52,10 +54,15 @@ def _candidates(sound: Floats) -> tuple[Doubles, Doubles]:
     bins = fft.rfftfreq(_SIZE, 1 / SOUND_RATE)
     # Rumble below the band and frication above it would hide the period.
     band = ((bins > LOWEST - 10) / (1 + (bins / 1200) ** 4)).astype(np.float32)
-    correlation = fft.irfft(abs(fft.rfft(frames * window, _SIZE)) ** 2 * band)
+    spectra = abs(fft.rfft(frames * window, _SIZE)) ** 2 * band
+    # Mains hum has a period too, so what the pauses hold is taken out of every frame.
+    levels = spectra.sum(axis=1) * (2 / _SIZE)
+    if (pauses := levels < min(np.quantile(levels, 0.3), _PAUSE * np.quantile(levels, 0.95))).any():
+        spectra = np.maximum(spectra - 4 * spectra[pauses].mean(axis=0), 0)
+    correlation = fft.irfft(spectra)
     taper = fft.irfft(abs(fft.rfft(window, _SIZE)) ** 2)
     lags = np.arange(int(SOUND_RATE / HIGHEST) - 1, int(SOUND_RATE / LOWEST) + 2)
-    power = correlation[:, :1] + 1e-12
+    power = levels[:, None] + 1e-12
     normal = correlation[:, lags] / power * (taper[0] / taper[lags])
     before, peak, after = normal[:, :-2], normal[:, 1:-1], normal[:, 2:]
     # A parabola through each peak places it between two samples.

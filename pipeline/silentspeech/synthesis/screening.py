@@ -12,7 +12,7 @@ from silentspeech.synthesis.networks import ArticulationNetwork
 from silentspeech.synthesis.pitch import FRAME_RATE
 from silentspeech.synthesis.segmentation import SegmentedTake
 from silentspeech.synthesis.training import VoiceExample
-from silentspeech.synthesis.vocoder import cepstra
+from silentspeech.synthesis.vocoder import envelope_cepstra
 
 _FAR = 5.0
 """Robust deviations from the median of the takes."""
@@ -61,7 +61,7 @@ def _residuals(takes: Sequence[SegmentedTake]) -> list[Doubles]:
         own = state_at(take.boundaries, centres(0, len(take.acoustics.pitch)))
         spoken = take.sequence.spoken[own]
         states.append(take.sequence.states[own][spoken])
-        values.append(cepstra(take.acoustics.envelope, _COEFFICIENTS)[spoken])
+        values.append(envelope_cepstra(take.acoustics.envelope, _COEFFICIENTS)[spoken])
     labels, frames = np.concatenate(states), np.concatenate(values)
     sums = np.column_stack([np.bincount(labels, column) for column in frames.T])
     residuals = frames - (sums / np.bincount(labels).clip(1)[:, None])[labels]

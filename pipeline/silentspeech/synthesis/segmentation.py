@@ -15,13 +15,14 @@ from silentspeech.engines.settings import TrainingSettings
 from silentspeech.features.deltas import add_derivatives
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import write_parameters
+from silentspeech.hmm.building import STATES
 from silentspeech.hmm.model import PAUSES
 from silentspeech.hmm.utterance import Alignment, Utterance
 from silentspeech.runtime.workers import Workers
 from silentspeech.synthesis.labels import PAUSE, PhoneSequence, Spelling
 from silentspeech.synthesis.pitch import FRAME_RATE
 from silentspeech.synthesis.takes import SoundTake
-from silentspeech.synthesis.vocoder import cepstra
+from silentspeech.synthesis.vocoder import envelope_cepstra
 
 _COEFFICIENTS = 13
 _SETTINGS = TrainingSettings(gaussians=4, pause_gaussians=8)
@@ -36,6 +37,11 @@ class SegmentedTake(SoundTake):
     sequence: PhoneSequence
     boundaries: Doubles
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """The frames from the start of the first word to the end of the last."""
+        return int(self.boundaries[STATES]), int(self.boundaries[-1 - STATES])
+
 
 def align_takes(
     takes: Sequence[SoundTake],
@@ -48,7 +54,7 @@ def align_takes(
     utterances = []
     for number, take in enumerate(takes):
         key, path, envelope = take.recording.id, folder / f"{number}.htk", take.acoustics.envelope
-        write_parameters(path, add_derivatives(cepstra(envelope, _COEFFICIENTS)), FRAME_RATE)
+        write_parameters(path, add_derivatives(envelope_cepstra(envelope, _COEFFICIENTS)), FRAME_RATE)
         utterances.append(Utterance(key, words[key], path, len(envelope)))
     engine = BuiltinEngine(workers)
     training = Training(engine, TrainingSet(utterances, lexicon))

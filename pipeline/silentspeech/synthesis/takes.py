@@ -11,14 +11,15 @@ import numpy as np
 from silentspeech.arrays import Floats
 from silentspeech.checks.stretches import stretches
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.sound import SOUND_RATE, has_sound, recording_sound
+from silentspeech.corpus.sound import SOUND_RATE, recording_sound
 from silentspeech.errors import InputError
 from silentspeech.features.placed import file_stamp
+from silentspeech.features.sound import sound_file
 from silentspeech.runtime.cache import Cache, Stage
 from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
 from silentspeech.synthesis.pitch import FRAME_RATE, HOP
-from silentspeech.synthesis.vocoder import Acoustics, analyse, loudness
+from silentspeech.synthesis.vocoder import Acoustics, analyse, loudness, without_rumble
 from silentspeech.wording import counted
 
 _log = logging.getLogger(__name__)
@@ -30,8 +31,8 @@ MAX_SECONDS = 60
 LEVEL = np.log(0.1)
 """The `loudness` to which every take's loud frames are brought: 20 dB below full scale."""
 
-_CLIPPED = 0.01
-"""The share of the speech's samples that may stand within `_CREST` of the peak. Clean speech has a tenth."""
+_CLIPPED = 0.015
+"""The share of the speech's samples that may stand within `_CREST` of the peak."""
 _CREST = 0.9
 _LEAST_VOICED = 8
 """Frames in a row."""
@@ -102,14 +103,6 @@ class Takes:
             )
 
 
-def sound_file(recording: Recording) -> Path | None:
-    """The `audio` column, or else a video with a sound track; None for a row that was not vocalized."""
-    if recording.mode in ("silent", "whispered"):
-        return None
-    videos = (path for path in recording.streams.values() if path.is_file())
-    return recording.audio or next(filter(has_sound, videos), None)
-
-
 def _read_take(stage: Stage, recording: Recording) -> SoundTake | str | None:
     """The take; or else what is wrong with its sound, or None if it has none."""
     if (path := sound_file(recording)) is None:
@@ -133,18 +126,20 @@ def gain_to_level(acoustics: Acoustics) -> np.float32:
 
 def analysed_sound(recording: Recording, path: Path) -> tuple[Floats, Acoustics]:
     """The samples and their frames, or an `InputError` that says what is wrong with them."""
-    sound = recording_sound(recording, path)
-    if len(sound) > MAX_SECONDS * SOUND_RATE:
+    recorded = recording_sound(recording, path)
+    if len(recorded) > MAX_SECONDS * SOUND_RATE:
         raise InputError(f"its sound is longer than {MAX_SECONDS} seconds. Cut it into sentences.")
-    acoustics, size = analyse(sound), abs(sound - sound.mean())
+    sound = without_rumble(recorded)
+    acoustics, size = analyse(sound), abs(recorded - recorded.mean())
     levels, voiced = loudness(acoustics.envelope), acoustics.voicing > 0
     if (
-        size.max() < _LEAST_PEAK
+        abs(sound).max() < _LEAST_PEAK
         or all(stop - start < _LEAST_VOICED for start, stop in stretches(voiced))
         or np.quantile(levels[voiced], 0.8) < np.quantile(levels, 0.05) + _LEAST_RANGE
     ):
         raise InputError("its sound is silent, or has no voice above the noise. Check the microphone.")
     # Resampling and compression ripple a flat top, so it is told by how many samples stand near the peak.
-    if (size > _CREST * np.quantile(size, 0.9995)).sum() > _CLIPPED * voiced.sum() * HOP:
+    peak = np.quantile(size, 0.9995)
+    if ((size > _CREST * peak) & (abs(sound) > peak / 2)).sum() > _CLIPPED * voiced.sum() * HOP:
         raise InputError("its sound is clipped. Record it again with less gain.")
     return sound, acoustics

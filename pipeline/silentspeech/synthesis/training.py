@@ -28,7 +28,7 @@ _MARGIN = 100
 """Frames of the pauses around a sentence that are learnt from."""
 _SAMPLE = 50
 """Takes on which the usual agreement is measured."""
-_ARTICULATED = 0.6
+_ARTICULATED = 0.7
 """The share of the excerpts in which the acoustic network is given the articulation."""
 _TEMPO, _GAIN, _OFFSET, _NOISE = 0.1, 0.2, 0.3, 0.3
 """How much articulation is varied, so that another day's is understood too."""
@@ -48,8 +48,8 @@ class VoiceExample:
     @property
     def span(self) -> tuple[int, int]:
         """The frames to learn from."""
-        first, last = self.take.boundaries[[STATES, -1 - STATES]]
-        return max(0, int(first) - _MARGIN), min(len(self.take.acoustics.pitch), int(last) + _MARGIN)
+        first, last = self.take.span
+        return max(0, first - _MARGIN), min(len(self.take.acoustics.pitch), last + _MARGIN)
 
     def states(self, times: Doubles) -> Longs:
         """(times,) places among all states of the voice's phones."""
@@ -119,7 +119,7 @@ def train_acoustic(
             progress.append(progress_at(take.boundaries, times))
             targets.append(np.column_stack([part[start:stop] for part in take.acoustics]))
             if example.articulation and random.random() < _ARTICULATED:
-                rows.append(_varied(example.articulation.at(times, articulation), 0.5, random))
+                rows.append(_varied(example.articulation.at(times, articulation), _NOISE, random))
             else:
                 rows.append(np.zeros((len(times), values), np.float32))
         phones, positions = (

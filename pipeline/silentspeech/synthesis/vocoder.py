@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from silentspeech.arrays import Doubles, Floats
 from silentspeech.corpus.sound import SOUND_RATE
-from silentspeech.synthesis.pitch import HOP, frames_of, track_pitch
+from silentspeech.synthesis.pitch import HOP, LOWEST, frames_of, track_pitch
 
 BANDS = 64
 FLOOR = 1e-5
@@ -38,6 +38,15 @@ class Acoustics(NamedTuple):
     """(frames,) from 0 to 1."""
 
 
+def without_rumble(sound: Floats) -> Floats:
+    """Without what lies below any voice, such as breath on the microphone. Nothing is delayed."""
+    size = fft.next_fast_len(len(sound) + SOUND_RATE // 10)
+    ratio = (fft.rfftfreq(size, 1 / SOUND_RATE) / LOWEST) ** 8
+    return np.asarray(
+        fft.irfft(fft.rfft(sound, size) * (ratio / (1 + ratio)), size)[: len(sound)], np.float32
+    )
+
+
 def analyse(sound: Floats) -> Acoustics:
     """The frames of a sound at `SOUND_RATE`."""
     hertz = track_pitch(sound)
@@ -64,7 +73,7 @@ def _envelope(sound: Floats, hertz: Floats) -> Floats:
     return np.asarray(0.5 * np.log(np.maximum(bands, 0) + FLOOR**2), np.float32)
 
 
-def cepstra(envelope: Floats, count: int) -> Floats:
+def envelope_cepstra(envelope: Floats, count: int) -> Floats:
     """(frames, count) mel-cepstral coefficients, from the zeroth, of an envelope."""
     coefficients: Floats = fft.dct(envelope, norm="ortho")[:, :count]
     return coefficients
