@@ -5,7 +5,6 @@ transformers, which fetches facebook/wav2vec2-base-960h and openai/whisper-base.
 """
 
 import io
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -69,7 +68,9 @@ def amounts(work: Path) -> Iterator[Row]:
         folder = fresh(work / f"voice-{count}")
         made = timed(*SSI, "voice", model, _table(work, chosen), folder, "--jobs", 1)
         yield Row(f"{count / 20:.0f} minutes, in {made.cpu:.0f} s", follow(work, model, folder, dev))
-    yield Row("the same from words and their times alone", follow(work, model, folder, dev, articulated=False))
+    yield Row(
+        "the same from words and their times alone", follow(work, model, folder, dev, articulated=False)
+    )
 
 
 def follow(work: Path, model: Path, folder: Path, rows: Sequence[Recording], articulated: bool = True) -> str:
@@ -92,11 +93,26 @@ def emg(work: Path) -> Iterator[Row]:
     timed(*SSI, "train", table, model, "--lexicon", EMG / "lexicon.txt", "--recipe", "paper", "--jobs", 1)
     made = timed(*SSI, "voice", model, table, voice, "--jobs", 1)
     yield Row(f"EMG, {made.output.strip()}", f"{made.cpu:.0f} s, {made.megabytes:.0f} MB")
-    test, own, espeak = [row for row in read_corpus(table) if row.split == "test"], Voice("en", voice), Voice("en")
+    test, own, espeak = (
+        [row for row in read_corpus(table) if row.split == "test"],
+        Voice("en", voice),
+        Voice("en"),
+    )
     said = _spoken(work / "emg-own", test, lambda row: own.say(row.text))
-    ours, real = _whisper(test, [said / f"{row.id}.wav" for row in test]), _whisper(test, [r.audio for r in test])
-    yield Row(f"{len(test)} test texts, words that whisper-base gets", f"{ours:.1%}", f"the real sound {real:.1%}", f"{ours / real:.0%}", "70%")
-    yield from _likeness("EMG", test, said, _spoken(work / "emg-espeak", test, lambda row: espeak.say(row.text)))
+    ours, real = (
+        _whisper(test, [said / f"{row.id}.wav" for row in test]),
+        _whisper(test, [r.audio for r in test]),
+    )
+    yield Row(
+        f"{len(test)} test texts, words that whisper-base gets",
+        f"{ours:.1%}",
+        f"the real sound {real:.1%}",
+        f"{ours / real:.0%}",
+        "70%",
+    )
+    yield from _likeness(
+        "EMG", test, said, _spoken(work / "emg-espeak", test, lambda row: espeak.say(row.text))
+    )
     if (work / "grid-voice").exists():
         other, few = Voice("en", work / "grid-voice"), test[:30]
         said = _spoken(work / "emg-grid", few, lambda row: other.say(row.text))
@@ -105,7 +121,9 @@ def emg(work: Path) -> Iterator[Row]:
 
 
 def _grid_rows() -> list[Recording]:
-    return [replace(row, audio=GRID / "face" / f"{row.id}.mp4") for row in read_corpus(GRID / "recordings.tsv")]
+    return [
+        replace(row, audio=GRID / "face" / f"{row.id}.mp4") for row in read_corpus(GRID / "recordings.tsv")
+    ]
 
 
 def _grid_model(work: Path) -> Path:
@@ -143,7 +161,9 @@ def _whisper(rows: Sequence[Recording], files: Sequence[Path]) -> float:
         sounds = [read_sound(path) for path in files[start : start + 10]]
         spectra = processor(sounds, sampling_rate=16000, return_tensors="pt").input_features.bfloat16()
         tokens = listener.generate(spectra, language="en", task="transcribe", max_new_tokens=40)
-        for row, text in zip(rows[start:], processor.batch_decode(tokens, skip_special_tokens=True), strict=False):
+        for row, text in zip(
+            rows[start:], processor.batch_decode(tokens, skip_special_tokens=True), strict=False
+        ):
             counts += count_errors(normaliser.words(row.text), normaliser.words(text))
     return 1 - (counts.substitutions + counts.deletions) / counts.n
 
@@ -162,11 +182,15 @@ def _likeness(corpus: str, rows: Sequence[Recording], own: Path, espeak: Path) -
         return 20 / np.log(10) * np.linalg.norm(first[left] - second[right], axis=1).mean() / BANDS**0.5
 
     def pitch_range(clips: list[tuple[np.ndarray, np.ndarray]]) -> str:
-        return "{:.0f}, {:.0f}, {:.0f} Hz".format(*np.quantile(np.concatenate([p for _, p in clips]), [0.05, 0.5, 0.95]))
+        return "{:.0f}, {:.0f}, {:.0f} Hz".format(
+            *np.quantile(np.concatenate([p for _, p in clips]), [0.05, 0.5, 0.95])
+        )
 
     real = [speech(row.audio) for row in rows]
     made = [[speech(folder / f"{row.id}.wav") for row in rows] for folder in (own, espeak)]
-    ours, theirs = (np.mean([distortion(a[0], b[0]) for a, b in zip(real, each, strict=True)]) for each in made)
+    ours, theirs = (
+        np.mean([distortion(a[0], b[0]) for a, b in zip(real, each, strict=True)]) for each in made
+    )
     yield Row(f"{corpus}, mel-cepstral distortion", f"{ours:.1f} dB", f"espeak-ng {theirs:.1f} dB")
     peers = f"the speaker {pitch_range(real)}; espeak-ng {pitch_range(made[1])}"
     yield Row(f"{corpus}, pitch: 5th, 50th and 95th percentile", pitch_range(made[0]), peers)
@@ -174,7 +198,12 @@ def _likeness(corpus: str, rows: Sequence[Recording], own: Path, espeak: Path) -
 
 def _delay(model: Path, folder: Path, rows: Sequence[Recording]) -> Row:
     """CPU time for the final search and the whole WAV, and the WAV's silence before its first sound."""
-    recogniser, voice, delays, leads = LiveRecogniser(Model.load(model), end_at_rest=False), Voice("en", folder), [], []
+    recogniser, voice, delays, leads = (
+        LiveRecogniser(Model.load(model), end_at_rest=False),
+        Voice("en", folder),
+        [],
+        [],
+    )
     for number, row in enumerate(rows):
         for at, stream, image in recorded(row.streams["lips"], "lips"):
             recogniser.push(stream, 10 * number + at, image)
@@ -185,7 +214,11 @@ def _delay(model: Path, folder: Path, rows: Sequence[Recording]) -> Row:
             sound, rate = soundfile.read(io.BytesIO(wav))
             leads.append(1000 * np.argmax(abs(sound) > 0.01) / rate)
     figures = f"median {np.median(delays):.0f} ms, longest {max(delays):.0f} ms"
-    return Row("end of the sentence to its WAV", f"{figures}; sound after {np.median(leads):.0f} ms of it", target="300 ms")
+    return Row(
+        "end of the sentence to its WAV",
+        f"{figures}; sound after {np.median(leads):.0f} ms of it",
+        target="300 ms",
+    )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from silentspeech.synthesis.segmentation import SegmentedTake
 from silentspeech.synthesis.training import VoiceExample
 from silentspeech.synthesis.vocoder import envelope_cepstra
 
-_FAR = 5.0
+_FAR = 4.5
 """Robust deviations from the median of the takes."""
 _OTHER_PITCH = np.log(2) * 4 / 12
 """A take's median pitch is never doubted within four semitones of the others'."""
@@ -81,18 +81,22 @@ def in_step(
         return list(examples), {}
     fits = np.array([_fit(example, network) for example in own])
     best, close = fits.max(axis=1), fits[:, near].max(axis=1)
-    usual = max(float(np.median(close) - np.median(fits)), 1e-9)
-    shifted = best - close > max(0.25 * usual, 2 * _deviation(close))
+    usual = float(np.median(close))
+    least = usual - max(abs(usual) / 2, _FAR * _deviation(close))
+    shifted = best - close > max(usual / 5, 3 * _deviation(close))
     kept, found = [example for example in examples if not example.articulation], {}
-    for example, fit, is_shifted, unrelated in zip(
-        own, fits, shifted, _above(-close, 0.75 * usual), strict=True
-    ):
+    for example, fit, is_shifted in zip(own, fits, shifted, strict=True):
         assert example.articulation
-        if is_shifted or unrelated:
-            lag = lags[fit.argmax()] / FRAME_RATE
-            amount = f", about {abs(lag):.1f} s {'early' if lag > 0 else 'late'}" if is_shifted else ""
-            found[example.take.recording.id] = (
-                f"its sound is out of step with the articulation{amount}. Check that the two belong together."
+        key, lag = example.take.recording.id, lags[fit.argmax()] / FRAME_RATE
+        if fit.max() < least:
+            found[key] = (
+                "its sound does not go with the articulation: it is someone else's or far out of step, "
+                "or the pictures are damaged. Check that the two belong together."
+            )
+        elif is_shifted:
+            amount = f"about {abs(lag):.1f} s {'early' if lag > 0 else 'late'}"
+            found[key] = (
+                f"its sound is out of step with the articulation, {amount}. Shift it, or record it again."
             )
         else:
             start = example.articulation.start - lags[near][fit[near].argmax()]
