@@ -1,6 +1,6 @@
 """A learnt voice: how well it is understood, how like the speaker it is, and what it costs.
 
-`voice.py WORK PART...` runs some of the parts `grid`, `amounts` and `emg`. The listeners need pystoi and
+`voice.py WORK PART...` runs some of the parts `grid`, `amounts`, `emg` and `new_words`. The listeners need pystoi and
 transformers, which fetches facebook/wav2vec2-base-960h and openai/whisper-base.
 """
 
@@ -12,6 +12,7 @@ from dataclasses import astuple, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 from common import GRID, SHARED, SSI, Missing, Row, accuracy, fresh, need, peer, timed
@@ -35,17 +36,17 @@ def measure(work: Path) -> Iterator[Row]:
     need()
     if absent := [name for name in ("pystoi", "transformers") if not find_spec(name)]:
         raise Missing(", ".join(absent))
-    for part in (grid, amounts, emg):
+    for part in (grid, amounts, emg, new_words):
         yield from part(work)
 
 
 def grid(work: Path) -> Iterator[Row]:
-    """The 200 test clips. Their table names no sound, and their videos have none."""
+    """The 200 test clips. Their sound is withheld from decoding."""
     model, rows, voice = _grid_model(work), _grid_rows(), work / "grid-voice"
     made = timed(*SSI, "voice", model, _table(work, rows), fresh(voice), "--jobs", 1)
     yield Row(f"GRID, {made.output.strip()}", f"{made.cpu:.0f} s, {made.megabytes:.0f} MB")
     test = [row for row in rows if row.split == "test"]
-    silent = _table(work, [replace(row, audio=None) for row in test])
+    silent = _table(work, [_muted(row, work) for row in test])
     own, espeak = fresh(work / "own"), fresh(work / "espeak")
     decoded = timed(*SSI, "decode", model, silent, "--speak", own, "--voice", voice, "--jobs", 1)
     timed(*SSI, "decode", model, silent, "--speak", espeak, "--jobs", 1)
@@ -113,24 +114,37 @@ def emg(work: Path) -> Iterator[Row]:
     yield from _likeness(
         "EMG", test, said, _spoken(work / "emg-espeak", test, lambda row: espeak.say(row.text))
     )
-    if (work / "grid-voice").exists():
-        other, few = Voice("en", work / "grid-voice"), test[:30]
-        said = _spoken(work / "emg-grid", few, lambda row: other.say(row.text))
-        understood = _whisper(few, [said / f"{row.id}.wav" for row in few])
-        yield Row("the first 30 in GRID's voice, which heard 51 words", f"{understood:.1%}")
+
+
+def new_words(work: Path) -> Iterator[Row]:
+    """The voice of the part `grid` on texts far from its own."""
+    voice, rows = Voice("en", work / "grid-voice"), read_corpus(EMG / "recordings.tsv")
+    rows = [row for row in rows if row.split == "test"][:30]
+    said = _spoken(work / "new-words", rows, lambda row: voice.say(row.text))
+    understood = _whisper(rows, [said / f"{row.id}.wav" for row in rows])
+    yield Row("30 of those texts in GRID's voice, which heard 51 words", f"{understood:.1%}")
 
 
 def _grid_rows() -> list[Recording]:
-    return [
-        replace(row, audio=GRID / "face" / f"{row.id}.mp4") for row in read_corpus(GRID / "recordings.tsv")
-    ]
+    return [replace(row, audio=row.streams["lips"]) for row in read_corpus(GRID / "faces.tsv")]
 
 
 def _grid_model(work: Path) -> Path:
     if not (model := work / "grid-model").exists():
-        settings = "--lexicon", GRID / "lexicon.txt", "--set", "lips.region=[16,8,64,48]"
-        timed(*SSI, "train", GRID / "recordings.tsv", model, *settings, "--jobs", 1)
+        timed(*SSI, "train", GRID / "faces.tsv", model, "--lexicon", GRID / "lexicon.txt", "--jobs", 1)
     return model
+
+
+def _muted(row: Recording, work: Path) -> Recording:
+    """With a copy of its video that has no sound track."""
+    copy = work / f"muted-{row.id}.mp4"
+    with av.open(row.streams["lips"]) as source, av.open(copy, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.dts is not None:
+                packet.stream = stream
+                target.mux(packet)
+    return replace(row, streams={"lips": copy}, audio=None)
 
 
 def _table(work: Path, rows: Sequence[Recording]) -> Path:
@@ -223,5 +237,5 @@ def _delay(model: Path, folder: Path, rows: Sequence[Recording]) -> Row:
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        for line in {"grid": grid, "amounts": amounts, "emg": emg}[name](Path(sys.argv[1]).resolve()):
+        for line in globals()[name](Path(sys.argv[1]).resolve()):
             print("|", " | ".join(astuple(line)), "|", flush=True)

@@ -13,9 +13,11 @@ import soundfile
 import silentspeech
 from manual import Reader
 from silentspeech import InputError, Model, Voice, read_corpus
+from silentspeech.api.speaking import speak_results
 from silentspeech.features.streams import Features
 from silentspeech.hmm.utterance import Segment
 from silentspeech.language.lexicon import phones_of, pronounce
+from silentspeech.live.recogniser import Result
 from silentspeech.synthesis.pitch import track_pitch
 from silentspeech.synthesis.spelling import VoiceLexicon
 from silentspeech.synthesis.vocoder import analyse, loudness
@@ -76,7 +78,7 @@ def test_another_model_s_features_fall_back_on_words_and_times(speaker, learnt, 
     text, segments, features = recognised
     voice, real = Voice("en", learnt[0]), samples(speaker.folder / "x0.wav")
     wider = replace(features, coefficients=np.tile(features.coefficients, 2))
-    unrelated = replace(features, coefficients=-features.coefficients)
+    unrelated = replace(features, coefficients=features.coefficients[::-1])
     own, first, second = (
         voice.say(text, segments, each, on_clock=True) for each in (features, wider, unrelated)
     )
@@ -110,7 +112,7 @@ def test_a_long_recording_is_spoken_in_pieces(speaker, learnt, recognised):
     assert all(likeness(part, samples(speaker.folder / "x0.wav")) > 0.8 for part in np.array_split(sound, 8))
 
 
-def test_a_moved_voice_reads_any_text(speaker, learnt, recognised, tmp_path):
+def test_a_moved_voice_reads_any_text(speaker, learnt, recognised, tmp_path, caplog):
     moved = shutil.copytree(learnt[0], tmp_path / "été", ignore=shutil.ignore_patterns(".*"))
     assert sorted(path.name for path in moved.iterdir()) == ["lexicon.txt", "voice.json", "voice.safetensors"]
     voice = Voice("en", moved)
@@ -120,8 +122,8 @@ def test_a_moved_voice_reads_any_text(speaker, learnt, recognised, tmp_path):
     assert pitch(new) == pytest.approx(pitch(samples(speaker.folder / "x0.wav")), rel=0.15)
     assert len(samples(voice.say(" ... "))) == 0
     assert voice.say("a corrected text", *recognised[1:]) == voice.say("a corrected text")
-    with pytest.raises(InputError, match="cannot pronounce привет"):
-        voice.say("see привет")
+    assert len(voice.say("see привет")) > 16000
+    assert "cannot pronounce привет" in caplog.text
 
 
 def test_french_words_are_linked_where_the_rules_link_them():
@@ -198,6 +200,23 @@ def test_enrolled_phrases_play_their_own_take(speaker, ssi, tmp_path):
 
     ssi("decode", tmp_path / "words", table, "--speak", tmp_path / "said", "--voice", tmp_path / "voice")
     assert np.array_equal(samples(tmp_path / "said" / "t10.wav"), played)
+
+
+def test_phrases_alone_do_not_replace_a_learnt_voice(speaker, learnt, tmp_path):
+    folder, table = shutil.copytree(learnt[0], tmp_path / "voice"), speaker.table("two.tsv", ["t10", "t11"])
+    with pytest.raises(InputError, match="holds a learnt voice"):
+        silentspeech.learn_voice(speaker.folder / "model", table, folder, phrases=table, jobs=1)
+    assert Voice("en", folder).follows_articulation
+
+
+def test_live_sentences_are_numbered_on_and_keep_their_timing(learnt, recognised, tmp_path):
+    text, segments, features = recognised
+    final = Result(tuple(text.split()), True, verdict="sure", segments=segments, features=features)
+    voice, results = Voice("en", learnt[0]), [Result(("see",)), Result((), True), final]
+    for _ in range(2):
+        assert list(speak_results(results, voice, tmp_path)) == results
+    assert sorted(path.name for path in tmp_path.glob("*.wav")) == ["0001.wav", "0002.wav"]
+    assert (tmp_path / "0002.wav").read_bytes() == voice.say(*recognised) != voice.say(text)
 
 
 def test_the_manual_s_examples_run(speaker, learnt, ssi, tmp_path, monkeypatch):

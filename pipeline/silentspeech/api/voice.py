@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording, group_by
 from silentspeech.corpus.speakers import speaker_folders
 from silentspeech.corpus.table import read_corpus
-from silentspeech.errors import UsageError, raise_all
+from silentspeech.errors import InputError, UsageError, raise_all
 from silentspeech.features.frontend import Frontend
 from silentspeech.files import StrPath
 from silentspeech.language.text import sentence_key
@@ -79,10 +79,19 @@ def learn_voice(
         cache = Cache(workspace.work)
         with workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, material in _materials(model, recordings, changes or {}):
-                own = [row for row in further if row.speaker == speaker or len(folders) == 1]
+                own = [
+                    row
+                    for row in further
+                    if row.speaker == speaker or DEFAULT_SPEAKER in (row.speaker, speaker)
+                ]
                 takes = Takes(material.rows, cache, workers)
                 sounds = recorded_phrases([*material.phrases, *own], known=takes.left_out)
                 learnt = _learn(takes, material, bool(sounds), effort, cache, workers)
+                if not learnt and any((workspace.root / folders[speaker]).glob("*.safetensors")):
+                    raise InputError(
+                        f"{voice} holds a learnt voice, which recorded phrases alone would replace. "
+                        "Choose another folder, or give them as --phrases beside that voice's corpus."
+                    )
                 amount = (len(takes.usable), round(takes.minutes, 2)) if learnt else (0, 0.0)
                 records[speaker] = VoiceRecord(*amount, tuple(sounds), takes.left_out)
                 StoredVoice(speaker, learnt, sounds).save(draft / folders[speaker], records[speaker])

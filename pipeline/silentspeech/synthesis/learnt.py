@@ -44,8 +44,8 @@ _ARTICULATION_WEIGHT = 0.15
 """Of a frame's evidence: neighbouring frames tell much the same."""
 _TIMING_ERROR = 1.0
 """Frames, as a deviation."""
-_LEAST_AGREEMENT = 0.2
-"""Of the usual."""
+_LEAST_AGREEMENT = 0.1
+"""Of the usual. It is low, since even the features of a shifted region improve the timing."""
 
 
 class _Word(NamedTuple):

@@ -20,6 +20,10 @@ _LONGEST_PHRASE = 40
 """Words. Nobody says more on one breath."""
 
 
+class Unpronounceable(InputError):
+    """A word is in neither the voice's lexicon nor its language."""
+
+
 @dataclass(frozen=True, eq=False)
 class VoiceLexicon:
     """The words that a voice was made with, and the rules of its language for all others."""
@@ -49,9 +53,8 @@ class VoiceLexicon:
         heard = map_to_phone_set(chosen, self.phones, self.language)
         lost = [w for n, w in enumerate(words) if w not in known or not {*heard[str(n)][0]} <= {*self.phones}]
         if lost:
-            raise InputError(
-                f"This voice cannot pronounce {some(list(dict.fromkeys(lost)))} in '{self.language}'. "
-                "Spell it as it sounds, or use other words."
+            raise Unpronounceable(
+                f"This voice cannot pronounce {some(list(dict.fromkeys(lost)))} in '{self.language}'."
             )
         return [tuple(map(self.phones.index, variants[0])) for variants in heard.values()]
 
@@ -79,9 +82,15 @@ class VoiceLexicon:
 
     def _by_rule(self, texts: Sequence[str]) -> dict[str, list[Phones]]:
         try:
-            return pronounce(texts, self.language, self.lexicon) if texts else {}
+            return pronounce(texts, self.language, self._phone_sample) if texts else {}
         except InputError:  # the lexicon has a phone set of its own
             return {}
+
+    @cached_property
+    def _phone_sample(self) -> Lexicon:
+        """A word for each phone: the rules need only the phone set, and would read a whole lexicon for it."""
+        words = {phone: word for word, variants in self.lexicon.items() for phone in chain(*variants)}
+        return {word: self.lexicon[word] for word in words.values()}
 
     @cached_property
     def _normaliser(self) -> Normaliser:

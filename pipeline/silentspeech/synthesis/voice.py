@@ -1,5 +1,6 @@
 """The voice that says a recognised sentence. It is made on this machine."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,10 @@ from silentspeech.hmm.utterance import Segment
 from silentspeech.language import espeak
 from silentspeech.language.text import sentence_key
 from silentspeech.synthesis.folder import StoredVoice
+from silentspeech.synthesis.spelling import Unpronounceable
 from silentspeech.synthesis.wav import encode_wav
+
+_log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 20_000
 """Of one text: some twenty minutes of speech."""
@@ -72,13 +76,15 @@ class Voice:
         """
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"The text to speak is longer than {MAX_CHARACTERS} characters. Shorten it.")
-        learnt = self._own.learnt
-        if learnt and segments and features and text.split() == " ".join(s.label for s in segments).split():
-            return encode_wav(learnt.follow(segments, features, on_clock=on_clock))
         if not segments and (take := self._own.phrases.get(sentence_key(text))):
             return take
-        if learnt:
-            return encode_wav(learnt.read(text))
+        if learnt := self._own.learnt:
+            try:
+                if segments and features and text.split() == " ".join(s.label for s in segments).split():
+                    return encode_wav(learnt.follow(segments, features, on_clock=on_clock))
+                return encode_wav(learnt.read(text))
+            except Unpronounceable as error:  # whoever has no other voice must not be left mute
+                _log.warning("%s espeak-ng says the sentence instead.", error)
         # A transcript writes an elided word apart ("l' eau"); read so, it would be spelt out.
         text = text.replace("' ", "'") if self._language.lower().startswith(("fr", "it")) else text
         if self._piper is None:
