@@ -1,7 +1,7 @@
 """A learnt voice: how well it is understood, how like the speaker it is, and what it costs.
 
-`voice.py WORK PART...` runs some of the parts `grid`, `amounts`, `emg` and `new_words`. The listeners need pystoi and
-transformers, which fetches facebook/wav2vec2-base-960h and openai/whisper-base.
+`voice.py WORK PART...` runs some of the parts `grid`, `amounts`, `emg` and `new_words`. The listeners need
+pystoi and transformers, which fetches facebook/wav2vec2-base-960h and openai/whisper-base.
 """
 
 import io
