@@ -31,8 +31,10 @@ MAX_SECONDS = 60
 LEVEL = np.log(0.1)
 """The `loudness` to which every take's loud frames are brought: 20 dB below full scale."""
 
-_CLIPPED = 0.015
-"""The share of the speech's samples that may stand within `_CREST` of the peak."""
+_CLIPPED = 0.04
+"""The share of the speech's samples that may stand within `_CREST` of the peak.
+
+A voice is none the worse for less, and whole corpora have it."""
 _CREST = 0.9
 _LEAST_VOICED = 8
 """Frames in a row."""
@@ -139,7 +141,7 @@ def analysed_sound(recording: Recording, path: Path) -> tuple[Floats, Acoustics]
     ):
         raise InputError("its sound is silent, or has no voice above the noise. Check the microphone.")
     # Resampling and compression ripple a flat top, so it is told by how many samples stand near the peak.
-    peak = np.quantile(size, 0.9995)
-    if ((size > _CREST * peak) & (abs(sound) > peak / 2)).sum() > _CLIPPED * voiced.sum() * HOP:
+    peak, speech = np.quantile(size, 0.9995), levels > np.quantile(levels, 0.98) - np.log(10)
+    if ((size > _CREST * peak) & (abs(sound) > peak / 2)).sum() > _CLIPPED * speech.sum() * HOP:
         raise InputError("its sound is clipped. Record it again with less gain.")
     return sound, acoustics
