@@ -1,4 +1,4 @@
-"""On GRID: what each step adds, accuracy against the sentences recorded, and calibration.
+"""On GRID: what each step adds, and accuracy against the sentences recorded.
 
 RECIPES names the recipes to try.
 """
@@ -75,10 +75,6 @@ def sizes(work: Path) -> Iterator[Row]:
         rows = sorted(training[:size] + others, key=lambda row: row.id)
         found = scored(work / "sizes", rows, recipe, {})
         yield Row(f"GRID, `{recipe}` from {size} sentences", f"{found.scores['word'].accuracy:.1f}%")
-        if found.calibration and size == SIZES[-1]:
-            for confidence, right, words in found.calibration.bins:
-                yield Row(f"GRID, {words} words of mean confidence {confidence:.2f}", f"{right:.0%} right")
-            yield Row("GRID, expected calibration error", f"{found.calibration.expected_error:.3f}")
 
 
 def measure(work: Path) -> Iterator[Row]:

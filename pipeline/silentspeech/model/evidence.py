@@ -16,7 +16,7 @@ from silentspeech.model.scorers import GaussianScorer
 from silentspeech.model.verifier import Evidence
 from silentspeech.search.hypothesis import Hypothesis
 
-_GAUSSIANS_A_SECOND = 200_000
+_MEANS_A_SECOND, _LONGEST_STRIDE = 1e7, 5
 """The search scores few states, and the evidence needs all. A larger model is scored at fewer frames."""
 _FIT_SECONDS = 0.1
 """Between the frames at which the Gaussians are scored beside a network."""
@@ -51,7 +51,7 @@ class EvidenceMeter:
             blended,
             silence[silence >= 0].tolist(),
             rate,
-            1 if blended else ceil(rate * len(acoustic.mixtures.weights) / _GAUSSIANS_A_SECOND),
+            1 if blended else min(ceil(rate * acoustic.mixtures.means.size / _MEANS_A_SECOND), _LONGEST_STRIDE),
         )
 
     def measure(
