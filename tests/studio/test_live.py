@@ -82,7 +82,7 @@ def test_a_complete_sentence_ends_at_once_but_the_word_loop_cannot_tell(model, s
         return time - last
 
     assert wait(LiveRecogniser(model)) < 0.3
-    assert 1 < wait(LiveRecogniser(model, lm="loop")) < 2
+    assert 1 < wait(LiveRecogniser(model, lm="loop")) < 2.2
 
 
 def test_a_hesitation_splits_no_sentence(model, said):

@@ -5,14 +5,17 @@ import numpy as np
 from silentspeech.live.endpointer import PAUSE, Endpointer
 from silentspeech.model.recogniser import GrowingSentence
 
-WAITS = (1.8, 0.12)
+WAITS = (2.0, 0.12)
 """Seconds of rest that end an unfinished sentence, and a complete one."""
 
-_COMPLETENESS = (0.2, 0.75)
+_COMPLETENESS = (0.3, 0.75)
 """Those to which the two waits belong. A split sentence costs more than a late one."""
+_LEAST_SILENCE, _HELD_DOUBT = 0.08, 6
+"""A shape held in mid-sentence may pass for a last word. Without these seconds of silence after it, doubt
+about the last words therefore counts so many times."""
 _INTERVAL = 0.09
 """Seconds between two searches of the whole sentence."""
-_SEARCHED_REST = (0.1, 0.45)
+_SEARCHED_REST = (0.1, 0.6)
 """The seconds of rest in which it is searched. Later, more rest changes nothing."""
 
 
@@ -45,9 +48,9 @@ class Ending:
             if not found.words:
                 self._wait = PAUSE
                 return False
-            # A wrong last word may look like an end, and so may words that were made of no speech.
-            completeness = found.completeness * found.confidences[-1] * (found.verdict != "nothing")
+            silence = (len(features) - found.segments[-1].end) / self._rate
+            doubt = (1 - min(found.confidences[-2:])) * (1 if silence >= _LEAST_SILENCE else _HELD_DOUBT)
+            completeness = found.completeness * (1 - doubt) * (found.verdict != "nothing")
             self._wait = float(np.interp(completeness, _COMPLETENESS, WAITS))
-            # The mouth still closes after the last word, and the search knows that this is no speech.
-            rest = max(rest, (len(features) - found.segments[-1].end) / self._rate)
+            rest = max(rest, silence)  # the mouth still closes after the last word
         return rest >= self._wait

@@ -17,8 +17,8 @@ MAX_SECONDS = 30.0
 
 _ONSET, _ONSET_WINDOW = 0.2, 0.4
 """Seconds of movement that begin a sentence, and within how many. A flicker or a jolt lasts 2 `SPAN`."""
-_HESITATION, _KEPT_REST = 0.6, 0.1
-"""Seconds of rest inside a sentence that are no part of speech, and how many stay on each side of the cut."""
+_HESITATION = 0.6
+"""Seconds of rest inside a sentence that are no part of speech."""
 _CLOSING = 0.3
 """Seconds after a sentence's last movement in which no other begins: the mouth is still closing."""
 _NOISE_SECONDS = 20.0
@@ -91,14 +91,14 @@ class Endpointer:
         moves = span[0] + np.flatnonzero((self._moving() | ~self.rows.in_view)[slice(*span)])
         before = np.flatnonzero(np.diff(moves) >= self._count(_HESITATION))
         # The speed at a row tells of the `SPAN`s before it.
-        starts = [self._lead_to(span[0]), *(moves[before + 1] - self._count(_KEPT_REST + SPAN))]
-        ends = [*(moves[before] + self._count(_KEPT_REST - SPAN)), span[1] + self._count(self._movement.tail)]
+        starts = [self._lead_to(span[0]), *(moves[before + 1] - self._count(1.5 * SPAN))]
+        ends = [*(moves[before] - self._count(SPAN / 2)), span[1] + self._count(self._movement.tail)]
         return Features.join([self.rows[start:end] for start, end in zip(starts, ends, strict=True)])
 
     def mean(self, sentence: Features) -> Floats:
         """The mean that the statics of `sentence` would have once all the usual rest had followed."""
         statics, lacking = sentence.coefficients, max(self._movement.tail - self.rest, 0) * self._rate
-        resting = statics[: self._count(_KEPT_REST)].mean(axis=0)
+        resting = statics[: self._count(SPAN)].mean(axis=0)
         return np.asarray((statics.sum(axis=0) + lacking * resting) / (len(statics) + lacking), np.float32)
 
     def take(self) -> Features:
