@@ -4,22 +4,23 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Floats
+from silentspeech.arrays import Doubles, Floats, Ints
 from silentspeech.features.streams import Features
 from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.model import PAUSES, SILENCE
+from silentspeech.hmm.scoring import FrameScores, score_frame
 from silentspeech.hmm.simd.blocks import pad
 from silentspeech.hmm.trellis import NO_SCORES, TrellisSearch
+from silentspeech.kernels import kernel
 from silentspeech.model.model import Model
 from silentspeech.model.scorers import GaussianScorer
 from silentspeech.model.verifier import Evidence
 from silentspeech.search.hypothesis import Hypothesis
 
-_MEANS_A_SECOND, _LONGEST_STRIDE = 1e7, 5
-"""The search scores few states, and the evidence needs all. A larger model is scored at fewer frames."""
-_FIT_SECONDS = 0.1
-"""Between the frames at which the Gaussians are scored beside a network."""
+_ANCHOR_SECONDS, _SHORTLIST = 0.1, 48
+"""All states are scored at frames this far apart. Between two such, only so many of the best at each are."""
 _LEAST_GAP = 0.005
 """The share of the silence gap under which a gap tells nothing more."""
 
@@ -34,8 +35,6 @@ class EvidenceMeter:
     """Whether the observations are scores, a network's among them, and not frames for the Gaussians."""
     silence_states: list[int]
     rate: float
-    stride: int
-    """Of so many frames of a word, one is scored."""
 
     @classmethod
     def prepare(cls, model: Model) -> "EvidenceMeter":
@@ -51,7 +50,6 @@ class EvidenceMeter:
             blended,
             silence[silence >= 0].tolist(),
             rate,
-            1 if blended else min(ceil(rate * acoustic.mixtures.means.size / _MEANS_A_SECOND), _LONGEST_STRIDE),
         )
 
     def measure(
@@ -70,26 +68,25 @@ class EvidenceMeter:
         if alignment is None:
             return None
         lengths = np.array([word.end - word.start for word in alignment.words])
-        sampled = [
-            np.arange(word.start + (length - 1) % self.stride // 2, word.end, self.stride)
-            for word, length in zip(alignment.words, lengths, strict=True)
-        ]
-        rows = np.concatenate(sampled)
-        scores = observations[rows] if self.blended else self.gaussians.emissions.scores(observations[rows])
-        best = scores.max(axis=1).astype(np.float64)
-        gaps = best - scores[np.arange(len(rows)), alignment.states[rows]]
-        silence_gap = max(float(np.mean(best - scores[:, self.silence_states].max(axis=1))), 1e-6)
-        gaps += _LEAST_GAP * silence_gap
-        if self.blended:  # a network knows only which state is likelier, not whether any is likely
-            frames = self.gaussians.observe(features, mean)[rows[:: ceil(_FIT_SECONDS * self.rate)]]
-            best = self.gaussians.emissions.scores(frames).max(axis=1)
+        rows = np.concatenate([np.arange(word.start, word.end) for word in alignment.words])
+        frames = (self.gaussians.observe(features, mean) if self.blended else observations)[rows]
+        stride, path = ceil(_ANCHOR_SECONDS * self.rate), alignment.states[rows]
+        # A network knows which state is likelier, but only Gaussians know whether any is likely.
+        anchors = self.gaussians.emissions.scores(frames[min(stride, len(rows)) // 2 :: stride])
+        if self.blended:
+            scores = observations[rows]
+            own, best = scores[np.arange(len(rows)), path], scores.max(axis=1)
+            silence = scores[:, self.silence_states].max(axis=1)
+        else:
+            own, silence, best = self._shortlisted(frames, path, anchors, stride)
+        silence_gap = max(float(np.mean(best - silence)), 1e-6)
+        gaps = (best - own).astype(np.float64) + _LEAST_GAP * silence_gap
         durations = np.log([one.end - one.start for one in alignment.phones if one.label not in PAUSES])
-        counts = np.array([len(own) for own in sampled])
-        word_gaps: Doubles = np.add.reduceat(gaps, np.cumsum(counts) - counts) / counts
+        word_gaps: Doubles = np.add.reduceat(gaps, np.cumsum(lengths) - lengths) / lengths
         return Evidence(
             gap=float(gaps.mean()),
             unexplained=float(np.log(gaps.mean() / silence_gap)),
-            fit=float(np.median(best)) / self.aligner.dimensions,
+            fit=float(np.median(anchors.max(axis=1))) / self.aligner.dimensions,
             duration=float(durations.mean() - np.log(self.rate)),
             unevenness=float(durations.std()),
             surprisal=-hypothesis.n_best[0].lm_score / (len(lengths) + 1),
@@ -97,3 +94,46 @@ class EvidenceMeter:
             word_seconds=lengths / self.rate,
             hidden=1 - float(features.in_view[alignment.words[0].start : alignment.words[-1].end].mean()),
         )
+
+    def _shortlisted(self, frames: Floats, path: Ints, anchors: Floats, stride: int) -> Floats:
+        """(3, frames): the Gaussians' scores of the `path`, of silence, and of the best state."""
+        states = anchors.shape[1]
+        count = min(_SHORTLIST, states)
+        shortlists = np.argpartition(anchors, -count, axis=1)[:, -count:].astype(np.uint32)
+        silence, found = np.array(self.silence_states, np.uint32), np.empty((3, len(frames)), np.float32)
+        prepared = self.gaussians.emissions.prepare(frames, states)
+        _score_shortlists(
+            prepared, path.astype(np.uint32), silence, shortlists, stride, np.empty(states, np.float32), found
+        )
+        return found
+
+
+@kernel(_nrt=False)
+def _score_shortlists(
+    scores: FrameScores,
+    path: NDArray[np.uint32],
+    silence: NDArray[np.uint32],
+    shortlists: NDArray[np.uint32],
+    stride: int,
+    row: Floats,
+    found: Floats,
+) -> None:
+    for frame in range(len(path)):
+        before, last = (frame - stride // 2) // stride, len(shortlists) - 1
+        found[0, frame] = _best(scores, frame, path[frame : frame + 1], row)
+        found[1, frame] = _best(scores, frame, silence, row)
+        found[2, frame] = max(
+            found[0, frame],
+            found[1, frame],
+            _best(scores, frame, shortlists[min(max(before, 0), last)], row),
+            _best(scores, frame, shortlists[min(before + 1, last)], row),
+        )
+
+
+@kernel(_nrt=False)
+def _best(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row: Floats) -> float:
+    score_frame(scores, frame, wanted, row)
+    best: float = row[wanted[0]]
+    for state in wanted:
+        best = max(best, row[state])
+    return best

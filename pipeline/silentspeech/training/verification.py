@@ -30,15 +30,16 @@ _REVERSED_TAKES = 12
 
 # Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
 # deviations of the priors, from lip video and MRI, with Gaussians and with a network.
-_WORD_PRIOR = WordTerms(2.0, 0.4, -1.0, 0.7, -1.0), WordTerms(2.0, 0.12, 0.25, 0.25, 0.01)
-_SENTENCE_PRIOR = SentenceTerms(0.1, 0.85, -0.6, -1.5), SentenceTerms(0.4, 0.12, 0.1, 0.2)
+_WORD_PRIOR = WordTerms(1.5, 0.6, -1.05, 0.4, -1.0), WordTerms(2.0, 0.18, 0.2, 0.35, 0.01)
+_SENTENCE_PRIOR = SentenceTerms(0.1, 0.8, -0.5, -1.2), SentenceTerms(0.4, 0.12, 0.1, 0.2)
 
 _TOWARDS_REVERSED = 0.72
 """Where speech ends, between the mismatch of the takes and that of the same takes played backwards."""
 _LEAST_LIMIT, _DEVIATIONS = 2.0, 3.0
 """A weak model hardly tells the two apart. Speech then reaches this mismatch, and so many deviations."""
-_SURE = (0.65, 0.8)
-"""A `sure` sentence has the takes' mean confidence, held within these bounds."""
+_ABOVE_MEAN, _SURE = 0.08, (0.6, 0.8)
+"""A `sure` sentence is this much more confident than the takes' mean, within these bounds. Few takes shift all
+confidences alike by chance, and their mean with them."""
 _TOO_WEAK = 0.2
 """A model that gets a smaller share of the takes exactly right is never sure."""
 _ITERATIONS = 200
@@ -120,7 +121,7 @@ def fit_verifier(takes: Sequence[HeldOutTake]) -> Verifier:
     limit = max(_LEAST_LIMIT, float(np.median(real)) + _DEVIATIONS * _deviation(real))
     if backwards := [levels.mismatch(take.backwards) for take in takes if take.backwards]:
         limit = max(limit, _TOWARDS_REVERSED * float(np.median(backwards)))
-    least = _rounded(np.clip(logistic(wholes @ sentence).mean(), *_SURE))
+    least = _rounded(np.clip(logistic(wholes @ sentence).mean() + _ABOVE_MEAN, *_SURE))
     return Verifier(
         word, sentence, levels, _rounded(limit), least if sum(exact) >= _TOO_WEAK * len(takes) else None
     )
