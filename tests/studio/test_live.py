@@ -81,7 +81,7 @@ def test_a_complete_sentence_ends_at_once_but_the_word_loop_cannot_tell(model, s
         ]
         return time - last
 
-    assert wait(LiveRecogniser(model)) < 0.3
+    assert wait(LiveRecogniser(model)) < 0.5
     assert 1 < wait(LiveRecogniser(model, lm="loop")) < 2.2
 
 

@@ -29,7 +29,7 @@ def decode(
     split: str | None = None,
     lm: str | None = None,
     alternatives: int = 0,
-    verdicts: bool = True,
+    confidences: bool = True,
     speak: StrPath | None = None,
     voice: StrPath | None = None,
     changes: Mapping[str, Any] | None = None,
@@ -50,7 +50,7 @@ def decode(
         split: Only the rows of `train`, `dev` or `test`, as marked or as training drew them.
         lm: `loop`, `bigram`, `trigram`, `4-gram`...; by default the best on the development sentences.
         alternatives: How many next best sentences to find.
-        verdicts: False saves the time of confidences and verdicts where a `split` needs only its words.
+        confidences: False saves time where only the words are wanted; no sentence is then `sure`.
         speak: A folder for `ID.wav`, each hypothesis read aloud, unless it is `nothing`.
         voice: A folder of `learn_voice`, or a Piper voice file, to speak with instead of espeak-ng.
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
@@ -67,8 +67,11 @@ def decode(
             wanted = {own.language_model(lm): alternatives}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
             phrases = phrases_beside(model, rows[0].speaker)
-            judged = verdicts or split is None or alternatives > 0 or speak is not None or bool(phrases)
-            best = Recogniser(own).recognise_all(placed, wanted, workers, verdicts=judged)
+            weighed = confidences or bool(phrases)
+            judged = weighed or split is None or alternatives > 0 or speak is not None
+            best = Recogniser(own).recognise_all(
+                placed, wanted, workers, verdicts=judged, confidences=weighed
+            )
             found = {row.id: hypothesis for row, [hypothesis] in zip(rows, best, strict=True)}
             if phrases:
                 for row, phrase in zip(

@@ -8,7 +8,7 @@ from silentspeech.model.recogniser import GrowingSentence
 WAITS = (2.0, 0.12)
 """Seconds of rest that end an unfinished sentence, and a complete one."""
 
-_COMPLETENESS = (0.3, 0.75)
+_COMPLETENESS = (0.3, 0.65)
 """Those to which the two waits belong. A split sentence costs more than a late one."""
 _LEAST_SILENCE, _HELD_DOUBT = 0.08, 6
 """A shape held in mid-sentence may pass for a last word. Without these seconds of silence after it, doubt

@@ -55,8 +55,8 @@ class EvidenceMeter:
     def measure(
         self, hypothesis: Hypothesis, features: Features, observations: Floats, mean: Floats | None = None
     ) -> Evidence | None:
-        """None for a hypothesis without words, or without its `n_best`. `mean` is as in `Scorer.observe`."""
-        if not hypothesis.words or not hypothesis.n_best:
+        """None for a hypothesis without words. `mean` is as in `Scorer.observe`."""
+        if not hypothesis.words:
             return None
         alignment = self.aligner.align(
             TrellisSearch.start(self.aligner.gaussians, viterbi=True),
@@ -89,7 +89,7 @@ class EvidenceMeter:
             fit=float(np.median(anchors.max(axis=1))) / self.aligner.dimensions,
             duration=float(durations.mean() - np.log(self.rate)),
             unevenness=float(durations.std()),
-            surprisal=-hypothesis.n_best[0].lm_score / (len(lengths) + 1),
+            surprisal=-hypothesis.lm_score / (len(lengths) + 1),
             word_gaps=word_gaps,
             word_seconds=lengths / self.rate,
             hidden=1 - float(features.in_view[alignment.words[0].start : alignment.words[-1].end].mean()),

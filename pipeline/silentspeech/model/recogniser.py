@@ -58,16 +58,21 @@ class Recogniser:
             _ = self._meter
 
     def recognise(
-        self, features: Features, wanted: Mapping[LanguageModel, int], mean: Floats | None = None
+        self,
+        features: Features,
+        wanted: Mapping[LanguageModel, int],
+        mean: Floats | None = None,
+        confidences: bool = True,
     ) -> list[Hypothesis]:
         """The best sentence under each language model, with as many alternatives as are `wanted` of it.
 
         It has its confidences and its verdict, and keeps its words even where that is `nothing`.
+        Without `confidences` it needs no lattice, and is never `sure`.
         """
         mean = self._mean(features) if mean is None else mean
         observations, found = self.model.scorer.observe(features, mean), []
         for lm, alternatives in wanted.items():
-            best = self._search(observations, lm, max(alternatives, 1))
+            best = self._search(observations, lm, max(alternatives, confidences))
             evidence = self._meter.measure(best, features, observations, mean) if lm.verifier.levels else None
             found.append(lm.verifier.judge(best if alternatives else replace(best, n_best=()), evidence))
         return found
@@ -105,6 +110,7 @@ class Recogniser:
         workers: Workers,
         scratch: Path | None = None,
         verdicts: bool = True,
+        confidences: bool = True,
     ) -> list[Sequence[Hypothesis]]:
         """As `recognise`, for each recording, with the recipe's engine; without `verdicts`, as `best_words`.
 
@@ -122,7 +128,7 @@ class Recogniser:
             return [[Verifier().judge(one, None) for one in own] for own in zip(*found, strict=True)]
         self.prepare(wanted, verdicts and any(lm.verifier.levels for lm in wanted))
         features = read_all(self.model.frontend, placed, workers, "Decoding")
-        return list(workers.map(_recognise, (self, wanted, verdicts), features))
+        return list(workers.map(_recognise, (self, wanted, verdicts, confidences), features))
 
     def file_decoder(self, lm: LanguageModel, folder: Path, workers: Workers) -> FileDecoder:
         """The engine's search over the files of `write_observations`. HTK works in `folder`."""
@@ -198,7 +204,9 @@ class GrowingSentence:
 
 
 def _recognise(
-    shared: tuple[Recogniser, Mapping[LanguageModel, int], bool], features: Features
+    shared: tuple[Recogniser, Mapping[LanguageModel, int], bool, bool], features: Features
 ) -> Sequence[Hypothesis]:
-    recogniser, wanted, verdicts = shared
-    return recogniser.recognise(features, wanted) if verdicts else recogniser.best_words(features, wanted)
+    recogniser, wanted, verdicts, confidences = shared
+    if not verdicts:
+        return recogniser.best_words(features, wanted)
+    return recogniser.recognise(features, wanted, confidences=confidences)

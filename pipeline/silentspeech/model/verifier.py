@@ -18,6 +18,8 @@ _USUAL_MISMATCH = 1.5
 """Nineteen real sentences in twenty stay under it. Held-out takes thus cannot teach what more of it costs."""
 _MOSTLY_HIDDEN, _PARTLY_HIDDEN = 0.5, 0.05
 """The shares of frames out of view above which there is no speech, and no certainty."""
+_MOST_GAP = 10
+"""Of any word in a `sure` sentence, in usual gaps: however certain the others are, that one was not said."""
 _WORD_SECONDS = 0.3
 _CERTAIN = 0.9999
 
@@ -114,12 +116,13 @@ class Verifier:
         """`hypothesis`, with calibrated confidences in place of the lattice's posteriors, and a verdict."""
         if not hypothesis.words:
             return replace(hypothesis, verdict="nothing", confidence=0.0)
+        is_speech = self._is_speech(evidence)
         if not hypothesis.confidences:
-            return hypothesis
+            return hypothesis if is_speech else replace(hypothesis, verdict="nothing", confidence=0.0)
         words = logistic(self.word_terms(hypothesis, evidence) @ self.word)
-        confidence = float(logistic(self.sentence_terms(words, evidence) @ self.sentence))
-        verdict = self._verdict(confidence, evidence)
-        confidence *= verdict != "nothing"
+        confidence = float(logistic(self.sentence_terms(words, evidence) @ self.sentence)) * is_speech
+        is_sure = self._is_sure(confidence, evidence)
+        verdict: Verdict = "nothing" if not is_speech else "sure" if is_sure else "unsure"
         return replace(hypothesis, confidences=tuple(words.tolist()), confidence=confidence, verdict=verdict)
 
     def word_terms(self, hypothesis: Hypothesis, evidence: Evidence | None) -> Doubles:
@@ -173,13 +176,16 @@ class Verifier:
             *limits,
         )
 
-    def _verdict(self, confidence: float, evidence: Evidence | None) -> Verdict:
+    def _is_sure(self, confidence: float, evidence: Evidence | None) -> bool:
+        if not evidence or not self.levels or self.least_confidence is None:
+            return False
+        fits = evidence.word_gaps.max() <= _MOST_GAP * self.levels.gap
+        return fits and evidence.hidden <= _PARTLY_HIDDEN and confidence >= self.least_confidence
+
+    def _is_speech(self, evidence: Evidence | None) -> bool:
         if not evidence or not self.levels or self.most_mismatch is None:
-            return "unsure"
-        if evidence.hidden > _MOSTLY_HIDDEN or self.levels.mismatch(evidence) > self.most_mismatch:
-            return "nothing"
-        confident = self.least_confidence is not None and confidence >= self.least_confidence
-        return "sure" if confident and evidence.hidden <= _PARTLY_HIDDEN else "unsure"
+            return True
+        return evidence.hidden <= _MOSTLY_HIDDEN and self.levels.mismatch(evidence) <= self.most_mismatch
 
 
 def logistic(log_odds: Doubles) -> Doubles:

@@ -13,7 +13,7 @@ from silentspeech.search.beam import BACKPOINTERS_FULL, DONE, MAX_BEAM, advance
 from silentspeech.search.buffers import BACKPOINTER, STATUS, Records, make_buffers
 from silentspeech.search.fans import WORD_END
 from silentspeech.search.graph import DecodingGraph
-from silentspeech.search.histories import START, Histories
+from silentspeech.search.histories import START, Histories, follow_word
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
 from silentspeech.search.tree import LOG_ZERO
@@ -134,10 +134,9 @@ class Search:
         if not len(closing := self._closing()):
             return Hypothesis(found=False)
         totals = closing["score"] + closing["lookahead"]
-        segments = self._segments(int(closing["back"][totals.argmax()]))
-        best = Hypothesis(
-            segments, float(totals.max() - self._score_offset), completeness=self.completeness()
-        )
+        leaf = int(closing["back"][totals.argmax()])
+        segments, score = self._segments(leaf), float(totals.max() - self._score_offset)
+        best = Hypothesis(segments, score, lm_score=self._lm_score(leaf), completeness=self.completeness())
         if not alternatives or (lattice := self.lattice()) is None:
             return best
         n_best = sorted(
@@ -197,6 +196,14 @@ class Search:
             for last, word, start, end in zip(*(column.tolist() for column in columns), strict=True)
             if last != SILENCE
         )
+
+    def _lm_score(self, leaf: int) -> float:
+        path, histories = self._backpointers.take(backtrace(self._backpointers, leaf)), self._space.histories
+        history, total = START, 0.0
+        for word in histories.word[path["history"][path["last"] != SILENCE]].tolist():
+            history, log_probability = follow_word(histories, history, word)
+            total += log_probability
+        return total + float(histories.final[history])
 
     def _pruned(self, backpointers: Records, leaves: Records) -> tuple[Records, Records]:
         margin = _LATTICE_BEAM * self._temperature * max(self._widening, 1)

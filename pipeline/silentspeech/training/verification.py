@@ -38,8 +38,8 @@ _TOWARDS_REVERSED = 0.72
 _LEAST_LIMIT, _DEVIATIONS = 2.0, 3.0
 """A weak model hardly tells the two apart. Speech then reaches this mismatch, and so many deviations."""
 _ABOVE_MEAN, _SURE = 0.08, (0.6, 0.8)
-"""A `sure` sentence is this much more confident than the takes' mean, within these bounds. Few takes shift all
-confidences alike by chance, and their mean with them."""
+"""A `sure` sentence is this much more confident than the takes' mean, within these bounds. Few takes shift
+all confidences alike by chance, and their mean with them."""
 _TOO_WEAK = 0.2
 """A model that gets a smaller share of the takes exactly right is never sure."""
 _ITERATIONS = 200

@@ -145,7 +145,7 @@ def decode(
         split=chosen,
         lm=lm,
         alternatives=n_best - 1,
-        verdicts=as_json,
+        confidences=as_json,
         speak=speak,
         voice=voice,
         changes=changes,
