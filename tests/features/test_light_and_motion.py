@@ -10,13 +10,14 @@ LIGHTS = {
     "a third": 1 / 3,
     "flicker": 0.7 + 0.25 * np.sin(np.arange(40))[:, None, None],
     "from the side": np.linspace(0.3, 1, 128),
+    "from side to side": 0.7 + 0.3 * np.sin(np.arange(40) / 9)[:, None, None] * np.linspace(-1, 1, 128),
 }
 
 
 def test_levels_worked_by_hand():
-    crops = np.array([[[0, 40, 80]], [[0, 10, 20]], [[0, 0, 0]]], np.uint8)
-    # 128 + 110 ln((level / mean + 0.5) / 1.5)
-    assert even_light(crops).tolist() == [[[7, 128, 184]], [[7, 128, 184]], [[7, 7, 7]]]
+    crops = np.array([[[20, 80, 20]], [[5, 20, 5]], [[0, 0, 0]]], np.uint8)
+    # With a tenth of the mean, ln(84 / 24) = 1.253; less the mean that is -0.418 and 0.835, times 80.
+    assert even_light(crops).tolist() == [[[95, 195, 95]], [[95, 195, 95]], [[128, 128, 128]]]
 
 
 @pytest.mark.parametrize("basis", ["dct", "eigen"])

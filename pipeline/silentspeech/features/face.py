@@ -30,6 +30,8 @@ _TILTS = (0, 25, -25, 50, -50, 90, -90, 70, -70, 180, 115, -115, 135, -135, 158,
 """Degrees, the likeliest first. The cascade bears about 15 on either side."""
 _VOTES = 32
 """Hits that confirm a face. Faces mostly get 40 to 200, and the likest of other things up to 30."""
+_SAME = 0.2
+"""Hits within this `Face.distance` are of one face."""
 _SETTLED = 0.05
 """A round of confirming that moves a face by under this share of its width is the last."""
 _CANDIDATES = 3
@@ -53,11 +55,9 @@ class Face(NamedTuple):
         corner = middle - complex(shape[1] - 1, shape[0] - 1) / (2 * width)
         return sample(image, self.axis / width, self.at(corner), shape)
 
-    def is_like(self, other: "Face") -> bool:
-        """Whether two estimates agree as closely as the detector can tell."""
-        return (
-            abs(self.centre - other.centre) < 0.2 * abs(self.axis) and abs(other.axis / self.axis - 1) < 0.35
-        )
+    def distance(self, other: "Face") -> float:
+        """Face widths between two faces: at their centres, or by tilt and size at their sides."""
+        return max(abs(self.centre - other.centre), abs(self.axis - other.axis) / 2) / abs(self.axis)
 
     def mouth(self, shape: tuple[int, ...]) -> Region:
         """The box of the mouth, within a frame of `shape`."""
@@ -114,9 +114,7 @@ def confirm(image: Pixels, near: Face) -> Face | None:
             return None
         centre, axis = np.mean(hits, axis=0).tolist()
         near = Face(near.at((centre - inner.centre) / inner.axis), near.axis * axis / inner.axis)
-        if len(hits) >= _VOTES and max(abs(centre - inner.centre), abs(axis - inner.axis)) < _SETTLED * abs(
-            axis
-        ):
+        if len(hits) >= _VOTES and inner.distance(Face(centre, axis)) < _SETTLED:
             break
     return near if len(hits) >= _VOTES else None
 
@@ -137,7 +135,7 @@ def _candidates(image: Pixels, sweep: Sweep) -> Iterator[Face]:
         tall, wide = np.maximum(extent / size + 2 * _OVERHANG, _WINDOW + 1).astype(int).tolist()
         hits += _hits(small, middle, _WINDOW * size * turn, (tall, wide))
     for _ in range(_CANDIDATES):
-        groups = [[b for b in hits if a.is_like(b)] for a in hits]
+        groups = [[b for b in hits if a.distance(b) < _SAME] for a in hits]
         best = max(groups, key=lambda own: min(len(own), 4) * abs(own[0].axis), default=[])
         if len(best) < 2:
             return

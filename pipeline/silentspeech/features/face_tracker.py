@@ -22,6 +22,8 @@ _HELD, _FRESH = 0.6, 0.8
 """Likeness to the key frame: below the first the face is lost, below the second the key frame is stale."""
 _RETRY, _RECHECK = 0.2, 2.0
 """Seconds between detections while the face is lost or its key frame stale, and otherwise."""
+_DRIFT = 0.1
+"""Face widths between the tracked and the detected face, past which the detector wins. It errs by 0.05."""
 _LIPS = MOUTH - 0.15 - 0.05j, MOUTH + 0.15 - 0.05j, MOUTH + 0.1j
 """Points that must lie in the frame."""
 _REMEMBERED = 1 << 13
@@ -61,7 +63,7 @@ class FaceTracker:
             return tracked
         if tracked is None:  # the old key frame puts a face that returns where it was
             tracked, likeness = self._register(frame, found)
-        if tracked is None or not tracked.is_like(found):
+        if tracked is None or tracked.distance(found) > _DRIFT:
             tracked, likeness = found, 0.0
         if likeness < _FRESH:
             self._key = Template(_upper_face(frame, tracked), _RIGID)
