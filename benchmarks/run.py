@@ -21,6 +21,7 @@ NAMES = (
     "prompts",
     "long_recording",
     "dtw",
+    "phrases",
     "live",
     "verdicts",
     "commands",

@@ -17,11 +17,11 @@ FEWEST_PHRASES = 3
 
 _RIVALS = slice(1, 6)
 """A phrase's prominence is measured against these next nearest. The very next may be its twin."""
-_OVER_IMPOSTORS = 2.8
+_OVER_IMPOSTORS = 2.6
 """The threshold, over the mean prominence that references reach where their own phrase is left out."""
-_PRIOR_IMPOSTORS = 4 * [0.25]
+_PRIOR_IMPOSTORS = 4 * [0.33]
 """These are averaged in: three or four phrases may happen to be unlike, and other speech is not."""
-_OF_REPEATS, _MOST_RAISED = 0.85, 1.6
+_OF_REPEATS, _MOST_RAISED = 0.88, 1.6
 """Repeated takes raise it to this share of their own prominence, but by no more than this factor:
 takes of one sitting are more alike than tomorrow's will be."""
 _LEAD = 0.4
@@ -77,13 +77,14 @@ class PhraseVerifier:
 
 
 def _standing(distances: Floats, chosen: int) -> tuple[float, float]:
-    """As log ratios, how much nearer the `chosen` is than its rivals, and than the nearest of them.
+    """The prominence of the `chosen`, and its lead over the nearest other, as log ratios of distances.
 
-    Rivals that lie beyond the usual distance of 1 add nothing: a take can be far from all.
+    Prominence is measured from halfway between its rivals and the usual distance of 1. The rivals tell more
+    in bad light, where all is far, and the usual distance tells more between phrases that are much alike.
     """
     others = np.sort(np.delete(distances, chosen))
     others, own = others[np.isfinite(others)] + 1e-3, distances[chosen] + 1e-3
-    return float(np.log(min(others[_RIVALS].mean(), 1) / own)), float(np.log(others[0] / own))
+    return float(np.log(np.sqrt(min(others[_RIVALS].mean(), 1)) / own)), float(np.log(others[0] / own))
 
 
 def _threshold(trials: Floats, matcher: MotionMatcher) -> float:
