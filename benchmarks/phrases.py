@@ -91,7 +91,7 @@ def frames_of(row: Recording) -> np.ndarray:
 
 
 def spoilt(rows: Sequence[Recording], folder: Path) -> list[Recording]:
-    """Copies at about a fifth of the brightness, lit from a side, noisy, flickering, displaced and shaking."""
+    """Copies at a fifth of the brightness, lit from a side, noisy, flickering, displaced and shaking."""
     random, copies = np.random.default_rng(1), []
     for row in rows:
         frames, path = frames_of(row), folder / f"{row.id}.avi"

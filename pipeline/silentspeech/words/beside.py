@@ -18,6 +18,8 @@ from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis
 from silentspeech.words.model import DESCRIPTION, PHRASES, WordModel, is_enrolled
 
+_LIKELY = 0.4
+"""A phrase with less confidence is only an alternative: nearly any movement has a nearest phrase."""
 _STEP = 0.1
 """Seconds of frames whose flow is computed at once."""
 
@@ -48,9 +50,12 @@ def choose(sentence: Hypothesis, phrase: Hypothesis, alternatives: int) -> Hypot
     """
     if phrase.verdict == "nothing":
         return sentence
+    unlikely = phrase.confidence is not None and phrase.confidence < _LIKELY
     if sentence.verdict == "nothing" or not sentence.words:
-        return phrase
-    first, second = sorted((sentence, phrase), key=_standing, reverse=True)
+        return sentence if unlikely else phrase
+    first, second = (
+        (sentence, phrase) if unlikely else sorted((sentence, phrase), key=_standing, reverse=True)
+    )
     if _key(phrase.words) == _key(sentence.words):
         return first
     if second.verdict == "sure":
