@@ -52,3 +52,9 @@ def test_penalties_weights_and_the_path_equal_brute_force(seed, rows, columns, p
 
 def test_a_frame_of_zeros_is_at_right_angles_to_all():
     assert References(sequences(0, [3])).distances(np.zeros((3, 4), np.float32)) == pytest.approx([3])
+
+
+def test_beyond_the_knee_a_distance_counts_as_its_logarithm():
+    references = References([np.array([[0.0], [0.0]], np.float32)], "euclidean")
+    found = references.distances(np.array([[1.0], [10.0]], np.float32), np.array([3, 1], np.float32), knee=2)
+    assert found == pytest.approx([3 * 2 * np.log(1 + 1 / 2) + 2 * np.log(1 + 100 / 2)], rel=1e-5)

@@ -110,6 +110,19 @@ def test_a_hidden_mouth_is_never_sure(model, statics):
     assert phrases.rank(statics[3], 0 * seen > 0).verdict == "nothing"
 
 
+def test_a_whole_face_is_enrolled_by_its_mouth_and_may_leave_the_frame(shared, tmp_path):
+    rows = [
+        replace(row, split="") for row in read_corpus(shared / "data" / "grid-s1" / "faces.tsv")[::100][:5]
+    ]
+    folder, frames = enrolled(rows, tmp_path), frames_of(rows[2])
+    moved = [cv2.resize(frame[:, :-30][:, ::-1], None, fx=0.8, fy=0.8) // 2 for frame in frames]
+    gone = [*frames[:40], *np.full_like(frames[40:], 90)]
+    clips = {"moved": moved, "gone": gone, "empty": gone[40:]}
+    found = decode(folder, [filmed(tmp_path / f"{name}.avi", clip) for name, clip in clips.items()], jobs=1)
+    assert (found["moved"].words, found["moved"].verdict) == ((rows[2].text,), "sure")
+    assert found["gone"].verdict != "sure" and found["empty"].verdict == "nothing"
+
+
 def test_live_finds_each_phrase_of_a_run_and_its_flow_is_that_of_the_file(sittings, model, statics):
     phrases, rows = WordModel.load(model), sittings[2][:4]
     clips = [frames_of(row) for row in rows]

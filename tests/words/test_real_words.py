@@ -32,7 +32,7 @@ def test_tracked_tongues(shared, tmp_path):
     assert paper.accuracy.takes == 975
     assert paper.accuracy.pooled == pytest.approx(PLAIN_SCRIPT, abs=2)
     assert 100 - standard.accuracy.pooled <= 0.75 * (100 - max(PLAIN_SCRIPT, paper.accuracy.pooled))
-    assert pooled(standard, False) > pooled(paper, False) + 8
+    assert pooled(standard, False) > pooled(paper, False) + 10
 
 
 @pytest.fixture(scope="module")
@@ -69,4 +69,4 @@ def test_words_cut_from_lip_video(grid_words, tmp_path, references):
     paper, standard = (cell.accuracy for cell in studied(tmp_path, tmp_path / "out"))
     print(f"\nGRID, {references} references, {paper.takes} takes: {paper.pooled:.1f}, {standard.pooled:.1f}")
     assert paper.pooled > 12  # chance is 2%
-    assert standard.pooled > paper.pooled + 10
+    assert standard.pooled > paper.pooled + 24

@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from silentspeech.api.speaking import write_sounds
 from silentspeech.corpus.inputs import Inputs, empty_split, read_inputs
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, group_by
 from silentspeech.corpus.speakers import find_models, pick_model, require_same_person, speaker_folders
@@ -14,7 +13,6 @@ from silentspeech.files import StrPath
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
-from silentspeech.synthesis.voice import Voice
 from silentspeech.words.lists import labelled
 from silentspeech.words.model import (
     DESCRIPTION,
@@ -89,6 +87,9 @@ def recognise_words(
             for row, take in zip(own, read_words(words.frontend, own, workers), strict=True):
                 ranked[row.id] = words.rank(take.coefficients, take.in_view)
             if speak is not None:
+                from silentspeech.api.speaking import write_sounds
+                from silentspeech.synthesis.voice import Voice
+
                 say = Voice("en", voice, speaker=speaker).say
                 ids = [row.id for row in own if ranked[row.id].verdict != "nothing"]
                 write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,9 @@ class Statics(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Frontend(StoredFrontend):
     """Reads recordings and live frames as `Features`, and makes a model's frames of their coefficients."""
+
+    flows: ClassVar[tuple[str, ...]] = ()
+    """The streams whose statics are speeds and not postures, as those of enrolled phrases are."""
 
     @classmethod
     def fit(

@@ -96,6 +96,8 @@ def _is_on_mouth(view: View, takes: Iterable[Pixels]) -> bool:
 class FlowFrontend(Frontend):
     """Finds and cuts the mouth as any front end does, and gives `lip_flow` as the statics of the lips."""
 
+    flows = (STREAM,)
+
     @classmethod
     def of(cls, frontend: Frontend) -> "FlowFrontend":
         """From one that was fitted by `fit_flow`."""

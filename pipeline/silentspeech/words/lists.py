@@ -22,7 +22,6 @@ from silentspeech.runtime.each import for_each
 from silentspeech.runtime.workers import Workers
 from silentspeech.wording import some
 from silentspeech.words.exemplar import MAX_FRAMES
-from silentspeech.words.flow import STREAM, lip_flow
 from silentspeech.words.takes import WordRecording
 
 _log = logging.getLogger(__name__)
@@ -164,10 +163,12 @@ def _read(shared: tuple[Frontend, bool], row: Recording) -> WordRecording:
         raise InputError(f"{row.place}: {error}") from error
     require_word_length(frames, row.place)
     streams, flows = {name: blocks[name] for name in frontend.columns}, {}
-    if flow and STREAM in frontend.views:
-        times, crops = blocks[STREAM]
+    if flow and "lips" in frontend.views:
+        from silentspeech.words.flow import lip_flow
+
+        times, crops = blocks["lips"]
         own_rate = float(1 / np.median(np.diff(times))) if len(times) > 1 else frontend.rate
-        flows[STREAM] = Block(times, lip_flow(crops, min(own_rate, MAX_CLOCK)))
+        flows["lips"] = Block(times, lip_flow(crops, min(own_rate, MAX_CLOCK)))
     return WordRecording(row.id, row.text, row.mode, row.repetition, streams, flows)
 
 

@@ -25,7 +25,6 @@ from silentspeech.hmm.utterance import Segment
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
 from silentspeech.words.exemplar import MAX_FRAMES, Exemplar, Statics
-from silentspeech.words.flow import STREAM, FlowFrontend, films_lips, fit_flow
 from silentspeech.words.lists import require_word_length
 from silentspeech.words.motion_matcher import active_span
 from silentspeech.words.recogniser import Match, WordRecogniser
@@ -130,6 +129,8 @@ class WordModel:
                 raise InputError(f"{path} was written by a later release, {stored['written_by']}. Upgrade.")
             frontend, values = Frontend.load(path), read_parameters(path / _REFERENCES).values
             if stored["format"] > 1 and stored["flows"]:
+                from silentspeech.words.flow import FlowFrontend  # other models need no OpenCV
+
                 frontend = FlowFrontend.of(frontend)
             lengths = [int(take["frames"]) for take in stored["references"]]
             if min(lengths) < 1 or values.shape != (sum(lengths), frontend.width):
@@ -147,7 +148,7 @@ class WordModel:
     def _fit(self) -> None:
         frontend, takes = self.frontend, [*self._takes, *self._uses.read(self.words)]
         references = [Exemplar(word, "", _by_stream(frontend, statics)) for word, statics in takes]
-        recogniser = WordRecogniser(references, self._settings, frontend.rate, _flows(frontend))
+        recogniser = WordRecogniser(references, self._settings, frontend.rate, frontend.flows)
         judges = self._settings.method == "motion"
         self._fitted = recogniser, PhraseVerifier(recogniser, references, frontend.rate) if judges else None
 
@@ -176,6 +177,8 @@ def enrol_speaker(
     workers: Workers,
 ) -> None:
     """Fill a draft `folder` with these recordings as references."""
+    from silentspeech.words.flow import films_lips, fit_flow
+
     if settings.method == "motion" and films_lips(rows):
         frontend: Frontend = fit_flow(rows, features, seed, workers)
     else:
@@ -185,16 +188,16 @@ def enrol_speaker(
         Exemplar(row.text, f"{row.system} {row.mode} {row.repetition}", _by_stream(frontend, statics))
         for row, statics in zip(rows, takes, strict=True)
     ]
-    weight = WordRecogniser(references, settings, frontend.rate, _flows(frontend)).weight
+    weight = WordRecogniser(references, settings, frontend.rate, frontend.flows).weight
     movement = Movement.measure(takes, frontend)
     description = {
         "format": FORMAT,
         "written_by": __version__,
         "speaker": rows[0].speaker,
         "settings": settings.model_dump() | {"tongue_weight": weight},
-        "flows": _flows(frontend),
+        "flows": frontend.flows,
         "movement": asdict(
-            replace(movement, lead=_LIVE_REST, tail=_LIVE_REST) if _flows(frontend) else movement
+            replace(movement, lead=_LIVE_REST, tail=_LIVE_REST) if frontend.flows else movement
         ),
         "references": [{"word": row.text, "frames": len(x)} for row, x in zip(rows, takes, strict=True)],
     }
@@ -214,13 +217,9 @@ def read_words(frontend: Frontend, rows: Sequence[Recording], workers: Workers) 
 
 def _phrase_span(frontend: Frontend, statics: Floats, rest: float = _KEPT_REST) -> slice:
     """The rows of a take that are worth keeping: where the lips are flow, the phrase and `rest` seconds."""
-    if not _flows(frontend):
+    if not frontend.flows:
         return slice(None)
-    return active_span(statics[:, frontend.columns[STREAM]], frontend.rate, rest)
-
-
-def _flows(frontend: Frontend) -> tuple[str, ...]:
-    return (STREAM,) if isinstance(frontend, FlowFrontend) else ()
+    return active_span(statics[:, frontend.columns[frontend.flows[0]]], frontend.rate, rest)
 
 
 def _by_stream(frontend: Frontend, statics: Floats) -> Statics:
