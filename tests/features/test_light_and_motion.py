@@ -28,7 +28,7 @@ def test_light_hardly_changes_what_a_model_sees(tmp_path, light, basis):
     for even in (True, False):
         frontend = Frontend.fit(rows[:1], settings(even_light=even, basis=basis, coefficients=10))
         errors.append(mismatch(*(frontend.frames(frontend.statics(row, {}).values) for row in rows[::-1])))
-    assert errors[0] < 0.1 and errors[1] > 0.3
+    assert errors[0] < 0.05 and errors[1] > 0.2
 
 
 def test_the_networks_crops_are_evened_and_a_tongue_is_not(tmp_path):

@@ -31,8 +31,8 @@ from silentspeech.runtime.workers import Workers
 
 EIGEN_RECORDINGS = 300
 _GATHERED_BYTES = 1 << 18
-_MOSTLY = 0.75
-"""A face that is found in less than this share of a recording's frames is worth a warning."""
+_MUCH = 0.25
+"""A face that is missing from more than this share of a recording's frames is worth a warning."""
 
 _log = logging.getLogger(__name__)
 
@@ -74,14 +74,7 @@ class ImageExtractor:
         features = Features.join([self.extract(*block, crop_size) for block in blocks])
         if not isinstance(stream, SteadiedStream):
             return features
-        found = stream.steadier.take_found(len(features))
-        if found.mean() < _MOSTLY:
-            _log.warning(
-                f"{recording.place}: no mouth was found in {1 - found.mean():.0%} of the frames, which count "
-                "as no speech. Keep the whole face in view, turned to the camera. For a camera that sees "
-                "only the lips, train with lips.region or lips.point."
-            )
-        return replace(features, found={self.name: found})
+        return replace(features, found={self.name: stream.steadier.take_found(len(features))})
 
     def open(self, recording: Recording) -> Stream:
         """A recording's frames, as the view has them."""
@@ -112,7 +105,14 @@ class ImageExtractor:
         for block in stream.blocks(cutter.window):
             yield from cutter.cut(block)
         yield from cutter.flush()
-        if cutter.tracker.lost and cutter.pose in (None, UNMOVED) and not self.source.face:
+        if isinstance(stream, SteadiedStream):
+            if (missed := stream.steadier.missed) > _MUCH:
+                _log.warning(
+                    f"{recording.place}: no mouth was found in {missed:.0%} of the frames, which count as no "
+                    "speech. Keep the whole face in view, turned to the camera. For a camera that sees only "
+                    "the lips, train with lips.region or lips.point."
+                )
+        elif cutter.tracker.lost and cutter.pose in (None, UNMOVED):
             warn_unlike(recording.place, self.name)
 
 

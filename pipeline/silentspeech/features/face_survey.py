@@ -7,7 +7,7 @@ from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError
 from silentspeech.features.cutter import glimpse
-from silentspeech.features.face import MOUTH, MOUTH_SIZE, Face, find_face
+from silentspeech.features.face import MOUTH, MOUTH_SIZE, NEAR, SWEEPS, Face, find_face
 from silentspeech.features.sessions import draw
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.tracker import is_blank
@@ -16,6 +16,8 @@ _ASKED, _LEAD = 7, 2
 """Recordings are asked in turn, until those with or without a face lead by this many."""
 _SECONDS = 1.0
 """By then a camera has started, and its speaker is in place."""
+_SWEEPS = [sweep for sweep in SWEEPS if sweep.widths == NEAR or abs(sweep.degrees) < 45]
+"""Every lip camera pays for all of them, and a face both far and on its side would double that."""
 
 
 def shows_face(recordings: Sequence[Recording], name: str, settings: FeatureSettings) -> bool:
@@ -43,4 +45,4 @@ def look_for_face(recording: Recording, name: str) -> tuple[bool, Face | None]:
     if stream.kind != "images":
         return False, None
     *_, frame = glimpse(stream, _SECONDS)
-    return (False, None) if is_blank(frame) else (True, find_face(frame))
+    return (False, None) if is_blank(frame) else (True, find_face(frame, _SWEEPS))

@@ -48,6 +48,11 @@ def fit_source(
             require_inside(box, size, f"{first.place}: {name}.{key}")
     if face := shows_face(recordings, name, settings):
         region, follow, size = MOUTH_REGION, False, LOWER_FACE
+    elif name == "lips" and settings.find_mouth and not (region or point):
+        _log.info(
+            "No whole face is seen in the lips' images, so the camera is taken to be fixed, and the region "
+            "is proposed from movement. If the report shows it off the mouth, set lips.point or lips.region."
+        )
     factor = _HUGE_FACTOR if prod(size) > _HUGE_PIXELS else 1
     given = region and _scaled(region, 1 / factor)
     task, drawn = (name, size, face, factor, given, follow), draw(recordings, _SAMPLED, seed)
@@ -74,11 +79,6 @@ def fit_source(
     # The median passes over the few recordings with a flash or garbled frames.
     motion = np.mean([np.median(motions[session], axis=0) for session in sessions], axis=0)
     reference = resize(reference[None], (size[0], size[1]))[0]
-    if name == "lips" and settings.find_mouth and not (region or point):
-        _log.info(
-            "No whole face is seen in the lips' images, so the camera is taken to be fixed, and the region "
-            "is proposed from movement. If the report shows it off the mouth, set lips.point or lips.region."
-        )
     region = region or propose_region(motion, size, name, point)
     return View(*_discreet(reference, motion, region, name), region, face=face)
 

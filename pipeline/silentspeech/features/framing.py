@@ -39,6 +39,11 @@ class Steadier:
         self._waiting: list[float] = []
         self._found: deque[bool] = deque()
 
+    @property
+    def missed(self) -> float:
+        """The share without a face of the frames that `take_found` has not yet told of."""
+        return self._found.count(False) / max(len(self._found), 1)
+
     def steady(self, time: float, frame: Pixels) -> Iterator[Block]:
         """The steadied frames that this (H, W) one makes ready."""
         face = self.tracker.follow(time, frame)
