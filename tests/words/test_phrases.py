@@ -21,10 +21,10 @@ def frames_of(row):
     return np.concatenate([block.frames for block in recording_stream(row, "lips").blocks()])
 
 
-def filmed(path, frames):
+def filmed(path, frames, rate=25):
     with av.open(str(path), "w") as container:
         height, width = frames[0].shape
-        video = container.add_stream("rawvideo", 25, width=width, height=height, pix_fmt="gray")
+        video = container.add_stream("rawvideo", rate, width=width, height=height, pix_fmt="gray")
         for frame in frames:
             container.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "gray")))
     return path
@@ -100,6 +100,20 @@ def test_what_is_no_speech_has_no_text_unless_it_is_scored(sittings, model, tmp_
     assert (line["text"], line["verdict"], line["alternatives"]) == ("", "nothing", [])
     scored = json.loads(ssi("decode", model, clip, "--json", "--split", "train").out)
     assert scored["text"] and scored["verdict"] == "nothing"
+
+
+def test_a_still_take_is_named_at_enrolment_and_a_still_face_does_not_say_it(sittings, tmp_path, caplog):
+    clip = filmed(tmp_path / "still.avi", resting(frames_of(sittings[1][0])[-1], 75))
+    rows = [*sittings[1][:3], replace(sittings[1][3], streams={"lips": clip})]
+    assert decode(enrolled(rows, tmp_path), [clip], jobs=1)["still"].verdict == "nothing"
+    assert f"Hardly any movement is seen in {rows[3].id}." in caplog.text
+
+
+@pytest.mark.parametrize("rate", [15, 30])
+def test_a_camera_of_another_rate_serves(sittings, model, tmp_path, rate):
+    row = sittings[2][3]
+    frames = frames_of(row)[np.arange(0, 99, 25 / rate).round().astype(int)]
+    assert decode(model, [filmed(tmp_path / "clip.avi", frames, rate)], jobs=1)["clip"].words == (row.text,)
 
 
 def test_a_hidden_mouth_is_never_sure(model, statics):

@@ -1,6 +1,7 @@
 """Enrolled words: a movable model folder of references, with which a new take is recognised."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.utterance import Segment
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
+from silentspeech.wording import some
 from silentspeech.words.exemplar import MAX_FRAMES, Exemplar, Statics
 from silentspeech.words.lists import require_word_length
 from silentspeech.words.motion_matcher import active_span
@@ -31,6 +33,8 @@ from silentspeech.words.recogniser import Match, WordRecogniser
 from silentspeech.words.settings import WordSettings
 from silentspeech.words.uses import Uses
 from silentspeech.words.verdicts import PhraseVerifier
+
+_log = logging.getLogger(__name__)
 
 FORMAT = 2
 """Format 1 has no `flows`, and no method `motion`."""
@@ -188,13 +192,19 @@ def enrol_speaker(
         Exemplar(row.text, f"{row.system} {row.mode} {row.repetition}", _by_stream(frontend, statics))
         for row, statics in zip(rows, takes, strict=True)
     ]
-    weight = WordRecogniser(references, settings, frontend.rate, frontend.flows).weight
+    recogniser = WordRecogniser(references, settings, frontend.rate, frontend.flows)
+    if settings.method == "motion":
+        is_still = PhraseVerifier(recogniser, references, frontend.rate).is_still
+        if still := [row.id for row, one in zip(rows, references, strict=True) if is_still(one.statics)]:
+            _log.warning(
+                "Hardly any movement is seen in %s. Record again, with the mouth in view.", some(still)
+            )
     movement = Movement.measure(takes, frontend)
     description = {
         "format": FORMAT,
         "written_by": __version__,
         "speaker": rows[0].speaker,
-        "settings": settings.model_dump() | {"tongue_weight": weight},
+        "settings": settings.model_dump() | {"tongue_weight": recogniser.weight},
         "flows": frontend.flows,
         "movement": asdict(
             replace(movement, lead=_LIVE_REST, tail=_LIVE_REST) if frontend.flows else movement

@@ -30,6 +30,8 @@ _FARTHEST = 1.1
 """A take whose nearest phrase is this far, where any other phrase lies at about 1, is no speech."""
 _SLOWEST = 0.4
 """Nor is one with under this share of the speed of the slow references."""
+_SLOW = 0.6
+"""They count as at least this share of the middle one, so that a still take cannot set the level."""
 _SLOPE, _BIAS = 4.5, -2.5
 """The log odds of being right, from the evidence in units of the threshold."""
 
@@ -45,7 +47,10 @@ class PhraseVerifier:
             stream: self._flows.get(stream) or MotionMatcher(words, [one[stream] for one in speeds], rate)
             for stream in speeds[0]
         }
-        self._slowest = {s: _SLOWEST * np.quantile(m.peaks, 0.1) for s, m in self._matchers.items()}
+        self._slowest = {
+            stream: _SLOWEST * max(np.quantile(matcher.peaks, 0.1), _SLOW * np.median(matcher.peaks))
+            for stream, matcher in self._matchers.items()
+        }
         any_one = next(iter(self._matchers.values()))
         self._labels = any_one.labels
         trials = fuse({stream: matcher.trials for stream, matcher in self._matchers.items()}, self._weight)
@@ -55,7 +60,7 @@ class PhraseVerifier:
     def judge(self, statics: Statics, word: str) -> tuple[Verdict, float | None]:
         """The verdict on a take whose nearest phrase is `word`, and the probability that it was meant."""
         speeds = self._speeds(statics)
-        if all(m.peak(speeds[stream]) <= self._slowest[stream] for stream, m in self._matchers.items()):
+        if self.is_still(statics):
             return "nothing", 0.0
         if self.threshold is None:
             return "unsure", None
@@ -66,6 +71,12 @@ class PhraseVerifier:
         prominence, lead = _standing(distances, self._labels.index(word))
         evidence = max(min(prominence, lead / _LEAD) / self.threshold, 0.0)
         return "sure" if evidence >= 1 else "unsure", 1 / (1 + math.exp(-_SLOPE * evidence - _BIAS))
+
+    def is_still(self, statics: Statics) -> bool:
+        """Whether no stream of a take moves as speech does."""
+        return all(
+            self._matchers[s].peak(own) <= self._slowest[s] for s, own in self._speeds(statics).items()
+        )
 
     def _speeds(self, statics: Statics) -> Statics:
         return {
