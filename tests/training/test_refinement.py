@@ -17,7 +17,7 @@ def test_a_window_stays_within_200_ms_and_a_bounded_size():
         assert ((window.context + 1) * window.step - 1) / rate <= 0.2
         assert window.size <= max(MAX_SPLICED, 3 * width)
     assert (choose_window(45, 60, 7_000).context, choose_window(45, 60, 10_000).context) == (3, 5)
-    assert choose_window(90, 60, 10_000) is None
+    assert choose_window(90, 60, 3_000) is None
 
 
 @pytest.mark.parametrize("engine", ["builtin", "htk"])

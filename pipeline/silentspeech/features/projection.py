@@ -44,6 +44,11 @@ class Projection:
         """Frames that are read on each side."""
         return self.context * self.step + self.smoothed * (self.step - 1)
 
+    def spliced(self, frames: Floats) -> Floats:
+        """What `matrix` applies to. Values of the (T, d) `frames` past the inputs are left out."""
+        inputs = self.matrix.shape[1] // (2 * self.context + 1)
+        return splice(frames[:, :inputs], self.context, self.step, self.smoothed)
+
     def __call__(self, frames: Floats) -> Floats:
         """(T, inputs) frames as (T, outputs)."""
         projected: Floats = splice(frames, self.context, self.step, self.smoothed) @ self.matrix.T

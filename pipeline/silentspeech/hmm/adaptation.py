@@ -1,4 +1,4 @@
-"""Fitting a model to a little new speech: an affine map of the frames (fMLLR), then MAP means."""
+"""Fitting a model to a little new speech: its projection, an affine map (fMLLR), then MAP means."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,14 +10,16 @@ from scipy.linalg import blas, lapack
 from scipy.sparse import csc_array, csr_array, vstack
 
 from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.features.projection import Projection
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.alignment import Aligner
+from silentspeech.hmm.contexts import group_sums
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
 from silentspeech.hmm.simd.blocks import pad
 from silentspeech.hmm.trellis import TrellisSearch
-from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.hmm.utterance import Alignment, Segment, Utterance
 from silentspeech.progress import track
 from silentspeech.runtime.workers import Workers, batches
 
@@ -25,12 +27,19 @@ ROUNDS = 4
 """Rounds of aligning and estimating the fMLLR transform."""
 MAP_FRAMES = 10.0
 """The weight of a trained mean against new frames: τ of MAP."""
+PHONE_FRAMES = 30.0
+"""The same for the shift that all Gaussians of a phone and position share."""
+PROJECTION_FRAMES = 50.0
+"""For each spliced value, the weight of the trained projection against new frames."""
 PRIOR_FRAMES = 5.0
 """For each dimension, frames of the model's own that hold the transform near the identity."""
 FMLLR_FRAMES = 40_000
 """The most frames for fMLLR. More would hardly change the transform; the means learn from all."""
 _TEMPO_PHONES = 100
 """The fewest phones from which the tempo is estimated."""
+_INPUT_RIDGE = 0.01
+_WEAK = 0.03
+"""An output that predicts its states' means with a smaller slope is hardly refitted."""
 _SWEEPS = 20
 _BATCH = 16
 _GAUSSIANS = 128
@@ -41,11 +50,10 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
-    """An adapted model, which expects `frames @ transform[:, :-1].T + transform[:, -1]`."""
+    """An adapted model, and the projection of the frames that it expects."""
 
     model: AcousticModel
-    transform: Doubles
-    """(dimensions, dimensions + 1)"""
+    projection: Projection
     skipped: list[str]
     """The ids without a path."""
     tempo: float
@@ -56,26 +64,37 @@ class _AlignedFrames(NamedTuple):
     """An aligned utterance."""
 
     frames: Floats
-    """The frames before the transform."""
+    """The frames before the projection."""
     posteriors: csr_array
-    """The `gaussian_posteriors` of the transformed frames."""
-    phones: tuple[Segment, ...]
+    """The `gaussian_posteriors` of the projected frames."""
+    path: Alignment
 
 
 def adapt_acoustic(
-    model: AcousticModel, utterances: Sequence[Utterance], lexicon: Lexicon, workers: Workers
+    model: AcousticModel,
+    projection: Projection,
+    utterances: Sequence[Utterance],
+    lexicon: Lexicon,
+    workers: Workers,
 ) -> Adapted:
-    """Align, estimate the fMLLR transform, and repeat; then adapt the means by MAP."""
-    mixtures, aligner = model.mixtures, Aligner.prepare(model, lexicon)
+    """Align, fit the projection and an fMLLR transform after it, and repeat; then adapt the means by MAP.
+
+    The frames of `utterances` are the inputs of the model's `projection`.
+    """
+    mixtures, aligner, trained = model.mixtures, Aligner.prepare(model, lexicon), projection
     transform = np.eye(mixtures.dimensions, mixtures.dimensions + 1)
+    centres = np.add.reduceat(mixtures.weights[:, None] * mixtures.means, mixtures.offsets[:-1])
     sample = batches(utterances[:: -(-sum(one.frames for one in utterances) // FMLLR_FRAMES)], _BATCH)
     for _ in track(range(ROUNDS), "Adapting", ROUNDS):
-        found = list(workers.map(_align_batch, (aligner, mixtures, transform), sample))
-        if pairs := [(one.frames, one.posteriors) for batch in found for one in batch if one]:
+        found = workers.map(_align_batch, (aligner, mixtures, projection), sample)
+        if aligned := [one for batch in found for one in batch if one]:
+            turned = refit_projection(trained, [(one.frames, centres[one.path.states]) for one in aligned])
+            pairs = [(_projected(one.frames, turned), one.posteriors) for one in aligned]
             transform = estimate_fmllr(mixtures, pairs, transform)
+            projection = turned.then(transform[:, :-1], transform[:, -1])
 
     counts, sums, skipped = np.zeros(len(mixtures.weights)), np.zeros(mixtures.means.shape), []
-    found_all = workers.map(_align_batch, (aligner, mixtures, transform), batches(utterances, _BATCH))
+    found_all = workers.map(_align_batch, (aligner, mixtures, projection), batches(utterances, _BATCH))
     segments: list[Segment] = []
     for utterance, one in zip(utterances, chain.from_iterable(found_all), strict=True):
         if one is None:
@@ -83,11 +102,60 @@ def adapt_acoustic(
         else:
             met = np.unique(one.posteriors.indices)
             counts[met] += one.posteriors[:, met].sum(axis=0)
-            sums[met] += one.posteriors[:, met].T @ _transformed(one.frames, transform)
-            segments += (phone for phone in one.phones if phone.label not in PAUSES)
-    means = (MAP_FRAMES * mixtures.means + sums) / (MAP_FRAMES + counts[:, None])
-    adapted = replace(model, mixtures=replace(mixtures, means=means.astype(np.float32)))
-    return Adapted(adapted, transform, skipped, tempo(model, segments))
+            sums[met] += one.posteriors[:, met].T @ _projected(one.frames, projection)
+            segments += (phone for phone in one.path.phones if phone.label not in PAUSES)
+    adapted = replace(model, mixtures=replace(mixtures, means=map_means(model, counts, sums)))
+    return Adapted(adapted, projection, skipped, tempo(model, segments))
+
+
+def refit_projection(projection: Projection, taken: Sequence[tuple[Floats, Floats]]) -> Projection:
+    """Turn a projection towards the spliced values that tell most in a new sitting.
+
+    `taken` are pairs of its input frames, and the means of their states. A transform after the projection
+    cannot bring back what this has dropped, as when a sensor has moved. The least-squares map from spliced
+    frames to means can, so the projection goes a part of the way there: further with more frames.
+    """
+    outputs, size = projection.matrix.shape
+    if size <= outputs:
+        return projection
+    origin, moments = projection.spliced(taken[0][0])[0], np.zeros((size + outputs + 1,) * 2)
+    for batch in batches(taken, _BATCH):
+        spliced = np.concatenate([projection.spliced(frames) for frames, _ in batch]) - origin
+        rows = np.hstack(
+            [spliced, np.concatenate([means for _, means in batch]), np.ones_like(spliced[:, :1])]
+        )
+        moments += rows.T @ rows
+    frames, mean = moments[-1, -1], moments[-1] / moments[-1, -1]
+    covariances = moments / frames - np.outer(mean, mean)
+    inputs, cross, old = (
+        covariances[:size, :size],
+        covariances[size:-1, :size],
+        projection.matrix.astype(float),
+    )
+    regression = cross @ old.T @ np.linalg.pinv(old @ inputs @ old.T, hermitian=True)
+    ridge = np.diag(_INPUT_RIDGE * np.where(np.diag(inputs) > 0, np.diag(inputs), 1))
+    missed = np.linalg.solve(inputs + ridge, (cross - regression @ old @ inputs).T).T
+    change = np.linalg.solve(regression.T @ regression + _WEAK**2 * np.eye(outputs), regression.T @ missed)
+    change *= frames / (frames + PROJECTION_FRAMES * size)
+    offset = projection.offset - change @ (origin + mean[:size])
+    return replace(projection, matrix=(old + change).astype(np.float32), offset=offset.astype(np.float32))
+
+
+def map_means(model: AcousticModel, counts: Doubles, sums: Doubles) -> Floats:
+    """The means for Gaussians that took `counts` frames with these `sums`.
+
+    Most take none, so those of each phone and position first move together, and then each alone.
+    """
+    mixtures, positions = model.mixtures, model.unit_states.shape[1]
+    roots = np.zeros(mixtures.states + 1, np.int64)  # the last place takes the padding
+    for phone in reversed(range(len(model.phones))):
+        units = np.unique(model.units[:, phone])
+        roots[model.unit_states[units[units >= 0]]] = phone * positions + np.arange(positions)
+    own = np.repeat(roots[:-1], np.diff(mixtures.offsets))
+    frames = np.bincount(own, counts)[:, None]
+    shifts = group_sums(own, sums - counts[:, None] * mixtures.means, len(frames)) / (frames + PHONE_FRAMES)
+    means = (MAP_FRAMES * (mixtures.means + shifts[own]) + sums) / (MAP_FRAMES + counts[:, None])
+    return np.asarray(means, np.float32)
 
 
 def tempo(model: AcousticModel, segments: Sequence[Segment]) -> float:
@@ -172,23 +240,21 @@ def _scatters(points: Doubles, posteriors: csc_array, precisions: Doubles) -> Do
     return sums
 
 
-def _transformed(frames: Floats, transform: Doubles) -> Floats:
-    return np.asarray(frames @ transform[:, :-1].T + transform[:, -1], np.float32)
+def _projected(frames: Floats, projection: Projection) -> Floats:
+    return projection.spliced(frames) @ projection.matrix.T + projection.offset
 
 
 def _align_batch(
-    shared: tuple[Aligner, Mixtures, Doubles], utterances: Sequence[Utterance]
+    shared: tuple[Aligner, Mixtures, Projection], utterances: Sequence[Utterance]
 ) -> list[_AlignedFrames | None]:
-    aligner, mixtures, transform = shared
+    aligner, mixtures, projection = shared
     search = TrellisSearch.start(aligner.gaussians, viterbi=True)
     taken: list[_AlignedFrames | None] = []
     for utterance in utterances:
-        frames = read_frames(utterance, mixtures.dimensions)
-        transformed = _transformed(frames, transform)
-        path = aligner.align(search, utterance.words, pad(transformed), len(transformed))
+        frames = read_frames(utterance)
+        projected = _projected(frames, projection)
+        path = aligner.align(search, utterance.words, pad(projected), len(projected))
         taken.append(
-            _AlignedFrames(frames, gaussian_posteriors(mixtures, transformed, path.states), path.phones)
-            if path
-            else None
+            path and _AlignedFrames(frames, gaussian_posteriors(mixtures, projected, path.states), path)
         )
     return taken

@@ -7,7 +7,6 @@ never had thus learns from the pairs that resemble it, where a tree on raw stati
 
 import heapq
 from collections.abc import Callable
-from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -18,10 +17,11 @@ from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.hmm.building import STATES
 from silentspeech.hmm.contexts import ContextSums, context_shape, group_sums
 from silentspeech.hmm.model import PAUSES
+from silentspeech.kernels import kernel
 
 _ALL, _ALIKE, _OWN = 0.2, 0.6, 0.2
 """The shares of a phone's effects that it has in common with all phones, with like ones, and with none."""
-_ITERATIONS = 20
+_ITERATIONS, _POWER_STEPS = 20, 4
 _UNSEEN = 0.25
 """The share of a phone's future neighbours that are expected to be drawn from those of all phones."""
 
@@ -115,12 +115,13 @@ class _Neighbours(NamedTuple):
     """Some of a state's neighbours on one side."""
 
     members: Longs
+    """In the order of their effects."""
     share: float
     """Of the state's frames."""
     mean: Doubles
     gain: float
-    """The squared deviation, for each of the state's frames, that parting them into `halves` explains."""
-    halves: tuple[tuple[int, ...], ...]
+    """The squared deviation, for each of the state's frames, that parting them at `cut` explains."""
+    cut: int
 
 
 def tie_predicted(
@@ -139,12 +140,10 @@ def tie_predicted(
     shares = (1 - _UNSEEN) * seen / frames + _UNSEEN * anywhere / anywhere.sum(axis=3, keepdims=True)
     shares /= shares.sum(axis=3, keepdims=True)
 
-    @cache
-    def neighbours(phone: int, place: int, side: int, members: tuple[int, ...]) -> _Neighbours:
-        rows = np.array(members)
-        return _halved(
-            rows, model.effects[place, side, phone, rows] / deviations, shares[place, side, phone, rows]
-        )
+    effects = model.effects / deviations
+
+    def neighbours(phone: int, place: int, side: int, members: Longs) -> _Neighbours:
+        return _Neighbours(*_halved(effects[place, side, phone], shares[place, side, phone], members))
 
     leaves = _grow(neighbours, frames[:, 0, :, 0].T, min_gain, max_states - STATES)
     states = np.tile(np.arange(STATES, dtype=np.int32), (phones, phones, phones, 1))
@@ -157,17 +156,17 @@ def tie_predicted(
 
 
 def _grow(
-    neighbours: Callable[[int, int, int, tuple[int, ...]], _Neighbours],
+    neighbours: Callable[[int, int, int, Longs], _Neighbours],
     frames: Doubles,
     min_gain: float,
     max_leaves: int,
 ) -> list[tuple[int, int, list[_Neighbours]]]:
     """The leaves in order of phone and position, each with its neighbours. `frames` is (phones, STATES)."""
     heap: list[tuple[float, int, int, int, int, list[_Neighbours]]] = []
-    numbers, everyone = count(), tuple(range(len(frames)))
+    numbers, everyone = count(), np.arange(len(frames))
 
     def add(phone: int, place: int, sides: list[_Neighbours]) -> None:
-        gain, side = max((sides[side].gain * sides[1 - side].share, side) for side in range(2))
+        gain, side = max((sides[0].gain * sides[1].share, 0), (sides[1].gain * sides[0].share, 1))
         heapq.heappush(heap, (-gain * frames[phone, place] / 2, next(numbers), phone, place, side, sides))
 
     for phone in range(len(PAUSES), len(frames)):
@@ -175,27 +174,57 @@ def _grow(
             add(phone, place, [neighbours(phone, place, side, everyone) for side in range(2)])
     while len(heap) < max_leaves and -heap[0][0] > min_gain:
         *_, phone, place, side, sides = heapq.heappop(heap)
-        for half in sides[side].halves:
+        members, cut = sides[side].members, sides[side].cut
+        for half in (members[:cut], members[cut:]):
             part = neighbours(phone, place, side, half)
             add(phone, place, [sides[0], part] if side else [part, sides[1]])
     return [(leaf[2], leaf[3], leaf[5]) for leaf in sorted(heap, key=lambda leaf: (*leaf[2:4], leaf[1]))]
 
 
-def _halved(members: Longs, effects: Doubles, shares: Doubles) -> _Neighbours:
-    """Neighbours with these (members, dimensions) effects, cut across the effects' principal axis."""
-    share = float(shares.sum())
-    mean = shares @ effects / share
-    if len(members) == 1:
-        return _Neighbours(members, share, mean, 0.0, ())
-    centred = effects - mean
-    weighted = shares[:, None] / share * centred
-    axis = centred[(weighted * centred).sum(axis=1).argmax()]
-    for _ in range(3):
-        axis = (centred @ axis) @ weighted
-    order = np.argsort(centred @ axis, kind="stable")
-    below = np.cumsum(shares[order])[:-1] / share
-    gains = (np.cumsum(weighted[order], axis=0)[:-1] ** 2).sum(axis=1) / (below * (1 - below))
-    cut, ordered = int(gains.argmax()) + 1, members[order].tolist()
-    return _Neighbours(
-        members, share, mean, float(gains.max()) * share, (tuple(ordered[:cut]), tuple(ordered[cut:]))
-    )
+@kernel()
+def _halved(effects: Doubles, shares: Doubles, members: Longs) -> tuple[Longs, float, Doubles, float, int]:
+    """The fields of `_Neighbours`, cut across the principal axis of their (phones, dimensions) `effects`."""
+    count, size = len(members), effects.shape[1]
+    share, mean, places = 0.0, np.zeros(size), np.zeros(count)
+    for member in members:
+        share += shares[member]
+        for column in range(size):
+            mean[column] += shares[member] * effects[member, column]
+    for column in range(size):
+        mean[column] /= share
+    for row in range(count):  # power iteration starts from the member that counts most
+        for column in range(size):
+            places[row] += shares[members[row]] * (effects[members[row], column] - mean[column]) ** 2
+    start = 0
+    for row in range(count):
+        start = row if places[row] > places[start] else start
+    for row in range(count):
+        places[row] = row == start
+    for _ in range(_POWER_STEPS):
+        axis = np.zeros(size)
+        for row in range(count):
+            for column in range(size):
+                axis[column] += (
+                    shares[members[row]] * places[row] * (effects[members[row], column] - mean[column])
+                )
+        for row in range(count):
+            places[row] = 0
+            for column in range(size):
+                places[row] += axis[column] * (effects[members[row], column] - mean[column])
+    ordered = np.empty(count, np.int64)
+    for row in range(count):
+        rank = 0
+        for other in range(count):
+            rank += places[other] < places[row] or (places[other] == places[row] and other < row)
+        ordered[rank] = members[row]
+    below, sums, best, cut = 0.0, np.zeros(size), 0.0, 0
+    for row in range(count - 1):
+        member, length = ordered[row], 0.0
+        below += shares[member]
+        for column in range(size):
+            sums[column] += shares[member] * (effects[member, column] - mean[column])
+            length += sums[column] ** 2
+        gain = length * share / (below * (share - below))
+        if gain > best:
+            best, cut = gain, row + 1
+    return ordered, share, mean, best, cut

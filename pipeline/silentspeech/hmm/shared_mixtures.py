@@ -20,7 +20,7 @@ from silentspeech.runtime.workers import SERIAL, Workers
 SAMPLE_FRAMES = 150_000
 """The most frames that the scatter is learnt from, and so held in memory. The means learn from all."""
 _FRAMES_PER_GAUSSIAN = 50
-_PASSES = 4
+_PASSES = 3
 """Of EM, after each doubling of the Gaussians."""
 _EFFECT_PRIOR, _OFFSET_PRIOR, _STATE_PRIOR = 0.08, 0.2, 0.4
 """The shares of the smoothing that hold a neighbour's effect, a Gaussian's offset and a state's own mean."""

@@ -32,15 +32,19 @@ def adapt_model(
 ) -> tuple[Model, int]:
     """The new model, and how many recordings it learnt from. Its language models and tuned weights stay."""
     lexicon = {word: transcripts.lexicon[word] for row in recordings for word in transcripts.words[row.id]}
+    size = model.frontend.dimensions
+    before = model.frontend.projection or Projection(
+        np.eye(size, dtype=np.float32), np.zeros(size, np.float32)
+    )
 
     def fit(frontend: Frontend) -> tuple[Frontend, list[PlacedRecording], Adapted]:
         placed = features.place(frontend, recordings)
-        utterances = features.utterances(frontend, placed, transcripts.words)
-        return frontend, placed, adapt_acoustic(model.acoustic, utterances, lexicon, features.workers)
+        inputs = features.utterances(replace(frontend, projection=None), placed, transcripts.words)
+        return frontend, placed, adapt_acoustic(model.acoustic, before, inputs, lexicon, features.workers)
 
     frontend, placed, found = fit(model.frontend)
     if (rate := _following_rate(model, found.tempo)) != frontend.rate:
-        again = fit(replace(frontend, settings=frontend.settings.model_copy(update={"rate": rate})))
+        again = fit(frontend.at_rate(rate))
         # Where the alignments were only poor, another rate does not bring the tempo nearer to one.
         if abs(log(found.tempo)) - abs(log(again[2].tempo)) > abs(log(rate / frontend.rate)) / 2:
             _log.info(
@@ -53,9 +57,7 @@ def adapt_model(
         )
     if found.skipped:
         _log.warning("Not adapted from, being too short for their texts: %s", some(found.skipped))
-    size = frontend.dimensions
-    before = frontend.projection or Projection(np.eye(size, dtype=np.float32), np.zeros(size, np.float32))
-    frontend = replace(frontend, projection=before.then(found.transform[:, :-1], found.transform[:, -1]))
+    frontend = replace(frontend, projection=found.projection)
     model = replace(
         model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, placed)
     )
@@ -71,7 +73,7 @@ def adapt_model(
 def _following_rate(model: Model, tempo: float) -> float:
     """The frame rate at which a phone has as many frames as in training."""
     rate = model.frontend.rate
-    if not model.recipe.adaptation_tempo or model.frontend.ready or abs(log(tempo)) < log(_SAME_TEMPO):
+    if not model.recipe.adaptation_tempo or model.frontend.htk_kind or abs(log(tempo)) < log(_SAME_TEMPO):
         return rate
     lowest = 1.0
     if network := model.network:  # its frames of look-ahead must not last longer than they may

@@ -21,6 +21,8 @@ SPLIT_GAIN, SPLIT_FRAMES = 0.3, 60_000
 MMI_PASSES = 4
 MOST_ROUNDS = 3
 """Of aligning the sentences and learning from that."""
+_MARGIN, _MMI_MARGIN = 1.0, 2.0
+"""Standard errors by which another value must be ahead. MMI gains more in phones than it does in words."""
 _TEACHER_GAIN, _TEACHER_STATES = 1.2, 1_000
 """A model that aligns its own training sentences is kept small, or it would only find its labels again."""
 
@@ -137,15 +139,18 @@ class Chooser:
             self.choices.append(Choice(subject, _shown(first), "Too few sentences to hold any out.", {}))
             return first
         chosen, least, tried = first, self.trial.errors, {_shown(first): self._accuracy(self.trial.errors)}
+        passes = self.trial.candidate.design.mmi_passes
         for value in track(others, f"Choosing: {subject}", len(others)):
             trial = attempt(value)
             assert trial.errors is not None
             tried[_shown(value)] = self._accuracy(trial.errors)
-            if is_better(trial.errors, least):
+            if is_better(
+                trial.errors, least, _MMI_MARGIN if trial.candidate.design.mmi_passes > passes else _MARGIN
+            ):
                 chosen, least, self.trial = value, trial.errors, trial
             if (chosen == value) != while_better:
                 break
-        reason = "It is better by more than chance." if chosen != first else "No other is clearly better."
+        reason = "It is clearly better." if chosen != first else "No other is clearly better."
         self.choices.append(
             Choice(subject, _shown(chosen), reason if others else "There is no other.", tried)
         )
@@ -154,7 +159,7 @@ class Chooser:
     def _realigned(self, labels: FrameLabels, design: Design) -> _Trial:
         """A small model learns from `labels`, and its alignments teach one of this `design`."""
         states = min(_TEACHER_STATES, design.sizes.max_states)
-        sizes = replace(design.sizes, split_gain=_TEACHER_GAIN, max_states=states)
+        sizes = replace(design.sizes, split_gain=_TEACHER_GAIN, max_states=states, gaussians=1)
         teacher = self._candidates.train(labels, replace(design, sizes=sizes, mmi_passes=0))
         return self._tried(self._candidates.align(teacher, self._learnt), design, teacher)
 

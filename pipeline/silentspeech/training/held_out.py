@@ -19,20 +19,18 @@ from silentspeech.language.ngram import word_loop
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Weights
-from silentspeech.search.settings import SearchSettings
+from silentspeech.search.settings import FEW_PATHS, SearchSettings
 
 SHARE = 0.25
 FEWEST_PHONES, MOST_PHONES = 150, 2_000
 """Held out."""
 MOST_FRAMES = 100_000
 """That a candidate learns from."""
-STANDARD_ERRORS = 1.5
-"""By which a candidate must be ahead."""
 _PENALTY = 0.33
 """The cost of a phone, for each value of a frame."""
 _SCALES = (0.5, 1.0, 2.0)
 """Of the penalty. A model is judged by its best, as its scores may be on another scale than its rival's."""
-_SEARCH = SearchSettings(beam=0.7)
+_SEARCH = SearchSettings(beam=0.7, paths=FEW_PATHS)
 
 
 def hold_out(
@@ -78,10 +76,10 @@ def phone_accuracy(errors: Longs, utterances: Sequence[Utterance], lexicon: Lexi
     return 100 - 100 * int(errors.sum()) / sum(len(_phones(one, lexicon)) for one in utterances)
 
 
-def is_better(errors: Longs, than: Longs) -> bool:
-    """Whether the first `phone_errors` are fewer by more than chance, sentence for sentence."""
+def is_better(errors: Longs, than: Longs, standard_errors: float) -> bool:
+    """Whether the first `phone_errors` are fewer by more than so many standard errors, sentence for sentence."""
     gains = than - errors
-    return bool(gains.sum() > STANDARD_ERRORS * sqrt((gains**2).sum()))
+    return bool(gains.sum() > standard_errors * sqrt((gains**2).sum()))
 
 
 def _phones(utterance: Utterance, lexicon: Lexicon) -> list[str]:

@@ -29,8 +29,8 @@ CONTEXT = 5
 MAX_SPLICED = 700
 FRAMES_PER_SPLICED = 20
 """With fewer training frames for each spliced value, LDA would learn their noise."""
-LEAST_FRAMES_PER_STATIC = 150
-"""With fewer training frames for each static value, LDA and MMI lose more than they gain."""
+LEAST_FRAMES_PER_STATIC = 40
+"""With fewer training frames for each static value, there is too little to learn a projection from."""
 
 
 @dataclass(frozen=True, eq=False)
