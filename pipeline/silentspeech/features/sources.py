@@ -144,7 +144,7 @@ class ReadyMade:
         """
         if self.order or not len(sample):
             return self
-        columns = np.flatnonzero((sample.min(axis=0) >= 0) & (sample.std(axis=0) > 0))
+        columns = np.flatnonzero((sample.min(axis=0) >= 0) & (np.ptp(sample, axis=0) > 0))
         values = sample[:, columns].astype(np.float64)
         floors = _LEAST_AMPLITUDE * values.mean(axis=0)
         before, after = _skewness(values), _skewness(np.log(values + floors))

@@ -10,7 +10,7 @@ from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.baum_welch import MIN_EXAMPLES
 from silentspeech.hmm.building import SPLIT_DEVIATIONS, STATES, VARIANCE_FLOOR, flat_start
 from silentspeech.hmm.coarticulation import TiedStates, fit_coarticulation, tie_predicted
-from silentspeech.hmm.contexts import context_shape, group_sums, sum_contexts
+from silentspeech.hmm.contexts import ContextSums, context_shape, group_sums, sum_contexts
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
 from silentspeech.hmm.transforms import by_state
@@ -60,6 +60,11 @@ def estimate_model(
     smoothing, speech = max(sizes.smoothing, 1e-2), labels >= STATES
     speech |= not speech.any()
 
+    # A rarer phone is left as speech in general.
+    known = (phone_examples(contexts, phones) >= MIN_EXAMPLES) | (np.arange(phones) == SILENCE)
+    rows = known[np.unravel_index(found.contexts, context_shape(phones))[1]]
+    found = ContextSums._make(part[rows] for part in found)
+
     predicted = fit_coarticulation(found, phones, np.sqrt(overall), _EFFECT_PRIOR * smoothing)
     pooled = np.maximum(
         ((frames[speech][::3] - predicted.means(labels[speech][::3])) ** 2).mean(axis=0), floor
@@ -71,10 +76,10 @@ def estimate_model(
     means = (group_sums(own, found.sums, len(weights)) + prior * tied.means) / (weights + prior)
 
     floor = np.maximum(floor, sizes.variance_floor * pooled).astype(np.float32)
-    residuals, examples = frames - means.astype(np.float32)[states[labels]], phone_examples(contexts, phones)
+    residuals = frames - means.astype(np.float32)[states[labels]]
     scatters = [(np.ones(1), np.zeros((1, len(overall))), overall[None])] * (STATES * phones)
     for root, part in by_state(residuals, tied.roots[states[labels]].astype(np.int32)):
-        if root < STATES or examples[root // STATES] >= MIN_EXAMPLES:  # a rarer phone is speech in general
+        if known[root // STATES]:
             most = sizes.pause_gaussians if root < STATES else sizes.gaussians
             scatters[root] = _scatter(
                 part, min(most, len(part) // _FRAMES_PER_GAUSSIAN), pooled, smoothing, floor
