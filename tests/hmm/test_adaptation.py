@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.stats import norm
 
+from silentspeech.features.projection import Projection
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm import adaptation
-from silentspeech.hmm.adaptation import estimate_fmllr, gaussian_posteriors
+from silentspeech.hmm.adaptation import estimate_fmllr, gaussian_posteriors, map_means, refit_projection
+from silentspeech.hmm.building import flat_start, split_mixtures
 
 
 def mixtures(random, sizes):
@@ -49,3 +53,22 @@ def test_two_frames_hardly_move_the_map():
     frames = model.means[states] + 0.3
     found = estimate_fmllr(model, [(frames, gaussian_posteriors(model, frames, states))], np.eye(3, 4))
     assert np.abs(found - np.eye(3, 4)).max() < 0.3
+
+
+def test_a_projection_turns_to_where_a_moved_sensor_now_shows_the_states():
+    random = np.random.default_rng(3)
+    means = np.float32(random.normal(size=(20_000, 1)))
+    frames = np.float32(random.normal(size=(20_000, 3)) + means * [0.6, 2, 0] + 5)
+    old = Projection(np.array([[1.0, 0, 0]]), np.array([-5.0]))
+    many, few = (refit_projection(old, [(frames[:count], means[:count])]) for count in (20_000, 5))
+    assert many.matrix[0] / many.matrix[0, 1] == pytest.approx([0.3, 1, 0], abs=0.03)  # as the signal lies
+    assert many(frames).mean() == pytest.approx(old(frames).mean(), abs=1e-3)
+    assert few.matrix == pytest.approx(old.matrix, abs=0.2)
+
+
+def test_gaussians_without_frames_move_with_those_of_their_phone_and_position():
+    model = flat_start(["a"], np.zeros(1), np.ones(1), 0.01)
+    model = replace(model, mixtures=split_mixtures(model.mixtures, [1, 1, 1, 2, 1, 1]))
+    counts = np.array([0, 0, 0, 30.0, 0, 0, 0])
+    moved = map_means(model, counts, counts[:, None] * (model.mixtures.means + 4)) - model.mixtures.means
+    assert moved.ravel() == pytest.approx([0, 0, 0, (10 * 2 + 30 * 4) / 40, 2, 0, 0])

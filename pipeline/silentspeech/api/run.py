@@ -15,6 +15,7 @@ from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.runtime.notes import collecting_warnings, versions
 from silentspeech.runtime.workers import side_by_side
+from silentspeech.training.frame_rate import fit_frontend
 from silentspeech.training.job import Job, open_job, part
 from silentspeech.training.speaker import train_speaker
 from silentspeech.training.testing import evaluate
@@ -70,7 +71,7 @@ def _outputs(job: Job) -> list[str]:
 def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, str, list[Samples]]:
     recordings = job.speakers[speaker]
     tests = part(recordings, "test")
-    frontend = job.features.frontend(part(recordings, "train"), job.recipe.features(), job.recipe.seed)
+    frontend, _ = fit_frontend(job, part(recordings, "train"))
     placed = [one for split in SPLITS for one in job.features.place(frontend, part(recordings, split))]
     # A bad recording is found before long work.
     job.features.utterances(frontend, placed, job.transcripts.words)

@@ -255,6 +255,8 @@ def _align_batch(
         projected = _projected(frames, projection)
         path = aligner.align(search, utterance.words, pad(projected), len(projected))
         taken.append(
-            path and _AlignedFrames(frames, gaussian_posteriors(mixtures, projected, path.states), path)
+            _AlignedFrames(frames, gaussian_posteriors(mixtures, projected, path.states), path)
+            if path
+            else None
         )
     return taken

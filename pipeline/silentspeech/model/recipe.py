@@ -64,6 +64,9 @@ class Recipe(FeatureSettings):
     across: str | None = setting(
         None, "A column, such as `mode` or `session`: also train on each value alone, and test on every one."
     )
+    choose_rate: bool = setting(
+        True, "Raise `rate` for a fast speaker. Giving `rate` turns this off.", paper=False
+    )
     adaptation_tempo: bool = setting(True, "Let an adapted model's frame rate follow the new tempo.")
     adaptation_sentences: int = setting(
         30, "For `across`: the sentences of the tested value to adapt from.", ge=0
@@ -115,7 +118,7 @@ def load_recipe(source: StrPath = "standard", changes: Mapping[str, Any] | None 
         keys = Counter(key for key, _ in flatten(document))
         if twice := [key for key, count in keys.items() if count > 1]:
             raise InputError(f"{path}: '{twice[0]}' is set twice. Keep one of the two.")
-        written = _anchored(dict(flatten(document)), path.parent)
+        written = _rate_kept(_anchored(dict(flatten(document)), path.parent))
         _resolve(written, str(path), InputError)
     return _changed(written, changes or {})
 
@@ -126,10 +129,17 @@ def change_recipe(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
 
 
 def _changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> Recipe:
-    recipe = _resolve({**values, **_anchored(dict(flatten(changes)), Path())}, "--set", UsageError)
+    recipe = _resolve(
+        {**values, **_rate_kept(_anchored(dict(flatten(changes)), Path()))}, "--set", UsageError
+    )
     if recipe.network.enabled and recipe.engine == "htk":
         raise UsageError("HTK cannot decode with a network. Use --engine builtin, or another recipe.")
     return recipe
+
+
+def _rate_kept(given: dict[str, Any]) -> dict[str, Any]:
+    """A rate that the user gave is not raised, unless they ask for that too."""
+    return {"choose_rate": False, **given} if "rate" in given else given
 
 
 def parse_yaml(text: str, place: str) -> Any:

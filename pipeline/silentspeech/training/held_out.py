@@ -77,7 +77,7 @@ def phone_accuracy(errors: Longs, utterances: Sequence[Utterance], lexicon: Lexi
 
 
 def is_better(errors: Longs, than: Longs, standard_errors: float) -> bool:
-    """Whether the first `phone_errors` are fewer by more than so many standard errors, sentence for sentence."""
+    """Whether the first `phone_errors` are fewer by more than so many paired standard errors."""
     gains = than - errors
     return bool(gains.sum() > standard_errors * sqrt((gains**2).sum()))
 

@@ -20,6 +20,7 @@ from silentspeech.search.hypothesis import Weights
 from silentspeech.search.settings import FEW_PATHS
 from silentspeech.training.acoustic import train_acoustic
 from silentspeech.training.feature_store import measure_movement
+from silentspeech.training.frame_rate import fit_frontend
 from silentspeech.training.job import Job, part
 from silentspeech.training.screening import screen
 from silentspeech.training.splits import held_out
@@ -47,7 +48,7 @@ def train_speaker(
         models = [one for one in models if one.order <= 2]
         _log.warning("The trigram is left out: HTK's HVite cannot search one.")
 
-    frontend = job.features.frontend(training, recipe.features(), recipe.seed)
+    frontend, rate = fit_frontend(job, training)
     left_out, fingerprints = (
         screen(frontend, recordings, job.transcripts, job.features) if recipe.screening else ({}, {})
     )
@@ -55,7 +56,7 @@ def train_speaker(
         [row for row in rows if row.id not in left_out] for rows in (training, development)
     )
     if len(left_out) > _HARMLESS * len(training):
-        frontend = job.features.frontend(training, recipe.features(), recipe.seed)
+        frontend = job.features.frontend(training, recipe.features(), recipe.seed).at_rate(frontend.rate)
     placed, dev_placed = job.features.place(frontend, training), job.features.place(frontend, development)
     job.features.utterances(frontend, placed + dev_placed, words)  # a bad recording is found before long work
     frontend, trained, choices = train_acoustic(job, job.engine(speaker), frontend, placed, language.lexicon)
@@ -94,7 +95,7 @@ def train_speaker(
         passes=[asdict(one) for one in trained.passes],
         skipped=skipped,
         tuning=tuning,
-        choices=choices,
+        choices=[rate, *choices] if choices or recipe.choose_rate else [],
         best_lm=best,
         network_losses=[point._asdict() for point in model.network.losses] if model.network else [],
     )

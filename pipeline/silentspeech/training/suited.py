@@ -5,29 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from silentspeech.engines.interface import Engine, TrainingSet
 from silentspeech.engines.schedule import FIRST_SPLIT_GAIN, Trained, Training, warn_of_rare_phones
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.evaluation.results import Choice
 from silentspeech.features.projection import Projection
-from silentspeech.hmm.building import STATES
-from silentspeech.hmm.discriminant import FOLDS, best_path, state_chain, train_discriminants
-from silentspeech.hmm.frames import read_frames
-from silentspeech.hmm.model import PAUSES, SILENCE
 from silentspeech.hmm.transforms import Window
-from silentspeech.hmm.utterance import Segment, Utterance
+from silentspeech.hmm.utterance import Utterance
 from silentspeech.runtime.workers import Workers
 from silentspeech.training.candidates import CandidateTrainer, FrameLabels
 from silentspeech.training.choices import Chooser, first_design
 from silentspeech.training.held_out import hold_out
+from silentspeech.training.rough_start import rough_phones
 from silentspeech.training.sound import align_sound
 
 SCARCE_FRAMES = 300
 """For each static value. With fewer, a projection may cost more than it gains."""
-_ROUGH_FRAMES, _ROUGH_LONGEST = 60_000, 6_000
-"""Frames that the rough aligner learns from, and of one recording among them."""
 _SENSORS, _SOUND, _LABELS = "from the frames", "from the sound", "from phone_labels"
 
 
@@ -60,7 +53,7 @@ def train_suited(
     usable = whole.data.utterances
     learnt, held_out = hold_out(usable, lexicon, seed)
     given = {one.id: data.phone_labels[one.id] for one in learnt if one.id in data.phone_labels}
-    own = Training(engine, TrainingSet(learnt, lexicon, given or rough_phones(learnt, data, phones)))
+    own = Training(engine, TrainingSet(learnt, lexicon, given or rough_phones(learnt, lexicon)))
     starts = {_LABELS if given else _SENSORS: own.teach(phones, classes, FIRST_SPLIT_GAIN)}
     if settings.sound and held_out and not given:  # nothing else would tell that the sound is bad
         heard = align_sound(engine, TrainingSet(sound(learnt), lexicon), phones, classes)
@@ -80,30 +73,3 @@ def train_suited(
         final = everything.train(candidates.align(chooser.trial.teacher, usable), design)
     trained = whole.result(final.model, [one.id for one in usable if one.id not in final.labels.contexts])
     return Suited(replace(trained, passes=starts[start].passes), final.projection, chooser.choices)
-
-
-def rough_phones(
-    utterances: Sequence[Utterance], data: TrainingSet, phones: Sequence[str]
-) -> dict[str, list[Segment]]:
-    """By id, phone labels from the rough aligner, which stands more noise than a flat start."""
-    numbers = {phone: number for number, phone in enumerate(phones)}
-    chains = {one: state_chain(one.words, data.lexicon, numbers) for one in utterances}
-    fitting = [one for one in utterances if len(chains[one]) <= one.frames <= _ROUGH_LONGEST]
-    if len(fitting) < 2 * FOLDS:
-        return {}
-    frames = [read_frames(one) for one in fitting]
-    step = -(-sum(map(len, frames)) // _ROUGH_FRAMES)
-    models = train_discriminants(
-        frames[::step], [chains[one] for one in fitting[::step]], 1 + STATES * len(phones)
-    )
-    names, labels = [PAUSES[SILENCE], *phones], {}
-    for number, (one, values) in enumerate(zip(fitting, frames, strict=True)):
-        _, path = best_path(models[number // step % FOLDS].scores(values), chains[one])
-        starts = np.flatnonzero(
-            (np.diff(path, prepend=-1) != 0) & ((path == 0) | (path % STATES == 1))
-        ).tolist()
-        ends = [*starts[1:], len(path)]
-        labels[one.id] = [
-            Segment(names[-(-path[a] // STATES)], a, b) for a, b in zip(starts, ends, strict=True)
-        ]
-    return labels
