@@ -24,6 +24,7 @@ NAMES = (
     "phrases",
     "live",
     "verdicts",
+    "names",
     "commands",
 )
 

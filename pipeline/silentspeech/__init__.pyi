@@ -36,3 +36,5 @@ from .synthesis.voice import Voice as Voice
 from .words.model import WordModel as WordModel
 
 __version__: str
+from .api.teach import teach as teach
+from .synthesis.pronunciation import say_phones as say_phones

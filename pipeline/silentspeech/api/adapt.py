@@ -18,6 +18,7 @@ from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
 from silentspeech.training.adaptation_check import AdaptationCheck, adapt_checked
 from silentspeech.training.feature_store import FeatureStore
+from silentspeech.training.teaching import with_new_words
 
 
 def adapt(
@@ -60,6 +61,8 @@ def adapt(
                     Cache(own.recipe.cache or workspace.work), workers, own.scorer.crop_size
                 )
                 adapted, check = adapt_checked(own, rows, transcripts, features)
+                sound = [row for row in rows if row.id not in check.left_out and row.split != "test"]
+                adapted = with_new_words(adapted, sound, transcripts, features)
                 used[speaker] = check.used
                 on_check(check)
                 replace(adapted, speaker=name).save(draft / folders[speaker])

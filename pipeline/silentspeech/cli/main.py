@@ -12,7 +12,18 @@ from typing import Annotated
 import typer
 
 from silentspeech import __version__
-from silentspeech.cli.commands import htk, live, main_job, recordings, scoring, sweep, text, voice, words
+from silentspeech.cli.commands import (
+    htk,
+    live,
+    main_job,
+    names,
+    recordings,
+    scoring,
+    sweep,
+    text,
+    voice,
+    words,
+)
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError, explain
 from silentspeech.plugins import load_plugins
@@ -33,6 +44,7 @@ for _commands in (
     sweep,
     recordings,
     live,
+    names,
     voice,
     scoring,
     text,

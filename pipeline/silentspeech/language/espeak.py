@@ -18,8 +18,10 @@ from silentspeech.language.locales import subtags
 _SYNCHRONOUS = 2
 _DO_NOT_EXIT = 0x8000
 _UTF8 = 1
+_PHONEMES = 0x100
 _CHARACTER_POSITION = 1
 _IPA_WITH_SEPARATORS = 2 | ord("_") << 8
+_NAMES_WITH_SPACES = ord(" ") << 8
 
 _VOICES = {"en": "en-us"}  # the accent of CMUdict, whose phone set English uses
 _TAG = re.compile(r"(?!all\b)[a-z]{2,4}(-[a-z0-9]{1,10}){0,4}")
@@ -38,9 +40,12 @@ class _Voice(ctypes.Structure):
     )
 
 
-def transcribe(texts: Iterable[str], language: str) -> list[str]:
-    """Each text in IPA, with `_` between phones, spaces between words and `(en)` at a change of language."""
-    results = []
+def transcribe(texts: Iterable[str], language: str, ipa: bool = True) -> list[str]:
+    """Each text in IPA, with `_` between phones, spaces between words and `(en)` at a change of language.
+
+    Without `ipa`, in espeak-ng's own names of phones, with spaces between.
+    """
+    results, mode = [], _IPA_WITH_SEPARATORS if ipa else _NAMES_WITH_SPACES
     with _lock:
         library, _ = _with_voice(language)
         for text in texts:
@@ -48,15 +53,16 @@ def transcribe(texts: Iterable[str], language: str) -> list[str]:
             position = ctypes.c_void_p(ctypes.addressof(buffer))
             clauses = []
             while position.value:
-                clauses.append(
-                    library.espeak_TextToPhonemes(ctypes.byref(position), _UTF8, _IPA_WITH_SEPARATORS) or b""
-                )
+                clauses.append(library.espeak_TextToPhonemes(ctypes.byref(position), _UTF8, mode) or b"")
             results.append(b" ".join(clauses).decode(errors="replace"))
     return results
 
 
-def speak(text: str, language: str) -> tuple[NDArray[np.int16], int]:
-    """The samples of `text` read aloud, and how many there are a second."""
+def speak(text: str, language: str, phonemes: bool = False) -> tuple[NDArray[np.int16], int]:
+    """The samples of `text` read aloud, and how many there are a second.
+
+    With `phonemes`, what stands between `[[` and `]]` is in espeak-ng's names of phones.
+    """
     blocks = []
 
     def collect(samples: int, count: int, _: object) -> int:
@@ -68,7 +74,9 @@ def speak(text: str, language: str) -> tuple[NDArray[np.int16], int]:
         library, rate = _with_voice(language)
         library.espeak_SetSynthCallback(callback)
         size = ctypes.c_size_t(len(content) + 1)
-        status = library.espeak_Synth(content, size, 0, _CHARACTER_POSITION, 0, _UTF8, None, None)
+        status = library.espeak_Synth(
+            content, size, 0, _CHARACTER_POSITION, 0, _UTF8 | _PHONEMES * phonemes, None, None
+        )
     if status:
         raise InputError(f"espeak-ng could not say '{text[:40]}' (its error {status}). Shorten the text.")
     return np.frombuffer(b"".join(blocks), np.int16), rate

@@ -1,7 +1,7 @@
 """Mixing a general text's n-grams with the speaker's own sentences and with the vocabulary."""
 
-from collections.abc import Callable, Collection, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -109,6 +109,43 @@ def mix(
         for n in range(1, order)
     )
     return in_backoff_form(spoken.words, list(listed_grams), probabilities)
+
+
+def boost(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramModel:
+    """Give single words, and pairs of words, these shares of their context's probability on top of their own.
+
+    Together they take at most half of a context's. The words must be the model's, which is sorted as
+    `estimate` and `restrict` leave it.
+    """
+    index, size = {word: number for number, word in enumerate(model.words)}, len(model.words)
+    alone, pairs = np.zeros(size), {}
+    for gram, share in shares.items():
+        if len(gram) == 1:
+            alone[index[gram[0]]] = share
+        else:
+            pairs[index[gram[0]], index[gram[1]]] = share
+    ids = np.array(sorted(pairs), np.int32).reshape(-1, 2)
+    values = np.array([*map(pairs.__getitem__, sorted(pairs)), 0.0])
+    table = Ngrams(ids, *np.zeros((2, len(ids)), np.float32))
+    totals = alone.sum() + np.bincount(ids[:, 0], values[:-1], size)
+
+    def probabilities(grams: Ints) -> Doubles:
+        added, total = alone[grams[:, -1]], np.full(len(grams), alone.sum())
+        if grams.shape[1] > 1:
+            added, total = added + values[find_rows(table, grams[:, -2:])], totals[grams[:, -2]]
+        scale = 0.5 / np.maximum(total, 0.5)
+        return np.asarray((1 - total * scale) * _probabilities(model, grams) + added * scale)
+
+    # A pair is listed after every history that ends in its first word, or those would leave it nothing.
+    listed, edges = [], np.searchsorted(ids[:, 0], np.arange(size + 1))
+    for histories, level in pairwise(model.orders):
+        last = histories.ids[:, -1]
+        counts = np.diff(edges)[last]
+        rows = np.arange(counts.sum()) + np.repeat(edges[last] - (np.cumsum(counts) - counts), counts)
+        listed.append(
+            np.vstack([level.ids, np.column_stack([histories.ids.repeat(counts, 0), ids[rows, 1]])])
+        )
+    return in_backoff_form(model.words, listed, probabilities)
 
 
 def in_backoff_form(

@@ -1,6 +1,6 @@
 """N-gram language models in back-off form: estimation, restriction to a vocabulary, and perplexity."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 
 import numpy as np
@@ -159,29 +159,6 @@ def _merged_probabilities(model: NgramModel, merged: Ints, grams: Ints) -> Doubl
         )
         owners = owners[rows]
     return np.asarray(np.bincount(owners, joint, len(grams)), np.float64)
-
-
-def boost(model: NgramModel, shares: Mapping[tuple[str, ...], float]) -> NgramModel:
-    """Give single words, and pairs of words, these shares of their context's probability on top of their own.
-
-    Together they take at most half of a context's. The words must be the model's, which is sorted as
-    `estimate` and `restrict` leave it.
-    """
-    index = {word: number for number, word in enumerate(model.words)}
-    orders = list(model.orders)
-    for n, level in enumerate(orders[:2]):
-        chosen = [gram for gram in shares if len(gram) == n + 1]
-        if not chosen:
-            continue
-        grams = np.array([[index[word] for word in gram] for gram in chosen], np.int32)
-        ids, rows = np.unique(np.concatenate([grams, level.ids]), axis=0, return_inverse=True)
-        added = np.bincount(rows[: len(grams)], [shares[gram] for gram in chosen], len(ids))
-        contexts = ids[:, 0] * n
-        total = np.bincount(contexts, added)[contexts]
-        scale = 0.5 / np.maximum(total, 0.5)
-        mixed = (1 - total * scale) * 10 ** log_probabilities_of(model.orders, ids) + added * scale
-        orders[n] = Ngrams(ids, to_log10(mixed), np.zeros(len(ids), np.float32))
-    return restrict(NgramModel(model.words, tuple(orders)), model.words, len(orders))
 
 
 def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> float:

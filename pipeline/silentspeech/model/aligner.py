@@ -111,9 +111,8 @@ def _find(shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...] |
 def _observe(model: Model, features: Features, mean: Floats | None = None) -> tuple[Floats, Floats]:
     """The observations, and their (T, states) scores."""
     observations, emissions = model.scorer.observe(features, mean), model.scorer.emissions
-    return observations, emissions.scores(observations) if isinstance(
-        emissions, GaussianEmissions
-    ) else observations
+    scores = emissions.scores(observations) if isinstance(emissions, GaussianEmissions) else observations
+    return observations, scores[:, : model.acoustic.mixtures.states]
 
 
 def _overlong(path: Alignment, rate: float) -> bool:

@@ -1,5 +1,6 @@
 """What a recording's frames say for and against a hypothesis, beyond its lattice."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
 
@@ -13,6 +14,7 @@ from silentspeech.hmm.model import PAUSES, SILENCE
 from silentspeech.hmm.scoring import FrameScores, score_frame
 from silentspeech.hmm.simd.blocks import pad
 from silentspeech.hmm.trellis import NO_SCORES, TrellisSearch
+from silentspeech.hmm.whole_words import word_phone
 from silentspeech.kernels import kernel
 from silentspeech.model.model import Model
 from silentspeech.model.scorers import GaussianScorer
@@ -35,21 +37,24 @@ class EvidenceMeter:
     """Whether the observations are scores, a network's among them, and not frames for the Gaussians."""
     silence_states: list[int]
     rate: float
+    phones_within: Mapping[str, int]
+    """How many phones each whole-word HMM stands for."""
 
     @classmethod
     def prepare(cls, model: Model) -> "EvidenceMeter":
         """Lay `model` out for many hypotheses."""
-        acoustic, rate, scorer = model.acoustic, model.frontend.rate, model.scorer
+        (acoustic, lexicon), rate, scorer = model.searched, model.frontend.rate, model.scorer
         blended = not isinstance(scorer, GaussianScorer)
         silence = acoustic.unit_states[acoustic.units[SILENCE, SILENCE, SILENCE]]
         return cls(
-            Aligner.prepare(acoustic, model.lexicon),
+            Aligner.prepare(acoustic, lexicon),
             scorer
             if isinstance(scorer, GaussianScorer)
             else GaussianScorer(model.frontend, acoustic.mixtures),
             blended,
             silence[silence >= 0].tolist(),
             rate,
+            {word_phone(word): len(lexicon[word][0]) for word in model.word_hmms},
         )
 
     def measure(
@@ -81,7 +86,8 @@ class EvidenceMeter:
             own, silence, best = self._shortlisted(frames, path, anchors, stride)
         silence_gap = max(float(np.mean(best - silence)), 1e-6)
         gaps = (best - own).astype(np.float64) + _LEAST_GAP * silence_gap
-        durations = np.log([one.end - one.start for one in alignment.phones if one.label not in PAUSES])
+        phones = [one for one in alignment.phones if one.label not in PAUSES]
+        durations = np.log([(one.end - one.start) / self.phones_within.get(one.label, 1) for one in phones])
         word_gaps: Doubles = np.add.reduceat(gaps, np.cumsum(lengths) - lengths) / lengths
         return Evidence(
             gap=float(gaps.mean()),

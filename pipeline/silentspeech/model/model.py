@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,10 +19,21 @@ from silentspeech.files import StrPath, read_bytes, read_text
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.model import AcousticModel
+from silentspeech.hmm.whole_words import WordHmm, with_word_hmms
 from silentspeech.language.held_out import text_digest
+from silentspeech.language.lexicon import Phones
 from silentspeech.language.orders import BIGRAM, name_of, order_of
+from silentspeech.language.phrases import add_words
 from silentspeech.language.text import Words
 from silentspeech.model.language_model import LanguageModel, by_name
+from silentspeech.model.names import (
+    WORD_HMMS,
+    language_of,
+    load_word_hmms,
+    pronounce_phrases,
+    save_word_hmms,
+    with_broad_hmms,
+)
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.model.scorers import BlendScorer, GaussianScorer, NetworkScorer, Scorer, vector_columns
 from silentspeech.model.verifier import Verifier, WordTerms
@@ -59,6 +71,8 @@ class Model:
     """The name of the language model that did best on the development sentences."""
     sentences: tuple[Words, ...] = ()
     """The speaker's own sentences that the n-grams hold, to be mixed with any new text."""
+    word_hmms: Mapping[str, WordHmm] = field(default_factory=dict)
+    """Of the words that were added after training."""
 
     def language_model(self, name: str | None = None) -> LanguageModel:
         """The one of this name, or else the best."""
@@ -74,27 +88,51 @@ class Model:
         return next((self.held_out[one] for one in digests if one in self.held_out), None)
 
     @cached_property
+    def searched(self) -> tuple[AcousticModel, Lexicon]:
+        """The HMMs and pronunciations that the built-in search has: `word_hmms` are among them."""
+        return with_word_hmms(self.acoustic, self.lexicon, self.word_hmms)
+
+    @cached_property
     def scorer(self) -> Scorer:
         """What scores the features for a search."""
-        gaussians = GaussianScorer(self.frontend, self.acoustic.mixtures)
+        gaussians = GaussianScorer(self.frontend, self.searched[0].mixtures)
         if not self.network:
             return gaussians
         return BlendScorer(NetworkScorer(self.frontend, self.network), gaussians, self.network.blend)
 
-    def with_words(self, phrases: Sequence[str]) -> Self:
-        """The model with names or phrases added to its lexicon and language models, without retraining."""
-        from silentspeech.language.lexicon import map_to_phone_set
-        from silentspeech.language.phrases import add_phrases
+    def untrained(self, words: Iterable[str]) -> set[str]:
+        """Those of `words` that no training sentence had, as far as the model can tell."""
+        trained = set(chain.from_iterable(self.sentences)) or self.lexicon.keys() - self.word_hmms.keys()
+        return set(words) - trained
 
-        language = self.recipe.language
-        lexicon, _ = add_phrases(self.lexicon, self.language_model().ngram, phrases, language)
-        models = by_name(
-            one.changed(lambda ngram: add_phrases(lexicon, ngram, phrases, language)[1])
-            for one in self.language_models.values()
-        )
-        return replace(
-            self, lexicon=map_to_phone_set(lexicon, self.acoustic.phones, language), language_models=models
-        )
+    def pronounce(self, phrase: str, sounds: Mapping[str, str] | None = None) -> list[tuple[str, Phones]]:
+        """Each word of `phrase` with its first pronunciation, as `with_words` would add it."""
+        [words], found = self._pronounced([phrase], sounds)
+        return [(word, found[word][0]) for word in words]
+
+    def with_words(self, phrases: Sequence[str], sounds: Mapping[str, str] | None = None) -> Self:
+        """The model with names or phrases added to its lexicon and language models, without takes.
+
+        `sounds` corrects pronunciations: by word, a spelling of how it is said, or the model's phones with
+        spaces between.
+        """
+        sentences, found = self._pronounced(phrases, sounds)
+        return self.with_entries(found, sentences)
+
+    def with_entries(self, found: Lexicon, sentences: Sequence[Words] = ()) -> Self:
+        """The model with these pronunciations. Their new words, and `sentences`, become likely."""
+        new = self.untrained(found)
+        added = (new - self.word_hmms.keys()) | (found.keys() - self.language_model().vocabulary)
+        change = partial(add_words, words=added, sentences=sentences)
+        models = by_name(one.changed(change) for one in self.language_models.values())
+        hmms = with_broad_hmms(self.word_hmms, new, found, self.acoustic)
+        return replace(self, lexicon={**self.lexicon, **found}, language_models=models, word_hmms=hmms)
+
+    def _pronounced(
+        self, phrases: Sequence[str], sounds: Mapping[str, str] | None
+    ) -> tuple[list[Words], Lexicon]:
+        language = language_of(self.recipe.language, self.acoustic)
+        return pronounce_phrases(phrases, sounds or {}, self.lexicon, self.acoustic, language)
 
     def save(self, folder: Path) -> None:
         """Fill an empty draft folder."""
@@ -104,6 +142,8 @@ class Model:
         if self.network:
             self.network.save(folder)
         (folder / LEXICON).write_bytes(format_dictionary(self.lexicon).encode())
+        if self.word_hmms:
+            save_word_hmms(self.word_hmms, folder)
         if self.sentences:
             (folder / SENTENCES).write_bytes("".join(f"{' '.join(one)}\n" for one in self.sentences).encode())
         for language_model in self.language_models.values():
@@ -158,6 +198,8 @@ class Model:
         model = cls(
             name, recipe, *parts, models, *rest, test_fingerprints=tested, best_lm=best, sentences=sentences
         )
+        if WORD_HMMS in stored["files"]:
+            model = replace(model, word_hmms=load_word_hmms(path, acoustic))
         return replace(model, network=_stored_network(model, path)) if recipe.network.enabled else model
 
 

@@ -43,7 +43,7 @@ class Recogniser:
         """The search over one of the model's language models."""
         if lm.order not in self._decoders:
             model = self.model
-            self._decoders[lm.order] = Decoder(model.acoustic, model.lexicon, lm.ngram, model.recipe.search)
+            self._decoders[lm.order] = Decoder(*model.searched, lm.ngram, model.recipe.search)
         return self._decoders[lm.order]
 
     @cached_property

@@ -90,7 +90,13 @@ class BlendScorer:
 
     def observe(self, features: Features, mean: Floats | None = None) -> Floats:
         """(T, states) scores."""
-        return self.blend(self.network.observe(features, mean), self.gaussians.scores(features, mean))
+        network, gaussians = self.network.observe(features, mean), self.gaussians.scores(features, mean)
+        known, added = np.hsplit(gaussians, [network.shape[1]])
+        scores = self.blend(network, known)
+        if not added.size:
+            return scores
+        # The network lacks the states of whole-word HMMs. They keep their distance from a frame's best state.
+        return np.hstack([scores, added + (scores.max(axis=1) - known.max(axis=1))[:, None]])
 
     def context(self, row: int) -> tuple[int, int]:
         """See `Scorer.context`. The network's covers the Gaussians'."""

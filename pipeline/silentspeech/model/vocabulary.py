@@ -12,6 +12,7 @@ from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.language.phrases import add_words
 from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, source_digests
+from silentspeech.model.names import with_broad_hmms
 from silentspeech.model.transcripts import Transcripts, transcribe, users_lexicon
 from silentspeech.wording import some
 
@@ -34,27 +35,37 @@ def with_new_language(model: Model, recordings: Sequence[Recording]) -> Model:
     transcripts = transcripts_for(model, recordings, with_text=new_text)
     if not new_text:
         given = {
-            word: transcripts.lexicon[word] for word in transcripts.lexicon.keys() - transcripts.generated
+            word: transcripts.lexicon[word]
+            for word in sorted(transcripts.lexicon.keys() - transcripts.generated)
         }
-        models = by_name(
-            one.changed(partial(add_words, words=given)) for one in model.language_models.values()
-        )
-        return replace(model, lexicon=_usable(model, dict(sorted(given.items()))), language_models=models)
+        vocabulary = set(model.language_model().vocabulary)
+        new = {word: given[word] for word in given if word not in vocabulary}
+        return replace(model.with_entries(_usable(model, new)), lexicon=_usable(model, given))
     held_out = {transcripts.words[row.id] for row in recordings if row.split != "train"}
     made = transcripts.estimate(model.sentences, held_out)
+    lexicon = _usable(model, made.lexicon)
+    listed = lexicon.keys() - model.lexicon - transcripts.generated.keys()
+    hmms = with_broad_hmms(model.word_hmms, listed, lexicon, model.acoustic)
+    hmms = {word: hmm for word, hmm in hmms.items() if word in lexicon}
     # A word loop that beat the old text says nothing about the new one.
     usual = model.language_model(BIGRAM)
     tuned = ((one, model.language_models.get(one.name, usual)) for one in made.models.values())
     models = by_name(
-        replace(one, weights=old.weights, verifier=old.verifier.for_other_text()) for one, old in tuned
+        replace(
+            one.changed(partial(add_words, words=hmms)),
+            weights=old.weights,
+            verifier=old.verifier.for_other_text(),
+        )
+        for one, old in tuned
     )
     best = model.best_lm if model.best_lm in models.keys() - {LOOP} else list(models)[-1]
     return replace(
         model,
-        lexicon=_usable(model, made.lexicon),
+        lexicon=lexicon,
         language_models=models,
         best_lm=best,
         sentences=made.sentences,
+        word_hmms=hmms,
     )
 
 
