@@ -23,8 +23,6 @@ _UNTAUGHT_STAY, _UNTAUGHT_BONUS = 0.55, -0.05
 """The second is for each value of a frame. A broad model would otherwise take any word that is ill said."""
 _OWN_VARIANCE = 0.5
 """The share of a taught word's variance that comes from its takes, and not from the model's states."""
-_BONUS = 1.5
-"""Times what the error of its means costs a new take. At 1 a look-alike often wins; at 2 names intrude."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +115,8 @@ def from_takes(
         np.tile(variances, (size, 1)).astype(np.float32),
         edges,
         max(0.3, 1 - size * len(takes) / len(frames)),
-        min(_BONUS * float((error / variances).sum() / 2), MOST_BONUS),
+        # What that error costs a new take, and the well-trained words around it do not pay.
+        min(float((error / variances).sum() / 2), MOST_BONUS),
         len(takes),
     )
 
@@ -131,4 +130,4 @@ def state_moments(mixtures: Mixtures) -> tuple[Doubles, Doubles]:
 
 def _transitions(hmm: WordHmm) -> Doubles:
     stay = np.pad(np.full(len(hmm.means), hmm.stay), 1)
-    return np.diag(stay) + np.diag(1 - stay[:-1], 1)
+    return np.asarray(np.diag(stay) + np.diag(1 - stay[:-1], 1))

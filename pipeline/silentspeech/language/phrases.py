@@ -62,11 +62,13 @@ def add_uses(model: NgramModel, word: str, sentences: Collection[Words]) -> Ngra
     into = rate * weights @ [pair(every, peer) for peer in peers]
     onward = weights @ [pair(peer, every) for peer in peers]
     into[[1, index[word]]] = onward[0] = 0
-    shares = {(model.words[n], word): into[n] for n in np.argsort(-into)[:_NEIGHBOURS] if into[n] > _NEW_WORD}
+    shares: dict[Words, float] = {
+        (model.words[n], word): into[n] for n in np.argsort(-into)[:_NEIGHBOURS] if into[n] > _NEW_WORD
+    }
     shares |= {
         (word, model.words[n]): onward[n] for n in np.argsort(-onward)[:_NEIGHBOURS] if onward[n] > _NEW_WORD
     }
-    return boost(model, {**shares})
+    return boost(model, shares)
 
 
 def add_phrases(

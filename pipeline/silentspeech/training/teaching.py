@@ -19,7 +19,14 @@ from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.simd.blocks import pad
 from silentspeech.hmm.trellis import TrellisSearch
 from silentspeech.hmm.utterance import Alignment
-from silentspeech.hmm.whole_words import MOST_STATES, MOST_WORDS, WordHmm, from_takes, with_word_hmms
+from silentspeech.hmm.whole_words import (
+    MOST_BONUS,
+    MOST_STATES,
+    MOST_WORDS,
+    WordHmm,
+    from_takes,
+    with_word_hmms,
+)
 from silentspeech.language.lexicon import Phones
 from silentspeech.language.phrases import add_uses
 from silentspeech.language.text import Normaliser, Words
@@ -42,8 +49,10 @@ _LONGEST_RIVAL, _RIVALS_FROM = 3, 5
 _TESTED = "it is one of the model's test sentences, which nothing may learn from."
 _ODD_LENGTH = 2.5
 """A take in which the word lasts so many times more or less than usual is left out."""
-_ALIKE = 0.55
+_ALIKE = 0.5
 """The lead over a rival, for each value of each frame, under which the two look alike."""
+_ALIKE_BONUS = 1.5
+"""Times the usual, or the trained look-alike would often win. At 2 the name intrudes elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -218,9 +227,11 @@ def _learn(
         for rival, lead in zip(rivals, leads, strict=True)
         if len(rival) == 1 and rival != (word,)
     }
-    return fit(parts), min(
-        (one for one in single if single[one] < _ALIKE), key=single.__getitem__, default=None
+    hmm, alike = (
+        fit(parts),
+        min((one for one in single if single[one] < _ALIKE), key=single.__getitem__, default=None),
     )
+    return replace(hmm, bonus=min(_ALIKE_BONUS * hmm.bonus, MOST_BONUS)) if alike else hmm, alike
 
 
 def _enough(word: str, takes: list[_Take], others: str) -> list[_Take]:
