@@ -206,3 +206,18 @@ def test_a_phone_that_can_be_skipped_is_refused():
     transitions[3][0, -1] = 0.1
     with pytest.raises(InputError, match="'b' can be passed without a frame"):
         Decoder(replace(model, transitions=tuple(transitions)), LEXICON, word_loop(LEXICON), DEFAULT)
+
+
+def test_a_lattice_stays_small_where_all_words_fit_alike(monkeypatch):
+    model, lexicon, bigram = spoken_case()
+    scores = np.random.default_rng(0).normal(0, 0.3, (80, model.mixtures.states)).astype(np.float32)
+    scores[5:-5, :3] = -9  # silence does not fit
+    search = Decoder(model, lexicon, bigram, SearchSettings()).search(scores, GIVEN, Weights(1, 0), effort=4)
+    sizes, build = [], sentence.Lattice
+    monkeypatch.setattr(
+        sentence, "Lattice", lambda rows, *rest: sizes.append(len(rows)) or build(rows, *rest)
+    )
+    found = search.finish(1)
+    monkeypatch.setattr(sentence, "_NARROWINGS", (1,))
+    assert search.finish(1).words == found.words and found.alternatives
+    assert sizes[0] <= 2800 < sizes[1] / 2

@@ -44,9 +44,9 @@ class Ending:
             resting or (rest < _SEARCHED_REST[0] and self._sentence.completeness >= _COMPLETENESS[1])
         ):
             self._searched, features = rows, self._endpointer.sentence()
-            found = self._sentence.recognise(features, 0, self._endpointer.mean(features))
+            found = self._sentence.attempt(features, self._endpointer.mean(features))
             if not found.words:
-                self._wait = PAUSE
+                self._wait = PAUSE if found.found else WAITS[0]
                 return False
             silence = (len(features) - found.segments[-1].end) / self._rate
             doubt = (1 - min(found.confidences[-2:])) * (1 if silence >= _LEAST_SILENCE else _HELD_DOUBT)

@@ -24,6 +24,7 @@ from silentspeech.runtime.workers import Workers
 from silentspeech.runtime.workspace import scratch_folder
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Hypothesis
+from silentspeech.search.sentence import Search
 
 _LONG_REST = 4.0
 """Seconds."""
@@ -73,9 +74,21 @@ class Recogniser:
         observations, found = self.model.scorer.observe(features, mean), []
         for lm, alternatives in wanted.items():
             best = self._search(observations, lm, max(alternatives, confidences))
-            evidence = self._meter.measure(best, features, observations, mean) if lm.verifier.levels else None
-            found.append(lm.verifier.judge(best if alternatives else replace(best, n_best=()), evidence))
+            best = self.verify(best, lm, features, observations, mean)
+            found.append(best if alternatives else replace(best, n_best=()))
         return found
+
+    def verify(
+        self,
+        best: Hypothesis,
+        lm: LanguageModel,
+        features: Features,
+        observations: Floats,
+        mean: Floats | None,
+    ) -> Hypothesis:
+        """What a search found in the `observations` of `features`, with its confidences and its verdict."""
+        evidence = self._meter.measure(best, features, observations, mean) if lm.verifier.levels else None
+        return lm.verifier.judge(best, evidence)
 
     def best_words(self, features: Features, models: Iterable[LanguageModel]) -> list[Hypothesis]:
         """As `recognise`, but faster: without alternatives, confidences or verdicts."""
@@ -167,8 +180,7 @@ class GrowingSentence:
 
     def reset(self) -> None:
         """Be ready for another sentence."""
-        self._search = self._recogniser.decoder(self._lm).start(self._scorer.emissions, self._lm.weights)
-        self._searched = 0
+        self._search, self._searched = self._start(), 0
 
     def follow(self, features: Features) -> tuple[str, ...]:
         """The words so far, given all features so far."""
@@ -185,15 +197,21 @@ class GrowingSentence:
         """That of the sentence, as far as `follow` has searched it."""
         return self._search.completeness()
 
-    def recognise(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
-        """The sentence as if it ended here. `mean` stands in for that of its statics."""
-        return self._recogniser.recognise(features, {self._lm: alternatives}, mean)[0]
+    def attempt(self, features: Features, mean: Floats) -> Hypothesis:
+        """The sentence as if it ended here. If no path does, the search is not widened: more is to come."""
+        observations = self._scorer.observe(features, mean)
+        search = self._start()
+        search.push(observations)
+        return self._recogniser.verify(search.finish(1), self._lm, features, observations, mean)
 
     def finish(self, features: Features, alternatives: int, mean: Floats | None = None) -> Hypothesis:
-        """As `recognise`, and be ready for another sentence."""
+        """Recognise the whole sentence. `mean` stands in for that of its statics."""
         self._last_mean = features.coefficients.mean(axis=0) if mean is None else mean
         self.reset()
-        return self.recognise(features, alternatives, mean)
+        return self._recogniser.recognise(features, {self._lm: alternatives}, mean)[0]
+
+    def _start(self) -> Search:
+        return self._recogniser.decoder(self._lm).start(self._scorer.emissions, self._lm.weights)
 
     def _running_mean(self, statics: Floats) -> Floats:
         mean = statics.mean(axis=0)

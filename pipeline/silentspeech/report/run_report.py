@@ -138,11 +138,12 @@ def _confusions(number: int, speaker: str, found: SpeakerResult) -> Plot:
 
 
 def _confidence(number: int, speaker: str, found: SpeakerResult) -> Iterator[Plot]:
-    if found.language_models[BIGRAM].sentence_calibration:
+    name = found.training.best_lm
+    if found.language_models[name].sentence_calibration:
         yield Plot(
             f"confidence-{number}",
-            f"{speaker}: reliability with the bigram, and what a threshold would let through",
-            run_plots.confidence(found.language_models[BIGRAM], found.sentences),
+            f"{speaker}: reliability with the {lm_label(name)}, and what a threshold would let through",
+            run_plots.confidence(found.language_models[name], found.sentences),
             "Honest confidences lie on the diagonal; a larger dot holds more cases. On the right, the test "
             "sentences are spoken from the most confident down, and a dot marks those that are sure.",
         )

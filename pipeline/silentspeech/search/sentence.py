@@ -31,6 +31,9 @@ _TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _LATTICE_BEAM = 8.0
 """How much worse than the best a lattice's paths may be, in temperatures."""
+_LATTICE_ROWS, _LATTICE_ROWS_A_FRAME, _NARROWINGS = 2000, 10, (1, 0.7, 0.5, 0.35, 0.25, 0.12, 0.06, 0.01)
+"""Where nothing fits, as in a movement that is no speech, all words fit alike and the edges between them run
+into millions. The lattice's beam then takes these shares in turn, until it keeps so few backpointers."""
 _LEAST_FACTOR = 1e-3
 _FRAMES_AT_ONCE, _FIRST_TOKENS, _FIRST_BACKPOINTERS = 512, 1 << 13, 1 << 15
 
@@ -152,9 +155,12 @@ class Search:
         length = self._status["backpointers"]
         backpointers = np.empty(length + len(closing), BACKPOINTER)
         backpointers[:length], backpointers[length:] = self._backpointers[:length], closing
-        backpointers, _ = self._pruned(
-            backpointers, length + np.argmax(closing["score"] + closing["lookahead"], keepdims=True)
-        )
+        best = length + np.argmax(closing["score"] + closing["lookahead"], keepdims=True)
+        most = _LATTICE_ROWS + _LATTICE_ROWS_A_FRAME * self._status["frame"]
+        for share in _NARROWINGS:
+            backpointers, best = self._pruned(backpointers, best, share)
+            if len(backpointers) <= most:
+                break
         return Lattice(
             backpointers, self._space.histories, self._space.words, self._weights, self._temperature
         )
@@ -205,8 +211,8 @@ class Search:
             total += log_probability
         return total + float(histories.final[history])
 
-    def _pruned(self, backpointers: Records, leaves: Records) -> tuple[Records, Records]:
-        margin = _LATTICE_BEAM * self._temperature * max(self._widening, 1)
+    def _pruned(self, backpointers: Records, leaves: Records, share: float = 1.0) -> tuple[Records, Records]:
+        margin = share * _LATTICE_BEAM * self._temperature * max(self._widening, 1)
         return prune_backpointers(backpointers, leaves, self._fans.lookup.shape[1], margin)
 
     def _prune_backpointers(self) -> None:
