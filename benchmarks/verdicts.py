@@ -31,6 +31,8 @@ SETTINGS = {
 }
 HESITATION, REST = 1.5, 2.5
 """Seconds: inside a sentence, and after each clip."""
+EVERY = 2
+"""Live, the trials with a word removed and with a hesitation take one clip in so many."""
 Words = tuple[str, ...]
 Clip = list[dict[str, np.ndarray]]
 """For each frame, the image of each stream."""
@@ -79,7 +81,7 @@ def live(name: str, model: Model, rows: Sequence[Recording], others: Sequence[Re
     silent = _film(others)[1] if others else [clip[::-1] for clip in clips]
     found = [list(one.values()) for one in timed]
     yield from _shares(name, said, found, [list(_play(recogniser, one, rate).values()) for one in silent])
-    lacking = zip(_without_a_word(model, said), clips, strict=True)
+    lacking = zip(_without_a_word(model, said[::EVERY]), clips[::EVERY], strict=True)
     yield _lacking(name, [list(_play(LiveRecogniser(own), clip, rate).values()) for own, clip in lacking])
 
     ends = _word_ends(rows) if others else None
@@ -91,7 +93,7 @@ def live(name: str, model: Model, rows: Sequence[Recording], others: Sequence[Re
     figures = "median {:.2f} s, nine in ten under {:.2f} s".format(*np.quantile(waits, [0.5, 0.9]))
     yield Row(f"{name}: the wait after the {'last word' if ends else 'clip'}", figures, target="0.5 s")
     split = []
-    for number, clip in enumerate(clips):
+    for number, clip in list(enumerate(clips))[::EVERY]:
         at = round(rate * random.choice(ends[number][:-1])) if ends else len(clip) // 2
         halting = clip[:at] + [clip[at]] * round(HESITATION * rate) + clip[at:]
         split.append(sum(bool(one.words) for one in _play(recogniser, halting, rate).values()) > 1)

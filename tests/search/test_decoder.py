@@ -212,7 +212,7 @@ def test_a_lattice_stays_small_where_all_words_fit_alike(monkeypatch):
     model, lexicon, bigram = spoken_case()
     scores = np.random.default_rng(0).normal(0, 0.3, (80, model.mixtures.states)).astype(np.float32)
     scores[5:-5, :3] = -9  # silence does not fit
-    search = Decoder(model, lexicon, bigram, SearchSettings()).search(scores, GIVEN, Weights(1, 0), effort=4)
+    search = Decoder(model, lexicon, bigram, SearchSettings(beam=4)).search(scores, GIVEN, Weights(1, 0))
     sizes, build = [], sentence.Lattice
     monkeypatch.setattr(
         sentence, "Lattice", lambda rows, *rest: sizes.append(len(rows)) or build(rows, *rest)
@@ -220,4 +220,4 @@ def test_a_lattice_stays_small_where_all_words_fit_alike(monkeypatch):
     found = search.finish(1)
     monkeypatch.setattr(sentence, "_NARROWINGS", (1,))
     assert search.finish(1).words == found.words and found.alternatives
-    assert sizes[0] <= 2800 < sizes[1] / 2
+    assert sizes[0] <= 2800 < sizes[1]

@@ -10,6 +10,8 @@ import silentspeech
 from silentspeech import InputError, LiveRecogniser, Model, read_corpus
 from silentspeech.live import endpointer
 from silentspeech.model.recogniser import Recogniser
+from silentspeech.model.verifier import Verifier, WordTerms
+from silentspeech.training.verification import with_verifiers
 
 MILK, COFFEE = "je voudrais du lait", "merci pour un café"
 
@@ -71,6 +73,8 @@ def test_a_sentence_at_the_very_start_is_not_taken_for_noise(model, said):
 
 
 def test_a_complete_sentence_ends_at_once_but_the_word_loop_cannot_tell(model, said):
+    # Three development sentences calibrate nothing.
+    model = with_verifiers(model, dict.fromkeys(model.language_models, Verifier(WordTerms(2, 1))))
     frames, last = said(MILK, rest=2.5), said(MILK)[-1].time
 
     def wait(recogniser):
@@ -81,7 +85,7 @@ def test_a_complete_sentence_ends_at_once_but_the_word_loop_cannot_tell(model, s
         ]
         return time - last
 
-    assert wait(LiveRecogniser(model)) < 0.5
+    assert wait(LiveRecogniser(model)) < 0.4
     assert 1 < wait(LiveRecogniser(model, lm="loop")) < 2.2
 
 
@@ -151,8 +155,8 @@ def test_memory_stays_flat(model, said, monkeypatch):
 
 
 def test_frames_of_another_size_or_stream_are_refused(model):
-    with pytest.raises(InputError, match=r"64×48.*48×36"):
-        LiveRecogniser(model).push("lips", 0, np.zeros((48, 64), np.uint8))
+    with pytest.raises(InputError, match=r"64×20.*48×36"):
+        LiveRecogniser(model).push("lips", 0, np.zeros((20, 64), np.uint8))
     with pytest.raises(InputError, match="tongue and lips"):
         LiveRecogniser(model).push("nose", 0, np.zeros((36, 48), np.uint8))
 
