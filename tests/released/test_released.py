@@ -12,7 +12,10 @@ from pathlib import Path
 import pytest
 
 import silentspeech
+from silentspeech.studio import models, prompts, training
 from silentspeech.studio.folder import Folder
+from silentspeech.studio.speaker import Speaker
+from silentspeech.studio.talk import sentence_model
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -58,6 +61,11 @@ def test_a_run_is_repeated_from_its_recipe_in_its_folder_and_compared(stored):
 
 
 def test_a_studio_keeps_its_takes_prompts_and_settings(stored):
-    folder = Folder(stored / "studio")
-    assert (len(folder.own()), len(folder.prompts())) == (17, 3)
-    assert (folder.settings.language, folder.settings.phrases) == ("fr", ["bonjour docteur"])
+    for _ in ("migrated", "opened again"):
+        speaker = Speaker.named(Folder(stored / "studio"), "s1")
+        profile, talking = speaker.profile, models.talking(speaker)
+        assert (len(speaker.rows()), len(prompts.picked(speaker))) == (17, 3)
+        assert (profile.language, profile.names, profile.confirm) == ("fr", ["bonjour docteur"], True)
+        assert models.listed(speaker).keys() == {"models/s1", "adapted/s1"}
+        assert talking.path == speaker.place("models") and training.report(speaker).exists()
+        assert "docteur" in sentence_model(speaker, profile.names).lexicon

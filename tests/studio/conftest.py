@@ -4,6 +4,8 @@ import heapq
 import shutil
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from silentspeech.studio.app import create_app
 from silentspeech.studio.channel import HEADER, SOURCES
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.guard import Access
+from silentspeech.studio.speaker import Speaker
 
 HOST = "127.0.0.1:8765"
 
@@ -25,10 +28,11 @@ class Channel:
         self.socket = socket
         self.greeting = socket.receive_json()
 
-    def send(self, source, time, values):
-        """The replies to one capture."""
+    def send(self, source, time, values, limited=False):
+        """The replies to one capture. Sound is at 48 kHz."""
         height, width = np.atleast_2d(values).shape
-        self.socket.send_bytes(HEADER.pack(time, SOURCES.index(source), width, height) + values.tobytes())
+        header = HEADER.pack(time, SOURCES.index(source), width, height, limited, 48_000)
+        self.socket.send_bytes(header + values.tobytes())
         replies = []
         while (reply := self.socket.receive_json())["type"] != "taken":
             replies.append(reply)
@@ -39,59 +43,94 @@ class Channel:
     def play(self, frames):
         return [reply for time, stream, image in frames for reply in self.send(stream, time, image)]
 
-    def tell(self, name, text=""):
-        self.socket.send_json({"name": name, "text": text})
+    def tell(self, name, text="", **more):
+        self.socket.send_json({"name": name, "text": text, **more})
 
-    def ask(self, name, text=""):
-        self.tell(name, text)
+    def ask(self, name, text="", **more):
+        self.tell(name, text, **more)
         return self.socket.receive_json()
 
-    def take(self, text, frames):
-        self.tell("start", text)
+    def take(self, text, frames, overrun=0, **more):
+        """Stop is pressed `overrun` seconds after the last frame."""
+        times = [frame[0] for frame in frames] or [0]
+        self.tell("start", text, time=min(times), **more)
         assert self.play(frames) == []
-        return self.ask("stop")
+        return self.ask("stop", time=max(times) + overrun)
 
 
-class Studio:
-    def __init__(self, root):
-        self.root, self.folder, self.access = root, Folder(root), Access(8765)
-        self.client = TestClient(create_app(self.folder, self.access), f"http://{HOST}")
+@dataclass
+class Tab:
+    """A page that is open on a studio, with one speaker chosen."""
+
+    folder: Folder
+    access: Access
+    client: TestClient
+    name: str = ""
+
+    @property
+    def root(self):
+        return self.folder.root
+
+    @property
+    def speaker(self):
+        return Speaker.named(self.folder, self.name)
+
+    def other(self, name, language="en"):
+        """Another tab, with this speaker, who is added if need be."""
+        added = self.request("POST", "/api/speaker", json={"name": name, "language": language}).json()
+        return replace(self, name=added["speaker"]["settings"]["speaker"])
 
     def request(self, method, path, params=(), **options):
-        return self.client.request(
-            method, path, params={**dict(params), "token": self.access.token}, **options
-        )
+        query = {"speaker": self.name, **dict(params), "token": self.access.token}
+        return self.client.request(method, path, params=query, **options)
 
     def state(self):
-        return self.request("GET", "/api/state").json()
+        return self.request("GET", "/api/state").json()["speaker"]
+
+    def takes(self, removed=False):
+        return [take for take in self.request("GET", "/api/takes").json() if take["removed"] == removed]
 
     def set(self, **changes):
         return self.request("PATCH", "/api/settings", json=changes)
 
     def work(self, job):
-        """Press Train or Adapt, and return how it ended."""
+        """Press Train, Adapt or Make my voice, and return how it ended."""
         self.request("POST", f"/api/job/{job}").raise_for_status()
-        while (status := self.request("GET", "/api/job").json())["running"]:
-            time.sleep(0.05)
-        return status
+        while (status := self.state()["job"])["running"]:
+            time.sleep(0.2)
+        return status["outcome"]
 
     @contextmanager
     def open(self, activity, streams="lips"):
-        address = f"ws://{HOST}/api/live/{activity}?streams={streams}&token={self.access.token}"
-        with self.client.websocket_connect(address) as socket:
+        query = urlencode({"streams": streams, "speaker": self.name, "token": self.access.token})
+        with self.client.websocket_connect(f"ws://{HOST}/api/live/{activity}?{query}") as socket:
             yield Channel(socket)
+
+    def record(self, text, frames, streams="lips", **more):
+        with self.open("record", streams) as page:
+            return page.take(text, frames, **more)
+
+    def prompts(self):
+        with self.open("record") as page:
+            return {prompt["text"]: prompt["recorded"] for prompt in page.greeting["prompts"]}
+
+
+def start_studio(root, speaker=None):
+    folder, access = Folder(root), Access(8765)
+    tab = Tab(folder, access, TestClient(create_app(folder, access), f"http://{HOST}"))
+    return tab.other(speaker) if speaker else tab
 
 
 @pytest.fixture(scope="session")
 def open_studio():
-    return Studio
+    return start_studio
 
 
 @pytest.fixture
 def studio(tmp_path):
     (tmp_path / "studio").mkdir()
     (tmp_path / "studio" / "prompts.tsv").write_text("id\ttext\n1\tgood morning\n2\t=1+1\n3\t<script>\n")
-    return Studio(tmp_path / "studio")
+    return start_studio(tmp_path / "studio", "anna")
 
 
 @pytest.fixture(scope="session")
@@ -105,16 +144,16 @@ def trained(tmp_path_factory):
     simulate_corpus(
         root, sentences, speakers=1, sessions=1, modes=["silent"], held_out=(0.1, 0.1), sizes=sizes
     )
-    studio = Studio(root)
+    studio = start_studio(root, "s1")
     studio.set(language="fr")
-    assert studio.work("train")["outcome"].startswith("Trained")
+    assert studio.work("train")["key"] == "job.trained"
     return studio
 
 
 @pytest.fixture
 def talker(trained, tmp_path):
     """A copy of `trained`."""
-    return Studio(shutil.copytree(trained.root, tmp_path / "copy"))
+    return start_studio(shutil.copytree(trained.root, tmp_path / "copy"), "s1")
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,7 @@ def test_nothing_outside_the_folder_is_served(studio, tmp_path):
     (studio.root / "inside.mp4").write_text("a take")
     (studio.root / "link.mp4").symlink_to(tmp_path / "outside.mp4")
     (studio.root / "recordings.tsv").write_text(
-        "id\tlips\nin\tinside.mp4\nout\t../outside.mp4\nlink\tlink.mp4\n"
+        "id\tspeaker\tlips\nin\tanna\tinside.mp4\nout\tanna\t../outside.mp4\nlink\tanna\tlink.mp4\n"
     )
     answers = [
         studio.request("GET", "/api/take", {"id": key, "stream": "lips"}) for key in ("in", "out", "link")
@@ -64,12 +64,11 @@ def test_nothing_outside_the_folder_is_served(studio, tmp_path):
     (studio.root / "voices").mkdir()
     for voice in ("../../outside.mp4", "a\0"):
         studio.set(voice=voice)
-        assert "holds no such file" in studio.request("POST", "/api/speech", json={"text": "hello"}).text
+        assert "refused.no-such-file" in studio.request("POST", "/api/speech", json={"text": "hello"}).text
 
 
 def test_a_speakers_name_never_leads_out_of_the_folder(studio):
-    studio.set(speaker="../../x")
-    assert studio.folder.of_speaker("runs").resolve().parent == studio.folder.root / "runs"
+    assert studio.other("../../x").speaker.place("runs").resolve().parent == studio.root / "runs"
 
 
 def test_large_or_malformed_requests_get_a_message(studio):
@@ -79,11 +78,19 @@ def test_large_or_malformed_requests_get_a_message(studio):
             assert studio.request(method, path, content=body).status_code == 400
 
 
-@pytest.mark.parametrize("packet", [b"", HEADER.pack(0, 1, 4, 4), HEADER.pack(np.nan, 1, 1, 1) + b"x"])
+@pytest.mark.parametrize(
+    "packet",
+    [
+        b"",
+        HEADER.pack(0, 1, 4, 4, 0, 0),
+        HEADER.pack(np.nan, 1, 1, 1, 0, 0) + b"x",
+        HEADER.pack(0, 2, 1, 1, 0, 0) + b"xx",
+    ],
+)
 def test_a_damaged_frame_gets_a_message(studio, packet):
     with studio.open("record") as page:
         page.socket.send_bytes(packet)
-        assert "damaged frame" in page.socket.receive_json()["text"]
+        assert page.socket.receive_json()["message"]["key"] == "refused.damaged-frame"
 
 
 def test_a_busy_port_or_folder_is_named(ssi, tmp_path):

@@ -19,11 +19,11 @@ def moved(dx=0, dy=0, degrees=0, scale=1):
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, open_studio):
-    studio = open_studio(tmp_path_factory.mktemp("studio"))
+    studio = open_studio(tmp_path_factory.mktemp("studio"), "anna")
     for session, image in (("first", TEXTURE), ("second", moved(dx=20))):
         studio.set(material="words", session=session)
-        with studio.open("record") as page:
-            page.take("le", [(frame / 30, "lips", image) for frame in range(10)])
+        speech = [np.roll(image, 3 * step, axis=0) for step in range(1, 15)]
+        studio.record("le", [(n / 30, "lips", frame) for n, frame in enumerate([image] * 5 + speech)])
     return studio
 
 
@@ -33,7 +33,7 @@ def recorded(tmp_path_factory, open_studio):
         ({"dx": 1}, []),
         ({"dx": 9, "dy": -7}, ["left", "down"]),
         ({"dx": -9, "dy": 7}, ["right", "up"]),
-        ({"degrees": 5}, ["round clockwise"]),
+        ({"degrees": 5}, ["clockwise"]),
         ({"scale": 0.92}, ["closer"]),
     ],
 )
@@ -53,6 +53,7 @@ def test_the_reference_is_the_first_sessions_picture(recorded):
 def test_another_picture_another_size_and_no_reference_are_told_apart(recorded, studio):
     with recorded.open("recalibrate") as page:
         assert page.send("lips", 0, np.full_like(TEXTURE, 90))[0]["type"] == "unmatched"
-        assert "160×120" in page.send("lips", 1, TEXTURE[:60].copy())[0]["text"]
+        assert page.send("lips", 1, cv2.resize(moved(dx=9), (320, 240)))[0]["moves"] == ["left"]
+        assert page.send("lips", 2, TEXTURE[:60].copy())[0]["message"]["values"]["then"] == "160×120"
     with studio.open("recalibrate") as page:
-        assert "Record a take first" in page.greeting["text"]
+        assert page.greeting["message"]["key"] == "refused.no-reference"

@@ -1,95 +1,99 @@
-import itertools
 import shutil
-import threading
-import time
-from dataclasses import replace
 
-from silentspeech import Model, decode, read_corpus
-from silentspeech.corpus.table import write_corpus
-from silentspeech.progress import track
-from silentspeech.studio.job import BackgroundWork
+import numpy as np
+
+from silentspeech import decode, read_corpus
+from silentspeech.live.sources import recorded
 
 BOTH = "tongue,lips"
 MILK, COFFEE, CAT = "je voudrais du lait", "merci pour un café", "voici le chat"
 
 
-def test_the_report_keeps_test_sentences_out_but_they_can_be_said(talker, said):
-    rows = read_corpus(talker.root)
-    tested = next(row for row in rows if row.split == "test")
-    rows[rows.index(tested)] = replace(tested, text="la moule et l'agneau")  # no training word has its "gn"
-    write_corpus(talker.folder.table, rows)
-    for name in ("lm.txt", "lexicon.txt"):
-        (talker.root / name).unlink()
-    assert talker.work("train")["outcome"].startswith("Trained")
-    assert "sandbox" in talker.request("GET", "/report").headers["content-security-policy"]
-    measured, talking = (Model.load(talker.root / part / "s1") for part in ("runs", "models"))
-    assert ["moule" in model.language_model().vocabulary for model in (measured, talking)] == [
-        False,
-        True,
-    ]
-    assert "agneau" in talking.lexicon and "agneau" not in measured.lexicon
+def test_a_corrected_sentence_is_kept_whatever_is_mouthed_after_it(talker, said):
     with talker.open("talk", BOTH) as page:
-        assert page.play(said(MILK, rest=1.5))[-1]["text"] == MILK
-
-
-def test_a_corrected_sentence_is_kept_and_adapted_to(talker, said):
-    with talker.open("talk", BOTH) as page:
-        assert "no sentence to keep" in page.ask("keep", MILK)["text"]
-        *partials, final = page.play(said(MILK, start=40, rest=1.5))
+        assert page.ask("keep", MILK)["message"]["key"] == "refused.nothing-to-keep"
+        *partials, final = page.play(said(MILK, start=40, rest=2))
         assert {reply["type"] for reply in partials} == {"partial"}
         assert [word["word"] for word in final["words"]] == MILK.split() and final["alternatives"]
-        assert page.ask("keep", "je voudrais du thé") == {"type": "kept"}
-        page.play(said(COFFEE, start=50))
-        assert page.ask("discard")["words"] == page.ask("end")["words"] == []
+        page.tell("hold", id=final["id"])
+        later = [
+            page.play(said(text, start=50 + 10 * n, rest=2))[-1] for n, text in enumerate([CAT, COFFEE, CAT])
+        ]
+        assert page.ask("keep", "je voudrais du thé", id=final["id"])["type"] == "kept"
+        assert page.ask("keep", CAT, id=later[0]["id"])["type"] == "problem"  # memory stays bounded
+        page.play(said(COFFEE, start=90)[:60])
+        page.tell("discard")
+        assert page.ask("end") == {"type": "nothing"}
     kept = read_corpus(talker.root)[-1]
     assert (kept.text, kept.session) == ("je voudrais du thé", talker.state()["settings"]["session"])
     [found] = decode(talker.root / "models" / "s1", list(kept.streams.values())).values()
     assert found.words == tuple(MILK.split())
 
-    assert talker.work("adapt")["outcome"].startswith("Adapted")
-    assert talker.state()["model"]["origin"] == "Adapted"
-    with talker.open("talk", BOTH) as page:
-        assert page.play(said(COFFEE, rest=1.5))[-1]["text"] == COFFEE
-
 
 def test_a_name_is_recognised_once_it_is_added(talker, said):
     def readings():
         with talker.open("talk", BOTH) as page:
-            final = page.play(said(CAT, rest=1.5))[-1]
+            final = page.play(said(CAT, rest=2))[-1]
         return [final["text"], *final["alternatives"]]
 
-    assert talker.request("POST", "/api/phrases", json={"text": "voici Lecha"}).status_code == 200
+    assert talker.request("POST", "/api/names", json={"text": "voici Lecha"}).status_code == 200
     assert "voici lecha" in readings()
-    assert "holds no word" in talker.request("POST", "/api/phrases", json={"text": "?!"}).text
-    assert (
-        talker.request("DELETE", "/api/phrases", json={"text": "voici Lecha"}).json()["settings"]["phrases"]
-        == []
-    )
+    assert "holds no word" in talker.request("POST", "/api/names", json={"text": "?!"}).text
+    talker.set(names=[])
     assert "voici lecha" not in readings()
 
 
-def test_talking_training_and_practising_say_what_is_missing(studio, trained):
-    for place, activity, streams, remedy in (
-        (studio, "talk", "lips", "go to Train"),
-        (studio, "talk", "", "no camera"),
-        (studio, "practise", "lips", "needs references"),
-        (trained, "talk", "lips", "takes tongue and lips"),
+def test_phrases_are_recognised_beside_sentences_and_a_confirmed_use_is_kept(talker, said):
+    phrases = {"Du lait !": MILK, "Un café ?": COFFEE, "Le chat.": CAT}
+    talker.set(material="phrases", phrases=list(phrases))
+    for phrase, text in phrases.items():
+        talker.record(phrase, said(text), BOTH)
+    with talker.open("talk", BOTH) as page:
+        final = page.play(said(CAT, rest=2))[-1]
+        assert {final["text"], *final["alternatives"]} & {"Le chat."}
+        for _ in range(2):
+            page.tell("confirm", "Le chat.", id=final["id"])
+        assert page.play(said("il faut une pomme", start=20, rest=2))[-1]["text"] == "il faut une pomme"
+    assert len(list((talker.speaker.home / "phrases" / "uses").iterdir())) == 1
+    assert len(talker.takes()) == 33  # no picture of the conversation is stored
+
+
+def test_the_mouth_is_found_in_a_face_or_marked_by_a_tap(studio, shared, film):
+    face = next(recorded(shared / "data" / "grid-s1" / "face" / "bbaf2n.mp4", "lips")).image
+    with studio.open("aim") as page:
+        [reply] = page.send("lips", 0, face)
+    x, y, width, height = np.divide(reply["box"], face.shape[::-1] * 2)
+    assert reply["found"] == "face" and 0.3 < x + width / 2 < 0.6 and 0.6 < y + height / 2 < 0.85
+    with studio.open("aim") as page:
+        assert page.play(film([0]))[0]["found"] == "none"
+    studio.set(point=[30, 20])
+    with studio.open("aim") as page:
+        [reply] = page.play(film([0]))
+    x, y, width, height = reply["box"]
+    assert x < 30 < x + width and y < 20 < y + height and studio.speaker.recipe().lips.point == (30, 20)
+
+
+def test_every_job_says_what_it_lacks(studio, trained):
+    for tab, activity, streams, key in (
+        (studio, "talk", "lips", "no-model"),
+        (studio, "talk", "", "no-camera"),
+        (studio, "practise", "lips", "no-words"),
+        (trained, "talk", "lips", "other-cameras"),
     ):
-        with place.open(activity, streams) as page:
-            assert remedy in page.greeting["text"]
-    assert "Record some first" in studio.request("POST", "/api/job/train").text
-    assert "needs a trained model" in studio.request("POST", "/api/job/adapt").text
+        with tab.open(activity, streams) as page:
+            assert page.greeting["message"]["key"] == f"refused.{key}"
+    for job, key in {"train": "no-sentences", "adapt": "nothing-to-adapt", "voice": "nothing-aloud"}.items():
+        assert studio.request("POST", f"/api/job/{job}").json()["key"] == f"refused.{key}"
 
 
 def test_recorded_words_can_be_practised_and_talked_with(studio, said):
     studio.set(material="words")
-    with studio.open("record", BOTH) as page:
-        for turn, (word, text) in enumerate({"lait": MILK, "café": COFFEE, "chat": CAT}.items()):
-            page.take(word, said(text, start=10 * turn))
+    for word, text in {"lait": MILK, "café": COFFEE, "chat": CAT}.items():
+        studio.record(word, said(text), BOTH)
     with studio.open("practise", BOTH) as page:
         page.tell("start")
         page.play([frame._replace(time=n / 60) for n in range(60) for frame in said(MILK)[:2]])
-        assert "No movement" in page.ask("stop", "lait")["text"]
+        assert page.ask("stop", "lait")["message"]["key"] == "refused.no-movement"
         for turn, text in enumerate((MILK, CAT), 1):
             page.tell("start")
             page.play(said(text, start=10 * turn))
@@ -98,24 +102,7 @@ def test_recorded_words_can_be_practised_and_talked_with(studio, said):
     with studio.open("practise", BOTH) as page:
         assert page.greeting["history"] == result["history"] == [True, False]
 
-    shutil.copytree(studio.root / "words" / "default", studio.root / "model")
+    shutil.copytree(studio.root / "words" / "anna", studio.root / "model")
     with studio.open("talk", BOTH) as page:
-        final = page.play(said(COFFEE, rest=1.5))[-1]
+        final = page.play(said(COFFEE, rest=2))[-1]
     assert (final["text"], sorted(final["alternatives"])) == ("café", ["chat", "lait"])
-
-
-def test_a_job_shows_its_progress_and_can_be_stopped():
-    job, halfway = BackgroundWork(), threading.Event()
-
-    def work():
-        for step in track(itertools.count(), "Counting", 10):
-            if step == 5:
-                halfway.set()
-
-    job.start(work)
-    halfway.wait()
-    assert job.status()["task"] == "Counting" and job.status()["done"] >= 5
-    job.stop()
-    while job.status()["running"]:
-        time.sleep(0.01)
-    assert job.status()["outcome"].startswith("Stopped")

@@ -87,8 +87,8 @@ def languages() -> dict[str, str]:
     with _lock:
         voices = takewhile(bool, _load()[0].espeak_ListVoices(None))
         # A voice's languages are each a byte of priority and then a tag.
-        named = {voice[0].languages[1:].decode().lower(): voice[0].name.decode() for voice in voices}
-    return {"en": "English"} | {tag: name for tag, name in named.items() if _TAG.fullmatch(tag)}
+        named = {voice[0].languages[1:].decode(): voice[0].name.decode() for voice in voices}
+    return {"en": "English", "fr": "French"} | {tag: named[tag] for tag in named if _TAG.fullmatch(tag)}
 
 
 def _with_voice(language: str) -> tuple[ctypes.CDLL, int]:

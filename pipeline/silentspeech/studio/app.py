@@ -1,171 +1,78 @@
-"""What the page can ask of the server."""
+"""The server's routes."""
 
-import functools
 import mimetypes
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import cv2
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from silentspeech.corpus.recording import STREAMS
-from silentspeech.errors import InputError, explain
-from silentspeech.studio import models, prompts
-from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS, Activity, converse
+from silentspeech.errors import InputError
+from silentspeech.studio import handlers
+from silentspeech.studio.aim import Aim
+from silentspeech.studio.channel import Activity, converse
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.guard import STATIC, Access, Guard
+from silentspeech.studio.handlers import Call
 from silentspeech.studio.job import BackgroundWork
+from silentspeech.studio.messages import Refusal, message_of
 from silentspeech.studio.practise import Practise
-from silentspeech.studio.recalibrate import Recalibrate, reference_image
+from silentspeech.studio.recalibrate import Recalibrate
 from silentspeech.studio.record import Record
-from silentspeech.studio.talk import Talk, talking_model
-from silentspeech.synthesis.voice import Voice
+from silentspeech.studio.settings import fault
+from silentspeech.studio.speaker import Speaker
+from silentspeech.studio.talk import Talk
 
-MAX_JSON_BYTES = 1 << 16
+MAX_JSON_BYTES = 1 << 19
 MAX_UPLOAD_BYTES = 1 << 25
 """Of the text from which prompts are picked."""
 
+Handler = Callable[[Call], Response | None]
+_Begin = Callable[[Speaker, list[str]], Activity]
+
 _PAGE = Path(__file__).with_name("static")
-_ACTIVITIES: dict[str, Callable[[Folder, list[str]], Activity]] = {
+_HANDLERS: dict[str, Handler] = {
+    "GET /": lambda _: FileResponse(_PAGE / "index.html"),
+    "GET /report": handlers.show_report,
+    "GET /api/state": handlers.show_state,
+    "GET /api/languages": handlers.list_languages,
+    "POST /api/speaker": handlers.add_speaker,
+    "PATCH /api/speaker": handlers.rename_speaker,
+    "DELETE /api/speaker": handlers.delete_speaker,
+    "GET /api/export": handlers.export_speaker,
+    "PATCH /api/settings": handlers.change_settings,
+    "POST /api/prompts": handlers.pick_prompts,
+    "POST /api/prompts/built-in": handlers.pick_built_in,
+    "POST /api/names": handlers.add_name,
+    "GET /api/takes": handlers.list_takes,
+    "GET /api/take": handlers.play_take,
+    "PATCH /api/take": handlers.correct_take,
+    "DELETE /api/take": handlers.remove_take,
+    "PUT /api/take": handlers.restore_take,
+    "POST /api/job/train": handlers.train,
+    "POST /api/job/adapt": handlers.adapt,
+    "POST /api/job/voice": handlers.make_voice,
+    "DELETE /api/job": handlers.stop_job,
+    "PUT /api/model": handlers.go_back,
+    "POST /api/speech": handlers.say,
+    "GET /api/reference": handlers.show_reference,
+}
+_ACTIVITIES: dict[str, _Begin] = {
+    "aim": Aim,
     "record": Record,
     "recalibrate": Recalibrate,
     "talk": Talk,
     "practise": Practise,
 }
-# The report's address holds the token, so the report gets an origin of its own and can load nothing.
-_REPORT_POLICY = (
-    "sandbox allow-downloads; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "frame-ancestors 'self'"
-)
-
-Query = Mapping[str, str]
-Handler = Callable[[bytes, Query], Response | None]
-"""Takes a request's body and query. Without a response of its own, it is answered with the state."""
-
-
-class _Text(BaseModel):
-    text: str = Field(min_length=1, max_length=MAX_SENTENCE_CHARACTERS)
-
-
-class _Api:
-    def __init__(self, folder: Folder) -> None:
-        self._folder, self._job = folder, BackgroundWork()
-        self._load_voice = functools.lru_cache(maxsize=1)(Voice)
-
-    def route(self, method: str, path: str, handler: Handler, limit: int = MAX_JSON_BYTES) -> Route:
-        return Route(path, _endpoint(lambda *given: handler(*given) or self.state(), limit), methods=[method])
-
-    def state(self) -> Response:
-        folder = self._folder
-        sentences, model, report = folder.sentences(), models.newest_model(folder), models.report(folder)
-        speakers = [*folder.profiles.speakers, *(row.speaker for row in folder.recordings())]
-        return JSONResponse(
-            {
-                "folder": folder.root.name,
-                "settings": folder.settings.model_dump(),
-                "speakers": list(dict.fromkeys(speakers)),
-                "sizes": {
-                    stream: shape[::-1] for stream, shape in folder.shapes().items() if len(shape) == 2
-                },
-                "voices": folder.voices(),
-                "prompts": len(folder.prompts()),
-                "recorded": len(sentences),
-                "recorded_now": len(models.present_session(folder, sentences)),
-                "model": model and {"origin": model.origin, "written": model.written},
-                "report": report.exists() and report.stat().st_mtime,
-                "job": self._job.status(),
-            }
-        )
-
-    def change_settings(self, body: bytes, _: Query) -> None:
-        self._folder.profiles.change(TypeAdapter(dict[str, Any]).validate_json(body))
-
-    def pick_prompts(self, body: bytes, query: Query) -> None:
-        prompts.pick(self._folder, body, TypeAdapter(int).validate_python(query.get("count")))
-
-    def pick_built_in(self, _: bytes, query: Query) -> None:
-        self.pick_prompts(prompts.built_in(self._folder.settings.language), query)
-
-    def add_phrase(self, body: bytes, _: Query) -> None:
-        phrases = list(dict.fromkeys([*self._folder.settings.phrases, _Text.model_validate_json(body).text]))
-        talking_model(self._folder, phrases)  # refuses what cannot be pronounced
-        self._folder.profiles.change({"phrases": phrases})
-
-    def remove_phrase(self, body: bytes, _: Query) -> None:
-        text = _Text.model_validate_json(body).text
-        self._folder.profiles.change(
-            {"phrases": [old for old in self._folder.settings.phrases if old != text]}
-        )
-
-    def train(self, *_: object) -> None:
-        self._job.start(models.training(self._folder))
-
-    def adapt(self, *_: object) -> None:
-        self._job.start(models.adaptation(self._folder))
-
-    def job(self, *_: object) -> Response:
-        return JSONResponse(self._job.status())
-
-    def stop(self, *_: object) -> None:
-        self._job.stop()
-
-    def speech(self, body: bytes, _: Query) -> Response:
-        folder, settings = self._folder, self._folder.settings
-        file = folder.inside(folder.root / "voices" / settings.voice) if settings.voice else None
-        sound = self._load_voice(settings.language, file).say(_Text.model_validate_json(body).text)
-        return Response(sound, media_type="audio/wav")
-
-    def take(self, _: bytes, query: Query) -> Response:
-        files = [
-            {**row.streams, "audio": row.audio} for row in self._folder.own() if row.id == query.get("id")
-        ]
-        path = self._folder.inside(files[0].get(query.get("stream", "")) if files else None)
-        return FileResponse(path, media_type="audio/wav" if path.suffix == ".wav" else "video/mp4")
-
-    def reference(self, _: bytes, query: Query) -> Response:
-        image = reference_image(self._folder.own(), query.get("stream", ""))
-        return Response(cv2.imencode(".png", image)[1].tobytes(), media_type="image/png")
-
-    def report(self, *_: object) -> Response:
-        path = self._folder.inside(models.report(self._folder))
-        return FileResponse(path, headers={"content-security-policy": _REPORT_POLICY})
-
-    async def live(self, socket: WebSocket) -> None:
-        def begin() -> Activity:
-            streams = [name for name in STREAMS if name in socket.query_params.get("streams", "").split(",")]
-            if not streams:
-                raise InputError("There is no camera yet. Choose one under Set up.")
-            return _ACTIVITIES[socket.url.path.rpartition("/")[2]](self._folder, streams)
-
-        await converse(socket, begin)
-
-
-def _endpoint(
-    handler: Callable[[bytes, Query], Response], limit: int
-) -> Callable[[Request], Awaitable[Response]]:
-    async def respond(request: Request) -> Response:
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                return PlainTextResponse(f"That is over the limit of {limit >> 10:,} kB. Shorten it.", 413)
-        try:
-            return await run_in_threadpool(handler, bytes(body), request.query_params)
-        except ValidationError as error:
-            return PlainTextResponse(f"{error.errors()[0]['msg']}.", 400)
-        except (InputError, OSError) as error:
-            return PlainTextResponse(explain(error), 400)
-
-    return respond
 
 
 def create_app(folder: Folder, access: Access) -> Starlette:
@@ -173,24 +80,49 @@ def create_app(folder: Folder, access: Access) -> Starlette:
     # Windows' registry may call these plain text, which a browser refuses as a module or a style.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
-    api = _Api(folder)
+    jobs = BackgroundWork()
     routes = [
-        api.route("GET", "/", lambda *_: FileResponse(_PAGE / "index.html")),
-        api.route("GET", "/report", api.report),
-        api.route("GET", "/api/state", lambda *_: None),
-        api.route("PATCH", "/api/settings", api.change_settings),
-        api.route("POST", "/api/prompts", api.pick_prompts, MAX_UPLOAD_BYTES),
-        api.route("POST", "/api/prompts/built-in", api.pick_built_in),
-        api.route("POST", "/api/phrases", api.add_phrase),
-        api.route("DELETE", "/api/phrases", api.remove_phrase),
-        api.route("POST", "/api/job/train", api.train),
-        api.route("POST", "/api/job/adapt", api.adapt),
-        api.route("GET", "/api/job", api.job),
-        api.route("DELETE", "/api/job", api.stop),
-        api.route("POST", "/api/speech", api.speech),
-        api.route("GET", "/api/take", api.take),
-        api.route("GET", "/api/reference", api.reference),
-        *(WebSocketRoute(f"/api/live/{name}", api.live) for name in _ACTIVITIES),
+        *(
+            Route(route.split()[1], _endpoint(folder, jobs, handler), methods=route.split()[:1])
+            for route, handler in _HANDLERS.items()
+        ),
+        *(
+            WebSocketRoute(f"/api/live/{name}", partial(_live, folder, one))
+            for name, one in _ACTIVITIES.items()
+        ),
         Mount(STATIC, StaticFiles(directory=_PAGE)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, access)])
+
+
+def _endpoint(
+    folder: Folder, jobs: BackgroundWork, handler: Handler
+) -> Callable[[Request], Awaitable[Response]]:
+    limit = MAX_UPLOAD_BYTES if handler is handlers.pick_prompts else MAX_JSON_BYTES
+
+    async def respond(request: Request) -> Response:
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                return JSONResponse(Refusal("too-large", kilobytes=limit >> 10).message, 413)
+        call = Call(folder, jobs, request.query_params, bytes(body))
+        try:
+            return await run_in_threadpool(lambda: handler(call) or handlers.show_state(call))
+        except ValidationError as error:
+            return JSONResponse(Refusal("setting", fault=fault(error)).message, 400)
+        except (InputError, OSError) as error:
+            return JSONResponse(message_of(error), 400)
+
+    return respond
+
+
+async def _live(folder: Folder, activity: _Begin, socket: WebSocket) -> None:
+    def begin() -> Activity:
+        speaker = Speaker.named(folder, socket.query_params.get("speaker", ""))
+        streams = [name for name in STREAMS if name in socket.query_params.get("streams", "").split(",")]
+        if not streams:
+            raise Refusal("no-camera")
+        return activity(speaker, streams)
+
+    await converse(socket, begin)

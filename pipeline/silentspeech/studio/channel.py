@@ -1,9 +1,9 @@
 """The socket on which the page sends what it captures to one activity, and gets the results.
 
-A text message is a command: JSON with `name` and `text`. A binary one is a capture: its time in seconds
-(float64), its source (uint16, an index into `SOURCES`), width and height (uint16), two spare bytes, and then
-grey pixels or 16-bit samples, all little-endian. Each capture is answered with `taken`, by which the page
-sees a slow machine.
+A text message is a `Command`. A binary one is a capture, all little-endian: its time in seconds (float64),
+its source (uint16, an index into `SOURCES`), width and height (uint16), whether greys run from 16 to 235 as
+in most video (uint16), a sound's samples a second (uint32), and then grey pixels or 16-bit samples. Each
+capture is answered with `taken`, by which the page sees a slow machine.
 """
 
 import math
@@ -12,22 +12,26 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from silentspeech.arrays import Pixels
 from silentspeech.corpus.recording import STREAMS
-from silentspeech.errors import InputError, explain
+from silentspeech.corpus.sound import MAX_SOUND_RATE, MIN_SOUND_RATE
+from silentspeech.errors import InputError
+from silentspeech.studio.messages import Refusal, message_of
 
 SOURCES = (*STREAMS, "sound")
-SOUND_RATE = 16_000
-MAX_PACKET_BYTES = 1 << 22
-"""A frame of 2560x1600 pixels fits."""
+MAX_PACKET_BYTES = 1 << 23
+"""A frame of 3840x2160 pixels fits."""
 MAX_SENTENCE_CHARACTERS = 1000
-HEADER = struct.Struct("<dHHH2x")
+HEADER = struct.Struct("<dHHHHI")
+
+_FULL_RANGE = np.clip((np.arange(256) - 16) * 255 / 219, 0, 255).round().astype(np.uint8)
 
 Reply = dict[str, Any]
 """JSON with a `type`."""
@@ -38,6 +42,10 @@ class Command(BaseModel):
 
     name: str
     text: str = Field("", max_length=MAX_SENTENCE_CHARACTERS)
+    id: str = ""
+    """The take or the sentence that is meant."""
+    time: FiniteFloat = 0.0
+    """When it was pressed, on the captures' clock."""
 
 
 class Activity:
@@ -51,8 +59,8 @@ class Activity:
         """Take a (height, width) frame. A stream's times rise."""
         return []
 
-    def sound(self, time: float, samples: NDArray[np.int16]) -> None:
-        """Take the samples that start at `time`."""
+    def sound(self, time: float, samples: NDArray[np.int16], rate: int) -> None:
+        """Take the samples that start at `time`, `rate` of them a second."""
 
     def command(self, command: Command) -> list[Reply]:
         """Carry out a command."""
@@ -60,6 +68,11 @@ class Activity:
 
     def close(self) -> None:
         """Let go of whatever is unfinished."""
+
+
+def problem(error: InputError | OSError) -> Reply:
+    """Says that one step failed, while the activity goes on."""
+    return {"type": "problem", "message": message_of(error)}
 
 
 async def converse(socket: WebSocket, begin: Callable[[], Activity]) -> None:
@@ -78,7 +91,7 @@ async def converse(socket: WebSocket, begin: Callable[[], Activity]) -> None:
                 for reply in replies:
                     await _send(socket, reply)
     except (InputError, OSError) as error:
-        await _send(socket, {"type": "refused", "text": explain(error)})
+        await _send(socket, {"type": "refused", "message": message_of(error)})
 
 
 async def _send(socket: WebSocket, reply: Reply) -> None:
@@ -90,22 +103,22 @@ def _obey(activity: Activity, message: str) -> list[Reply]:
     try:
         return activity.command(Command.model_validate_json(message))
     except ValidationError:
-        problem = f"That is not a command with a text of at most {MAX_SENTENCE_CHARACTERS} characters."
+        return [problem(Refusal("no-command", limit=MAX_SENTENCE_CHARACTERS))]
     except (InputError, OSError) as error:
-        problem = explain(error)
-    return [{"type": "problem", "text": problem}]
+        return [problem(error)]
 
 
 def _deliver(activity: Activity, packet: bytes, latest: dict[str, float]) -> list[Reply]:
-    time, index, width, height = HEADER.unpack_from(packet.ljust(HEADER.size, b"\0"))
+    time, index, width, height, limited, rate = HEADER.unpack(packet[: HEADER.size].ljust(HEADER.size, b"\0"))
     source = SOURCES[index] if index < len(SOURCES) else ""
     size = width * height * (2 if source == "sound" else 1)
-    if not (source and size and len(packet) == HEADER.size + size and math.isfinite(time)):
-        raise InputError("The page sent a damaged frame. Reload it.")
+    timed = math.isfinite(time) and (source != "sound" or MIN_SOUND_RATE <= rate <= MAX_SOUND_RATE)
+    if not (source and size and len(packet) == HEADER.size + size and timed):
+        raise Refusal("damaged-frame")
     if source == "sound":
-        activity.sound(time, np.frombuffer(packet, "<i2", offset=HEADER.size))
+        activity.sound(time, np.frombuffer(packet, "<i2", offset=HEADER.size), rate)
     elif time > latest.get(source, -math.inf) + 1e-3:  # a camera can deliver one capture twice
         latest[source] = time
         image = np.frombuffer(packet, np.uint8, offset=HEADER.size).reshape(height, width)
-        return activity.frame(source, time, image)
+        return activity.frame(source, time, np.asarray(cv2.LUT(image, _FULL_RANGE)) if limited else image)
     return []

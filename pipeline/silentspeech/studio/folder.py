@@ -1,142 +1,80 @@
-"""A studio's folder: where everything lies, and its corpus table."""
+"""A studio's folder: what all its speakers share."""
 
-import os
-import shutil
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime
+from collections.abc import Sequence
 from pathlib import Path
 
-from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.streams import recording_stream
-from silentspeech.corpus.table import TABLE_NAMES, corpus_cells, read_corpus
-from silentspeech.errors import InputError
-from silentspeech.files import read_text, replacing, safe_name
-from silentspeech.formats.table import read_table, write_table
+from silentspeech.corpus.recording import Recording, group_by
+from silentspeech.corpus.table import TABLE_NAMES
 from silentspeech.language.sentences import guess_language
 from silentspeech.model.recipe import Recipe, load_recipe
-from silentspeech.resources import data_folder
 from silentspeech.runtime.workspace import PRIVATE
-from silentspeech.studio.settings import Profile, Profiles
-
-MATERIAL = "material"
-"""The column that tells prompted `sentences`, isolated `words`, and what was kept from `talk` apart."""
-PROMPTS, PROMPT_TEXT = "prompts.tsv", "prompt-text.txt"
+from silentspeech.studio import settings
+from silentspeech.studio.layout import VOICES
+from silentspeech.studio.messages import Refusal
+from silentspeech.studio.migration import migrate
+from silentspeech.studio.settings import Profile, name_key
+from silentspeech.studio.tables import read_rows
 
 
 class Folder:
-    """The files of a studio. The table is read anew each time, so it can be edited meanwhile."""
+    """The table, the profiles and the common files. The table can be edited while the studio runs."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.private = self.root / PRIVATE
         self.private.mkdir(parents=True, exist_ok=True)
-        self.table = self._first_of(*TABLE_NAMES) or self.root / TABLE_NAMES[0]
-        self._table_in_use = threading.RLock()  # Windows cannot replace a file that is being read
-        recordings = self.recordings()
-        language = self._own_recipe().language or guess_language([row.text for row in recordings])
-        first = Profile(language=language or "en")
-        if recordings:
-            first = first.model_copy(update={"speaker": recordings[-1].speaker})
-        self.profiles = Profiles(self.root / "studio.json", first)
-
-    @property
-    def settings(self) -> Profile:
-        """Those of the speaker at the page."""
-        return self.profiles.present
+        self.table = self.common(*TABLE_NAMES) or self.root / TABLE_NAMES[0]
+        self.lock = threading.RLock()
+        """Held to change tables or profiles, and to read a table, which Windows cannot replace meanwhile."""
+        migrate(self.root, self.table)
+        self._profiles = settings.read_profiles(self.root / settings.FILE)
+        self.profiles()  # a table or recipe that cannot be read is named before the page opens
 
     def recordings(self) -> list[Recording]:
         """Every row of the table."""
-        with self._table_in_use:
-            return read_corpus(self.table) if self.table.exists() else []
+        with self.lock:
+            return read_rows(self.table)
 
-    def own(self) -> list[Recording]:
-        """The present speaker's rows."""
-        return [row for row in self.recordings() if row.speaker == self.settings.speaker]
+    def profiles(self) -> dict[str, Profile]:
+        """By `name_key`, for all who have a profile or a row. The table's spelling of a name holds."""
+        with self.lock:
+            for speaker, rows in group_by(self.recordings(), "speaker").items():
+                known = self._profiles.get(name_key(speaker)) or self._first_profile(rows)
+                self._profiles[name_key(speaker)] = known.model_copy(update={"speaker": speaker})
+            return {key: profile.renewed() for key, profile in self._profiles.items()}
 
-    def sentences(self) -> list[Recording]:
-        """The present speaker's rows that training can use."""
-        return [row for row in self.own() if row.text and row.extra.get(MATERIAL) != "words"]
+    def store(self, profile: Profile | None, instead_of: str = "") -> None:
+        """Keep a profile, and forget that of the speaker `instead_of`."""
+        with self.lock:
+            profiles = {key: old for key, old in self._profiles.items() if key != name_key(instead_of)}
+            if profile:
+                profiles[name_key(profile.speaker)] = profile
+            settings.write_profiles(self.root / settings.FILE, profiles.values())
+            self._profiles = profiles
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """(height, width) by stream, as the present speaker's first recording has it."""
-        shapes = {}
-        for row in self.own()[:1]:
-            for stream in row.streams:
-                with suppress(InputError):  # training names a recording that cannot be read
-                    shapes[stream] = recording_stream(row, stream).shape
-        return shapes
+    def recipe(self, **changes: object) -> Recipe:
+        """`recipe.yaml`, or else the standard recipe."""
+        return load_recipe(self.common("recipe.yaml") or "standard", changes)
 
-    def enter(self, take: Recording, replaced: str = "") -> None:
-        """Put a row into the table in place of the id `replaced`, and the table safely on disk."""
-        with self._table_in_use:
-            rows = self.recordings()
-            with replacing(self.table) as draft:
-                if rows:
-                    write_table(draft, *corpus_cells(self.table, rows))
-                    if draft.read_bytes() != self.table.read_bytes():
-                        back_up(self.table)  # it can hold comments and titles, which writing it would lose
-                write_table(draft, *corpus_cells(self.table, [*(r for r in rows if r.id != replaced), take]))
-                flush_to_disk(draft)
-
-    def prompts(self) -> list[str]:
-        """The sentences to read."""
-        path = self.root / PROMPTS
-        if not path.exists():
-            return []
-        table = read_table(path, lambda cells: "text" in cells)
-        if table is None:
-            raise InputError(f"{path} has no column named 'text'. Name it, or remove the file.")
-        return _distinct(row["text"] for _, row in table.records())
-
-    def words(self) -> list[str]:
-        """The isolated words to read: those of `words.txt`, a line each, or else the word study's fifty."""
-        path = self._first_of("words.txt") or data_folder("corpora") / "fifty-words.txt"
-        return _distinct(read_text(path).split("\n"))
-
-    def recipe(self) -> Recipe:
-        """`recipe.yaml` or the standard one, with the page's choices and the folder's lexicon and text."""
-        own = self._own_recipe()
-        return self._own_recipe(
-            language=self.settings.language,
-            lexicon=own.lexicon or self._first_of("lexicon.txt"),
-            lm_text=own.lm_text or self._first_of("lm.txt"),
-            **{f"{stream}.region": region for stream, region in self.settings.regions.items()},
-        )
-
-    def of_speaker(self, part: str) -> Path:
-        """The present speaker's place in the subfolder `part`."""
-        return self.root / part / safe_name(self.settings.speaker)
+    def common(self, *names: str) -> Path | None:
+        """The first of these files that the folder holds."""
+        return next((self.root / name for name in names if (self.root / name).exists()), None)
 
     def voices(self) -> list[str]:
         """The names of the Piper voices."""
-        return sorted(path.name for path in (self.root / "voices").glob("*.onnx"))
+        return sorted(path.name for path in (self.root / VOICES).glob("*.onnx"))
+
+    def holds(self, path: Path) -> bool:
+        """Whether `path` is a file within the folder, wherever links lead."""
+        return path.is_file() and path.resolve().is_relative_to(self.root)
 
     def inside(self, path: Path | None) -> Path:
-        """`path`, if it is a file that may be served: within the folder, wherever links lead."""
-        if path is None or not path.is_file() or not path.resolve().is_relative_to(self.root):
-            raise InputError("The studio's folder holds no such file.")
+        """`path`, if it may be served."""
+        if path is None or not self.holds(path):
+            raise Refusal("no-such-file")
         return path
 
-    def _own_recipe(self, **changes: object) -> Recipe:
-        return load_recipe(self._first_of("recipe.yaml") or "standard", changes)
-
-    def _first_of(self, *names: str) -> Path | None:
-        return next((self.root / name for name in names if (self.root / name).exists()), None)
-
-
-def _distinct(texts: Iterable[str]) -> list[str]:
-    """With spaces as the table will keep them, so that a take is found again by its prompt."""
-    return list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
-
-
-def back_up(path: Path) -> None:
-    """Copy a file that is about to be replaced."""
-    shutil.copy(path, f"{path}.{datetime.now():%Y%m%d-%H%M%S}.bak")
-
-
-def flush_to_disk(path: Path) -> None:
-    """Wait until a written file would outlast a power cut."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+    def _first_profile(self, rows: Sequence[Recording]) -> Profile:
+        language = self.recipe().language or guess_language([row.text for row in rows])
+        return Profile(speaker=rows[0].speaker, language=language or "en")

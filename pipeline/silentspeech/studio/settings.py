@@ -1,101 +1,125 @@
-"""What the person at the page has chosen, kept for each speaker in `studio.json`."""
+"""Each speaker's choices, kept in `studio.json`."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
 
-from silentspeech.corpus.recording import DEFAULT_SPEAKER
 from silentspeech.errors import InputError
 from silentspeech.files import read_text, write_text
 
-MAX_PHRASES = 500
-
-_ONE_LINE = r"^[^\x00-\x1f]+$"
-Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50, pattern=_ONE_LINE)]
-Phrase = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=_ONE_LINE)]
-_Region = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
+FILE = "studio.json"
+MAX_PHRASES = 50
+MAX_LISTED = 500
+"""Of names, favourites, or words."""
 
 
-def _today() -> str:
+def tidy(text: str) -> str:
+    """`text` as a table gives it back: composed, on one line, with single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spaces or the composition of accents."""
+    return tidy(name).casefold()
+
+
+def distinct(texts: Iterable[str]) -> list[str]:
+    """The tidy texts in order, each once, without empty ones."""
+    return list(dict.fromkeys(filter(None, map(tidy, texts))))
+
+
+def today() -> str:
+    """Names a day's session."""
     return date.today().isoformat()
+
+
+_TIDY = BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+_PRINTABLE = r"^[^\x00-\x1f]+$"
+Label = Annotated[str, StringConstraints(max_length=50, pattern=_PRINTABLE), _TIDY]
+Line = Annotated[str, StringConstraints(max_length=200, pattern=_PRINTABLE), _TIDY]
+_Lines = Annotated[list[Line], AfterValidator(distinct)]
+_Region = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
+Material = Literal["phrases", "sentences", "words"]
 
 
 class Profile(BaseModel, extra="forbid", frozen=True):
     """One speaker's choices."""
 
-    speaker: Name = DEFAULT_SPEAKER
-    language: Name = "en"
+    speaker: Line
+    language: Label = "en"
     regions: dict[Literal["tongue", "lips"], _Region] = {}
-    material: Literal["sentences", "words"] = "sentences"
+    point: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    """On the mouth, where none is found."""
+    material: Material = "sentences"
     mode: Literal["silent", "vocalized"] = "silent"
     system: Literal["fixed", "portable"] = "fixed"
-    repetition: int = Field(default=1, ge=1, le=999)
-    session: Name = Field(default_factory=_today)
-    day: str = Field(default_factory=_today)
+    repetitions: dict[Material, Annotated[int, Field(ge=1, le=999)]] = {}
+    """The round through each list of prompts; absent for the first."""
+    session: Label = Field(default_factory=today)
+    day: str = Field(default_factory=today)
     """When `session` was named. Another day is another session: the sensors will sit differently."""
     voice: str = ""
-    """A file in `voices/`; empty for espeak-ng."""
+    """A Piper file in `voices/`, or `espeak-ng`. Empty for the speaker's own, once that is made."""
     end_at_rest: bool = True
     confirm: bool = False
-    phrases: list[Phrase] = Field(default=[], max_length=MAX_PHRASES)
+    talked: bool = False
+    """Whether a mouthed sentence has been spoken yet."""
+    phrases: _Lines = Field(default=[], max_length=MAX_PHRASES)
+    """Each is mouthed once, and recognised as a whole."""
+    names: _Lines = Field(default=[], max_length=MAX_LISTED)
+    """Added to the sentence model's vocabulary."""
+    favourites: _Lines = Field(default=[], max_length=MAX_LISTED)
+    """Spoken at a button."""
+    words: _Lines = Field(default=[], max_length=MAX_LISTED)
+    """To record and practise; empty for the folder's or the built-in ones."""
+
+    def renewed(self) -> "Profile":
+        """The profile in today's session."""
+        return self if self.day == today() else self.model_copy(update={"session": today(), "day": today()})
 
 
 class _Stored(BaseModel):
-    format: Literal[1]
-    profiles: list[Profile] = Field(min_length=1)
-    """The present speaker's comes first."""
+    format: Literal[2] = 2
+    profiles: list[Profile]
 
 
-class Profiles:
-    """The profiles in the file `path`, or `first` alone while there is no such file."""
-
-    def __init__(self, path: Path, first: Profile) -> None:
-        self._path = path
-        self._all = [first]
-        if path.exists():
-            try:
-                stored = _Stored.model_validate_json(read_text(path)).profiles
-            except ValidationError as error:
-                raise InputError(
-                    f"{path} is damaged or from a newer version ({_fault(error)}). "
-                    "Remove it to begin with the default settings; it holds no recording."
-                ) from error
-            renewed = {"session": _today(), "day": _today()}
-            self._all = [old if old.day == _today() else old.model_copy(update=renewed) for old in stored]
-
-    @property
-    def present(self) -> Profile:
-        """The profile of the speaker at the page."""
-        return self._all[0]
-
-    @property
-    def speakers(self) -> list[str]:
-        """All who have a profile."""
-        return [profile.speaker for profile in self._all]
-
-    def change(self, changes: Mapping[str, Any]) -> None:
-        """Change the present profile. A `speaker` among the changes first turns to that speaker's own."""
-        try:
-            speaker = Profile(speaker=changes.get("speaker", self.present.speaker)).speaker
-            # A newcomer likely sits at the same cameras, but must not get another's voice or phrases.
-            new = Profile(
-                speaker=speaker, **self.present.model_dump(include={"language", "regions", "system"})
-            )
-            old = next((profile for profile in self._all if profile.speaker == speaker), new)
-            changed = Profile.model_validate({**old.model_dump(), **changes})
-        except ValidationError as error:
-            raise InputError(f"That setting was not changed ({_fault(error)}).") from error
-        profiles = [changed, *(profile for profile in self._all if profile is not old)]
-        write_text(self._path, _Stored(format=1, profiles=profiles).model_dump_json(indent=1))
-        self._all = profiles
+def read_profiles(path: Path) -> dict[str, Profile]:
+    """By `name_key`; none while there is no such file."""
+    try:
+        profiles = _Stored.model_validate_json(read_text(path)).profiles if path.exists() else []
+    except ValidationError as error:
+        raise damaged(path, error) from error
+    return {name_key(profile.speaker): profile for profile in profiles}
 
 
-def _fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    reason = (
-        "it must be one line, and not empty" if first["type"] == "string_pattern_mismatch" else first["msg"]
+def write_profiles(path: Path, profiles: Iterable[Profile]) -> None:
+    """Write the file atomically."""
+    write_text(path, _Stored(profiles=list(profiles)).model_dump_json(indent=1))
+
+
+def damaged(path: Path, error: ValidationError) -> InputError:
+    """The error for a file of profiles that cannot be read."""
+    return InputError(
+        f"{path} is damaged or from a newer version ({fault(error)}). "
+        "Remove it to begin with the default settings; it holds no recording."
     )
+
+
+def fault(error: ValidationError) -> str:
+    """Which value is wrong, and how."""
+    first = error.errors()[0]
+    reason = "it must not be empty" if first["type"] == "string_pattern_mismatch" else first["msg"]
     return f"{'.'.join(map(str, first['loc']))}: {reason}".lstrip(": ")

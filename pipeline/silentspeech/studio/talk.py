@@ -1,72 +1,103 @@
 """Talk: the streaming recogniser behind the page."""
 
-from contextlib import closing
+import secrets
+from contextlib import closing, suppress
+from dataclasses import replace
 
 from silentspeech.arrays import Pixels
 from silentspeech.errors import InputError
 from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
-from silentspeech.live.sources import Frame
 from silentspeech.model.model import Model
+from silentspeech.studio import catalogue, models, speech
 from silentspeech.studio.channel import Activity, Command, Reply
-from silentspeech.studio.folder import Folder
-from silentspeech.studio.models import newest_model
-from silentspeech.studio.take import Take, require_like_earlier
+from silentspeech.studio.enrolment import phrase_model
+from silentspeech.studio.messages import Refusal
+from silentspeech.studio.settings import tidy
+from silentspeech.studio.speaker import Speaker
+from silentspeech.studio.take import Take, new_row, require_like_earlier
 from silentspeech.words.model import WordModel
 
 DOUBTFUL = 0.7
 """A word that is less likely than this to be right is marked."""
 
+_RECENT = 2
+"""Sentences whose frames are kept: the page may name one while the next is on its way there."""
 
-def talking_model(folder: Folder, phrases: list[str]) -> Model | WordModel:
-    """The speaker's newest model, with `phrases` added."""
-    if (found := newest_model(folder)) is None:
-        raise InputError("There is no model yet. Record some sentences, then go to Train.")
-    model = load_model(found.path, folder.settings.speaker)
-    if isinstance(model, WordModel) and phrases:
-        raise InputError("This model knows only its enrolled words. Train on sentences to add phrases.")
-    return model.with_words(phrases) if isinstance(model, Model) and phrases else model
+
+def sentence_model(speaker: Speaker, names: list[str]) -> Model | WordModel | None:
+    """The model that talks, with `names` added."""
+    if (found := models.talking(speaker)) is None:
+        return None
+    model = load_model(found.path)
+    return model.with_words(names) if isinstance(model, Model) and names else model
 
 
 def require_cameras(model: Model | WordModel, streams: list[str]) -> None:
     """Refuse a model that needs a stream which the page does not have."""
     if not set(model.frontend.streams) <= set(streams):
-        raise InputError(f"The model takes {model.frontend.inputs}. Choose these cameras under Set up.")
+        raise Refusal("other-cameras", streams=list(model.frontend.streams))
 
 
 class Talk(Activity):
-    """Answers frames with `partial` and `final`; obeys `end`, `discard` and `keep` (with the text)."""
+    """Answers frames with `partial` and `final`, which has an `id`.
 
-    def __init__(self, folder: Folder, streams: list[str]) -> None:
-        model = talking_model(folder, folder.settings.phrases)
+    Obeys `end`, `discard` and `settings`, and these for the sentence `id`: `hold`, by which it outlasts
+    later ones; `confirm`, which makes it a further reference if the text is a phrase; and `keep`, which
+    makes it a take.
+    """
+
+    def __init__(self, speaker: Speaker, streams: list[str]) -> None:
+        profile = speaker.profile
+        phrases = phrase_model(speaker)
+        if (model := sentence_model(speaker, profile.names) or phrases) is None:
+            raise Refusal("no-model")
         require_cameras(model, streams)
-        self._folder, self._streams = folder, list(model.frontend.streams)
-        self._recogniser = LiveRecogniser(model, keep_frames=True)
-        self._last: tuple[Frame, ...] = ()
+        self._speaker, self._streams = speaker, list(model.frontend.streams)
+        self._phrases, beside = (phrases, phrases) if isinstance(model, Model) else (model, None)
+        self._recogniser = LiveRecogniser(
+            model, phrases=beside, end_at_rest=profile.end_at_rest, keep_frames=isinstance(model, Model)
+        )
+        with suppress(InputError):  # the first sentence names the fault
+            speech.voice_of(speaker)  # so that it does not wait for the voice to load
+        self._sentences: dict[str, Result] = {}
+        self._held = ""
 
     def frame(self, stream: str, time: float, image: Pixels) -> list[Reply]:
         if stream not in self._streams:
             return []
-        self._recogniser.end_at_rest = self._folder.settings.end_at_rest
         return [self._tell(result) for result in self._recogniser.push(stream, time, image)]
 
     def command(self, command: Command) -> list[Reply]:
         if command.name == "end":
             return [self._tell(self._recogniser.end())]
         if command.name == "keep":
-            self._keep(command.text.strip())
-            return [{"type": "kept"}]
-        self._recogniser.discard()
-        return [self._tell(Result((), final=True))]
+            return [self._keep(command.id, tidy(command.text))]
+        if command.name == "hold":
+            self._held = command.id
+        elif command.name == "confirm":
+            self._confirm(command.id, command.text)
+        elif command.name == "settings":
+            self._recogniser.end_at_rest = self._speaker.profile.end_at_rest
+        else:
+            self._recogniser.discard()
+        return []
 
     def _tell(self, result: Result) -> Reply:
         if not result.final:
             return {"type": "partial", "text": result.text}
-        if result.words:
-            self._last = result.frames
+        if result.verdict == "nothing" or not result.words:
+            return {"type": "nothing"}
+        self._sentences[key := secrets.token_hex(4)] = result
+        for old in set(list(self._sentences)[:-_RECENT]) - {self._held}:
+            del self._sentences[old]
+        speech.remember(self._speaker, key, result)
         confidences = result.confidences or (1.0,) * len(result.words)
         return {
             "type": "final",
+            "id": key,
+            "verdict": result.verdict,
             "text": result.text,
+            "keepable": bool(result.frames),
             "words": [
                 {"word": word, "doubtful": bool(confidence < DOUBTFUL)}
                 for word, confidence in zip(result.words, confidences, strict=True)
@@ -74,12 +105,22 @@ class Talk(Activity):
             "alternatives": [" ".join(words) for words in result.alternatives if words],
         }
 
-    def _keep(self, text: str) -> None:
-        if not self._last or not text:
-            raise InputError("There is no sentence to keep, or it was too long. Mouth it again.")
-        require_like_earlier(self._folder, self._streams)
-        with closing(Take(self._folder, self._streams, text, prompted=False)) as take:
-            for time, stream, image in self._last:
+    def _confirm(self, key: str, text: str) -> None:
+        result = self._sentences.get(key)
+        if result and result.take is not None and self._phrases and text in self._phrases.words:
+            self._sentences[key] = replace(result, take=None)  # saying it again is no further use
+            with suppress(InputError):  # the phrase is spoken all the same
+                self._phrases.confirm(text, result.take)
+
+    def _keep(self, key: str, text: str) -> Reply:
+        if not text or key not in self._sentences or not (frames := self._sentences[key].frames):
+            raise Refusal("nothing-to-keep")
+        require_like_earlier(self._speaker, self._streams)
+        row = new_row(self._speaker, text, "talk")
+        with closing(Take(self._speaker, self._streams, row, frames[0].time)) as take:
+            for time, stream, image in frames:
                 take.frame(stream, time, image)
-            take.save()
-        self._last = ()
+            row, _ = take.finish(frames[-1].time)
+        catalogue.enter(self._speaker, row)
+        self._sentences[key] = replace(self._sentences[key], frames=())
+        return {"type": "kept", "id": key, "take": row.id}

@@ -8,13 +8,20 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-/** Show a status in a pill. An unchanged one is left alone, so that screen readers do not repeat it. */
+export const note = (text, tone = "") => make("p", { className: `note ${tone}` }, text);
+export const button = (text, onclick, properties = {}) => make("button", { type: "button", onclick, ...properties }, text);
+
+/** An unchanged text is left alone, so that screen readers do not repeat it. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 export function setPill(pill, text, tone = "") {
-  if (pill.textContent !== text) pill.textContent = text;
+  setText(pill, text);
   pill.className = `pill ${tone}`;
 }
 
-/** Fill a stage: `style` is "" for the thing itself, "partial" while it may change, "aside" for guidance. */
+/** Fill a stage: `style` is "" for the thing itself, "aside" for guidance. */
 export function setStage(stage, style, ...content) {
   stage.className = `large ${style}`;
   stage.replaceChildren(...content);
@@ -25,9 +32,21 @@ export function setFigures(list, figures) {
   list.replaceChildren(...entries.map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));
 }
 
-export const note = (text, tone) => make("p", { className: `note ${tone}` }, text);
+const drawn = new WeakMap();
 
-export function alertUser(text) {
-  $("alert").hidden = !text;
-  $("alert-text").textContent = text;
+/** Show `draw(item)` for each item, if they have changed. The keyboard keeps its place among the buttons. */
+export function setList(list, items, draw) {
+  if (drawn.get(list) === JSON.stringify(items)) return;
+  drawn.set(list, JSON.stringify(items));
+  const buttons = () => [...list.querySelectorAll("button")];
+  const place = buttons().indexOf(document.activeElement);
+  list.replaceChildren(...items.map(draw));
+  if (place >= 0) (buttons()[place] ?? buttons().at(-1))?.focus();
+}
+
+export function onSubmit(form, action) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    await action();
+  });
 }

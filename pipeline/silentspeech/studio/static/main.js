@@ -1,91 +1,86 @@
-// Starts the page: settings, keys, and which view is shown.
+// Starts the page: the speaker, the settings' controls, and which view is shown.
 
-import { changeSettings, state, update, updates } from "./api.js";
-import { STREAMS, capture, openDevice, openStreams, remembered } from "./cameras.js";
-import { $, alertUser, make } from "./dom.js";
+import { changeSettings, chooseSpeaker, poll, state, update, updates } from "./api.js";
+import { awaitedStreams, devices, openStreams, restore } from "./capture/devices.js";
+import { $, setList } from "./dom.js";
+import { showGuide } from "./guide.js";
+import "./keys.js";
 import { monitors } from "./monitors.js";
+import { chooseLanguage, language, t, translate } from "./strings.js";
+import * as names from "./views/names.js";
+import * as phrases from "./views/phrases.js";
 import * as practise from "./views/practise.js";
 import * as recalibrate from "./views/recalibrate.js";
 import * as record from "./views/record.js";
 import * as setup from "./views/setup.js";
+import * as start from "./views/start.js";
+import * as takes from "./views/takes.js";
 import * as talk from "./views/talk.js";
 import * as train from "./views/train.js";
+import * as voice from "./views/voice.js";
 
-/** A view's `enter` may return a channel, which is closed on leaving and opened anew when its ground changes. */
-const views = { setup, record, recalibrate, train, talk, practise };
+/**
+ * A view may have `show(speaker)`, which is called with each new state; `enter()`, which may return a channel;
+ * `ground(speaker)`, at whose change it is entered anew; and `forget()`, for when the speaker changes.
+ */
+const views = { start, setup, phrases, record, takes, train, names, voice, talk, recalibrate, practise };
 const controls = document.querySelectorAll("[data-setting]");
-let shown, channel, ground;
+const valueOf = (control) => (control.type === "checkbox" ? "checked" : "value");
+let shown, speaker, channel, ground;
 
-function enter() {
-  const { speaker, language, material, mode, system, repetition, session, phrases } = state.settings;
-  const now = [shown, openStreams(), speaker, language, material, mode, system, repetition, session, phrases];
-  if (ground === (ground = JSON.stringify(now))) return;
-  channel?.close();
-  channel = views[shown].enter();
+function turnTo(view) {
+  shown = view;
+  for (const link of document.querySelectorAll("nav a")) {
+    $(link.hash.slice(1)).hidden = link.hash !== `#${view}`;
+    link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
+  }
+  $("title").textContent = t(`view.${view}`);
+  $("lede").textContent = t(`lede.${view}`);
+  $(view).querySelector(".monitor-slot")?.append(...Object.values(monitors));
+  $("title").focus({ preventScroll: true });
+  scrollTo(0, 0);
+  showGuide();
 }
 
-function navigate() {
-  const wanted = location.hash.slice(1);
-  shown = Object.hasOwn(views, wanted) ? wanted : "setup";
-  for (const link of document.querySelectorAll("nav a")) {
-    $(link.hash.slice(1)).hidden = link.hash !== `#${shown}`;
-    link.ariaCurrent = link.hash === `#${shown}` ? "page" : null;
+function refresh() {
+  const [own, wanted] = [state.speaker, location.hash.slice(1)];
+  if (speaker !== (speaker = own?.settings.speaker)) for (const view of Object.values(views)) view.forget?.();
+  const view = own && Object.hasOwn(views, wanted) ? wanted : "start";
+  if (view !== shown) turnTo(view);
+  const now = [view, speaker, openStreams(), awaitedStreams(), views[view].ground?.(own)];
+  if (ground !== (ground = JSON.stringify(now))) {
+    channel?.close();
+    channel = views[view].enter?.();
   }
-  $(shown).querySelector(".monitor-slot")?.append(...Object.values(monitors));
-  $(shown).querySelector("h1").focus({ preventScroll: true });
-  scrollTo(0, 0);
-  enter();
+  views[view].show?.(own);
 }
 
 function showSettings() {
-  $("whereabouts").textContent = `${state.settings.speaker} · ${state.folder}`;
-  $("speakers").replaceChildren(...state.speakers.map((value) => make("option", { value })));
-  $("voices").replaceChildren(new Option("espeak-ng", ""), ...state.voices.map((voice) => new Option(voice)));
-  for (const control of controls) {
-    control[control.type === "checkbox" ? "checked" : "value"] = state.settings[control.dataset.setting];
+  const choices = [...(state.speaker ? [] : [""]), ...state.speakers];
+  setList($("speaker"), choices, (name) => new Option(name || t("speaker.none"), name));
+  $("speaker").value = state.speaker?.settings.speaker ?? "";
+  for (const control of state.speaker ? controls : []) {
+    const typing = control === document.activeElement && control.type === "text";
+    if (!typing) control[valueOf(control)] = state.speaker.settings[control.dataset.setting];
   }
 }
 
-/** A key presses the shown button that names it, unless the focused control has a use for that key. */
-function pressByKey(event) {
-  const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
-  const activating =
-    (event.key === " " && event.target.matches("button, a, input")) ||
-    (event.key === "Enter" && event.target.matches("button, a"));
-  if (typing || activating || event.ctrlKey || event.metaKey || event.altKey) return;
-  const button = [...$(shown).querySelectorAll("[data-key]")].find(
-    ({ dataset, offsetParent }) => offsetParent && dataset.key.toLowerCase() === event.key.toLowerCase(),
-  );
-  if (!button) return;
-  event.preventDefault();
-  if (!event.repeat) button.click();
-}
-
-/** After the mouse has pressed a button, Space must still be the view's main key, not press that one again. */
-function releaseFocus(event) {
-  if (event.detail && event.target.closest("button, .check")) $(shown).querySelector("h1").focus({ preventScroll: true });
-}
-
-addEventListener("unhandledrejection", ({ reason }) => alertUser(reason.message));
-$("alert-close").addEventListener("click", () => alertUser(""));
+document.documentElement.lang = $("page-language").value = language;
+document.title = t("title");
+translate(document.querySelector("header"));
+translate(document.querySelector("main"));
+$("page-language").addEventListener("change", ({ target }) => chooseLanguage(target.value));
+$("speaker").addEventListener("change", ({ target }) => chooseSpeaker(target.value));
 for (const control of controls) {
-  const value = () => (control.type === "checkbox" ? control.checked : control.value);
-  control.addEventListener("change", () => changeSettings({ [control.dataset.setting]: value() }));
+  control.addEventListener("change", () => changeSettings({ [control.dataset.setting]: control[valueOf(control)] }));
 }
-updates.addEventListener("change", showSettings);
-
-async function start() {
-  await update();
-  navigate();
-  addEventListener("hashchange", () => {
-    alertUser("");
-    navigate();
-  });
-  addEventListener("keydown", pressByKey);
-  addEventListener("click", releaseFocus);
-  updates.addEventListener("change", enter);
-  capture.addEventListener("change", enter);
-  await Promise.all([...STREAMS, "sound"].filter(remembered).map((source) => openDevice(source, remembered(source))));
+await start.listLanguages();
+await update();
+if (!state.speaker && state.speakers.length === 1) await chooseSpeaker(state.speakers[0]);
+for (const step of [refresh, showSettings, restore]) {
+  updates.addEventListener("change", step);
+  step();
 }
-
-start();
+devices.addEventListener("change", refresh);
+addEventListener("hashchange", refresh);
+poll();

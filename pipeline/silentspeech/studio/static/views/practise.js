@@ -1,26 +1,23 @@
 // Practise: mouth a word, and see how close it came to one's own references and to its rivals.
 
 import { Channel } from "../channel.js";
-import { $, alertUser, make, setPill, setStage } from "../dom.js";
+import { $, make, setPill, setStage, setText } from "../dom.js";
+import { t } from "../strings.js";
 import { drawTrend } from "./trend.js";
 
-const PHASES = {
-  closed: ["Not ready"],
-  ready: ["Ready", "good"],
-  watching: ["● Watching", "bad"],
-  comparing: ["Comparing…", "warn"],
-};
+const TONES = { closed: "", ready: "good", watching: "bad", comparing: "warn" };
 let channel, phase;
 let words = [];
 let position = 0;
 
-function show(next = phase) {
+function draw(next = phase) {
   phase = next;
-  setPill($("practise-status"), ...PHASES[phase]);
+  setPill($("practise-status"), t(`practise.${phase}`), TONES[phase]);
   if (phase !== "closed") setStage($("target"), "", words.at(position % words.length));
-  $("practise-toggle").firstElementChild.textContent = phase === "watching" ? "Stop" : "Start";
+  setText($("practise-toggle").firstElementChild, t(phase === "watching" ? "stop" : "start"));
   $("practise-toggle").disabled = !["ready", "watching"].includes(phase);
   $("practise-back").disabled = $("practise-next").disabled = phase !== "ready";
+  $("verdict-card").hidden = true; // it was about another try, or another word
   channel.sending = phase === "watching";
 }
 
@@ -28,7 +25,7 @@ function result({ aimed, ranking, history }) {
   const [best, second] = ranking;
   $("verdict").className = `note ${best.word === aimed ? "good" : "warn"}`;
   $("verdict").textContent =
-    best.word === aimed ? `✓ Recognised. The closest rival was “${second.word}”.` : `Taken for “${best.word}”.`;
+    best.word === aimed ? t("practise.right", { rival: second.word }) : t("practise.wrong", { word: best.word });
   const furthest = ranking.at(-1).distance;
   const row = ({ word, distance }) => {
     const bar = make("div", { className: "bar" });
@@ -37,27 +34,26 @@ function result({ aimed, ranking, history }) {
     return make("tr", { className: word === aimed ? "aimed" : "" }, ...cells);
   };
   $("rivals").tBodies[0].replaceChildren(...ranking.map(row));
-  $("verdict-card").hidden = false;
   drawTrend(history);
-  show("ready");
+  draw("ready");
+  $("verdict-card").hidden = false;
 }
 
 function step(by) {
   position += by;
-  show();
+  draw();
 }
 
 $("practise-toggle").addEventListener("click", () => {
-  alertUser("");
-  channel.command(phase === "ready" ? "start" : "stop", $("target").textContent);
-  show(phase === "ready" ? "watching" : "comparing");
+  channel.command(phase === "ready" ? "start" : "stop", { text: $("target").textContent });
+  draw(phase === "ready" ? "watching" : "comparing");
 });
 $("practise-back").addEventListener("click", () => step(-1));
 $("practise-next").addEventListener("click", () => step(1));
 
 function close(reason) {
-  $("verdict-card").hidden = $("trend-card").hidden = true;
-  show("closed");
+  $("trend-card").hidden = true;
+  draw("closed");
   setStage($("target"), "aside", reason);
 }
 
@@ -66,12 +62,12 @@ export function enter() {
     ready(message) {
       words = message.words;
       drawTrend(message.history);
-      show("ready");
+      draw("ready");
     },
     result,
-    problem: () => show("ready"),
-    refused: ({ text }) => close(text),
+    problem: () => draw("ready"),
+    refused: close,
   });
-  close("Reading the recorded words…");
+  close(t("practise.loading"));
   return channel;
 }

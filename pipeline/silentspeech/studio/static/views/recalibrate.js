@@ -1,54 +1,55 @@
-// Recalibrate: the reference laid over each live picture, with the offset and the way to move.
+// Recalibrate: the reference laid over each live picture, with the offset, and what to move which way.
 
-import { address } from "../api.js";
+import { address, state } from "../api.js";
 import { Channel } from "../channel.js";
-import { setFigures, setPill } from "../dom.js";
+import { make, setFigures, setList, setPill } from "../dom.js";
 import { monitors } from "../monitors.js";
+import { language, t } from "../strings.js";
 
 const SECONDS_BETWEEN_MEASUREMENTS = 0.3;
+const SIGNED = new Intl.NumberFormat(language, { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 
-function advise(stream, status, tone, moves, figures = {}) {
+function advise(stream, status, tone, advice, figures = {}) {
   const monitor = monitors[stream];
-  setPill(monitor.querySelector(".pill"), status, tone);
-  monitor.querySelector(".moves").textContent = moves;
+  setPill(monitor.querySelector(".advice .pill"), t(status), tone);
+  setList(monitor.querySelector(".moves"), advice, (line) => make("p", {}, line));
   setFigures(monitor.querySelector(".figures"), figures);
-}
-
-function signed(value, unit) {
-  const size = Math.abs(value).toFixed(1);
-  return `${size === "0.0" ? "" : value < 0 ? "−" : "+"}${size}${unit}`;
 }
 
 function offset({ stream, dx, dy, degrees, scale, moves }) {
   const figures = {
-    Across: signed(dx, " px"),
-    Down: signed(dy, " px"),
-    Turn: signed(degrees, "°"),
-    Size: signed(100 * (scale - 1), "%"),
+    [t("offset.across")]: `${SIGNED.format(dx)} px`,
+    [t("offset.down")]: `${SIGNED.format(dy)} px`,
+    [t("offset.turn")]: `${SIGNED.format(degrees)}°`,
+    [t("offset.size")]: `${SIGNED.format(100 * (scale - 1))}%`,
   };
-  if (moves.length) advise(stream, "Not yet in place", "warn", `Bring the live picture ${moves.join(", ")}.`, figures);
-  else advise(stream, "✓ Close enough", "good", "Hold this position.", figures);
+  // A camera that is worn moves with the head, so there it is the camera that must move.
+  const moved = stream === "tongue" ? "probe" : state.speaker.settings.system === "portable" ? "camera" : "head";
+  const advice = moves.map((move) => t(moved === "head" ? `move.head.${move}` : `move.${moved}`, { way: t(`way.${move}`) }));
+  if (moves.length) advise(stream, "offset.far", "warn", advice, figures);
+  else advise(stream, "offset.close", "good", [t("offset.hold")], figures);
 }
 
-function wait(status, reason) {
+function wait(status, ...reasons) {
   for (const [stream, monitor] of Object.entries(monitors)) {
     monitor.querySelector(".reference").removeAttribute("src");
-    advise(stream, status, "", reason);
+    advise(stream, status, "", reasons);
   }
 }
 
 export function enter() {
-  wait("Measuring…", "");
+  wait("offset.measuring");
   const handlers = {
-    ready({ streams }) {
+    ready({ streams, followed }) {
       for (const stream of streams) {
         monitors[stream].querySelector(".reference").src = address("/api/reference", { stream, at: Date.now() });
       }
+      for (const stream of followed) advise(stream, "offset.needless", "good", [t("offset.followed")]);
       channel.sending = true;
     },
     offset,
-    unmatched: ({ stream }) => advise(stream, "No match", "bad", "Bring the two pictures together by eye first."),
-    refused: ({ text }) => wait("Not ready", text),
+    unmatched: ({ stream }) => advise(stream, "offset.unmatched", "bad", [t("offset.by-eye")]),
+    refused: (reason) => wait("record.closed", reason),
   };
   const channel = new Channel("recalibrate", handlers, { interval: SECONDS_BETWEEN_MEASUREMENTS });
   return channel;

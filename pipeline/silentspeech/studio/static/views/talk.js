@@ -1,118 +1,151 @@
-// Talk: words as they are mouthed, then the sentence, its alternatives and its voice.
+// Talk: a mouthed sentence is spoken at once if it is sure, and otherwise waits for a key or a tap.
 
-import { request, state, update, updates } from "../api.js";
+import { changeSettings, state } from "../api.js";
 import { Channel } from "../channel.js";
-import { $, make, setPill, setStage } from "../dom.js";
+import { $, button, make, onSubmit, setPill, setStage, setText } from "../dom.js";
+import { t } from "../strings.js";
+import { forgetConversation, say, showConversation } from "./conversation.js";
+import { removeTake } from "./take-parts.js";
 
-const player = new Audio();
-let channel, ready, paused;
-/** What the stage goes back to when a movement turns out to be no sentence. */
-let standing = ["aside"];
+let channel, ready, paused, following, reason;
+/** The sentence on the stage, as the server told it, with `spoken`. */
+let sentence;
+/**
+ * What Keep would keep: `{id, text, corrected, take}`. Only a sentence that was spoken or corrected gets here, and
+ * a corrected one stays until it is kept or the user picks another, whatever is mouthed meanwhile.
+ */
+let keepable;
 
-function show(moving = false) {
-  // The lips of someone who is typing a correction must not replace the sentence.
-  channel.sending = ready && !paused && document.activeElement !== $("correction");
-  const listening = moving ? ["● Following", "warn"] : ["Listening", "good"];
-  setPill($("talk-status"), ...(channel.sending ? listening : [ready ? "Paused" : "Not ready"]));
-  $("talk-pause").firstElementChild.textContent = paused ? "Listen" : "Pause";
+const correcting = () => document.activeElement === $("correction");
+
+function draw() {
+  // The lips of someone who is typing must not make a sentence.
+  channel.sending = ready && !paused && !correcting() && !$("typed").value;
+  const listening = following ? ["talk.following", "warn"] : ["talk.listening", "good"];
+  const [status, tone] = channel.sending ? listening : [ready ? "talk.paused" : "record.closed"];
+  setPill($("talk-status"), t(status), tone);
+  setText($("talk-pause").firstElementChild, t(paused ? "talk.listen" : "talk.pause"));
   $("talk-pause").disabled = $("talk-end").disabled = !ready;
+  $("review").hidden = !sentence;
+  $("talk-dismiss").hidden = $("waiting").hidden = !sentence || sentence.spoken;
+  $("talk-stage").classList.toggle("asking", Boolean(sentence && !sentence.spoken));
+  $("keeping").hidden = !keepable;
+  $("keep").hidden = Boolean(keepable?.take);
+  $("keep-undo").hidden = !keepable?.take;
+  if (keepable) setText($("keep-text"), t(keepable.take ? "talk.kept" : "quoted", keepable));
+  if (!sentence) setStage($("sentence"), "aside", reason ?? t("talk.invitation"));
 }
 
-function stand(...stage) {
-  standing = stage;
-  setStage($("sentence"), ...stage);
-  $("doubt-key").hidden = !$("sentence").querySelector("mark");
+function follow(text) {
+  following = text !== undefined;
+  $("partial").textContent = text ?? "";
+  draw();
 }
 
-async function speak() {
-  const sound = await request("POST", "/api/speech", { text: $("correction").value });
-  URL.revokeObjectURL(player.src);
-  player.src = URL.createObjectURL(sound);
-  // Being cut off by the next sentence is no fault.
-  await player.play().catch((error) => error.name === "AbortError" || Promise.reject(error));
+function offerToKeep(text, corrected) {
+  if (!sentence.keepable) return;
+  keepable = { id: sentence.id, text, corrected };
+  channel.command("hold", keepable);
 }
 
-function choose(text) {
+/** The user has chosen `text` for the sentence on the stage. */
+function confirm(text) {
+  sentence.spoken = true;
+  channel.command("confirm", { id: sentence.id, text });
+  offerToKeep(text, text !== sentence.text);
   $("correction").value = text;
-  stand("", text);
-  return speak();
+  $("correction").blur();
+  setStage($("sentence"), "", text);
+  return speak(text);
 }
 
-function final({ text, words, alternatives }) {
-  show();
-  if (!words.length) return stand(...standing);
-  const marked = ({ word, doubtful }) => (doubtful ? make("mark", { title: "Doubtful" }, word) : word);
-  stand("", ...words.flatMap((word) => [marked(word), " "]));
-  const chip = (other) => make("button", { type: "button", onclick: () => choose(other) }, other);
-  $("alternatives").replaceChildren(...alternatives.map(chip));
-  $("alternatives-box").hidden = !alternatives.length;
-  $("correction").value = text;
-  $("review").hidden = $("keep").disabled = false;
-  $("review-status").textContent = state.settings.confirm ? "Not spoken yet" : "";
-  if (!state.settings.confirm) speak();
+function speak(text) {
+  draw();
+  if (!state.speaker.settings.talked) changeSettings({ talked: true });
+  return say(text, sentence.id);
 }
 
-function showPhrases() {
-  const chip = (text) =>
-    make(
-      "button",
-      { type: "button", ariaLabel: `Remove ${text}`, onclick: () => update("DELETE", "/api/phrases", { text }) },
-      `${text} ×`,
-    );
-  $("phrases").replaceChildren(...state.settings.phrases.map(chip));
+function alternative(text, place) {
+  const chip = button(text, () => confirm(text));
+  chip.dataset.key = place + 1;
+  chip.prepend(make("kbd", {}, String(place + 1)));
+  return chip;
 }
 
-$("talk-end").addEventListener("click", () => channel.command("end"));
-$("talk-pause").addEventListener("click", () => {
-  paused = !paused;
+function final(found) {
+  if (correcting()) return follow();
+  sentence = { ...found, spoken: found.verdict === "sure" && !state.speaker.settings.confirm };
+  const marked = ({ word, doubtful }) => (doubtful ? make("mark", { title: t("talk.doubtful") }, word) : word);
+  setStage($("sentence"), "", ...found.words.flatMap((word) => [marked(word), " "]));
+  $("alternatives").replaceChildren(...found.alternatives.map(alternative));
+  $("correction").value = found.text;
+  if (sentence.spoken && (!keepable?.corrected || keepable.take)) offerToKeep(found.text, false);
+  follow();
+  if (sentence.spoken) speak(found.text);
+}
+
+function interrupt() {
   channel.command("discard");
-  show();
-});
-$("correction").addEventListener("focus", () => {
-  if (ready) channel.command("discard");
-  show();
-});
-$("correction").addEventListener("blur", () => show());
-$("review").addEventListener("submit", (event) => {
-  event.preventDefault();
-  $("review-status").textContent = "";
-  $("talk").querySelector("h1").focus({ preventScroll: true });
-  return choose($("correction").value);
-});
-$("keep").addEventListener("click", () => {
-  $("keep").disabled = true;
-  channel.command("keep", $("correction").value);
-});
-$("phrase-form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  await update("POST", "/api/phrases", { text: $("phrase").value });
-  $("phrase").value = "";
-});
-updates.addEventListener("change", showPhrases);
+  follow();
+}
 
-function close(reason) {
-  ready = false;
-  $("review").hidden = true;
-  stand("aside", reason);
-  show();
+$("typed").placeholder = t("talk.typed");
+$("talk-end").addEventListener("click", () => channel.command("end"));
+$("talk-pause").addEventListener("click", () => ((paused = !paused), interrupt()));
+$("talk-dismiss").addEventListener("click", () => ((sentence = null), draw()));
+$("correct").addEventListener("click", () => $("correction").focus());
+$("correction").addEventListener("focus", interrupt);
+$("correction").addEventListener("blur", draw);
+$("correction").addEventListener("input", ({ target }) => (offerToKeep(target.value, true), draw()));
+$("typed").addEventListener("input", interrupt);
+$("typing").addEventListener("submit", draw);
+onSubmit($("review"), () => confirm($("correction").value));
+$("keep").addEventListener("click", () => channel.command("keep", keepable));
+$("keep-undo").addEventListener("click", async () => {
+  await removeTake(keepable.take);
+  keepable = null;
+  draw();
+});
+
+export function forget() {
+  sentence = keepable = null;
+  forgetConversation();
+}
+
+export function show(own) {
+  showConversation(own);
+  channel.command("settings");
+}
+
+/** A model that training has just finished is taken up at once. */
+export const ground = ({ settings, models, phrase_takes }) => [
+  models.filter(({ talks }) => talks).map(({ id, made }) => [id, made]),
+  [settings.language, settings.names, settings.pronunciations, phrase_takes],
+];
+
+function close(why) {
+  [ready, reason, keepable] = [false, why, null];
+  // A sentence that waits can still be spoken, but its frames went with the socket.
+  if (sentence?.spoken) sentence = null;
+  else if (sentence) sentence.keepable = false;
+  follow();
 }
 
 export function enter() {
   channel = new Channel("talk", {
     ready() {
-      ready = true;
-      stand("aside", "Words appear here as they are mouthed.");
-      show();
+      [ready, reason] = [true, undefined];
+      draw();
     },
-    partial({ text }) {
-      show(true);
-      if (text) setStage($("sentence"), "partial", text);
-    },
+    partial: ({ text }) => follow(text),
+    nothing: () => follow(),
     final,
-    kept: () => ($("review-status").textContent = "Kept. Adapt under Train to learn from it."),
-    problem: () => ($("keep").disabled = false),
-    refused: ({ text }) => close(text),
+    kept({ id, take }) {
+      if (keepable?.id === id) keepable.take = take;
+      draw();
+    },
+    refused: close,
   });
-  close("Loading the model…");
+  close(t("talk.loading"));
   return channel;
 }

@@ -1,51 +1,56 @@
-// Train: start training or adaptation, follow it, and show the report.
+// Train: start training or adaptation, say how well the model understands, and go back to an earlier one.
 
-import { address, request, state, update, updates } from "../api.js";
-import { $, alertUser, note, setFigures } from "../dom.js";
+import { address, update } from "../api.js";
+import { $, button, make, note, setFigures, setList } from "../dom.js";
+import { goTo } from "../guide.js";
+import { dateAndTime, t } from "../strings.js";
+import { jobPanel } from "./job-parts.js";
+import { recordFor } from "./record.js";
+import { flagNotes } from "./take-parts.js";
 
-const POLL_MILLISECONDS = 500;
-const WHEN = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
-let timer;
+const TONES = { good: "good", fair: "good", weak: "warn", poor: "bad", untested: "warn", unknown: "" };
+const showJob = jobPanel($("train-job"), ["train", "adapt"]);
 
-function showJob({ running, task, done, total, outcome, failed, warnings }) {
-  $("train-start").disabled = running || !state.recorded;
-  $("adapt-start").disabled = running || !state.model || !state.recorded_now;
-  $("train-stop").hidden = $("train-progress").hidden = !running;
-  $("train-status").textContent = running ? `${task}…` : "";
-  Object.assign($("train-progress"), { max: total || 1, value: done });
-  const ending = outcome ? [note(outcome, failed ? "bad" : "good")] : [];
-  $("train-notes").replaceChildren(...ending, ...warnings.map((warning) => note(warning, "warn")));
-  clearTimeout(timer);
-  if (running) timer = setTimeout(follow, POLL_MILLISECONDS);
+function understanding({ level, accuracy, tested, sentences, mistaken, more, minutes }) {
+  const said = [note(t(`level.${level}`, { right: Math.round(accuracy), tested, count: sentences }), TONES[level])];
+  if (mistaken.length && ["weak", "fair"].includes(level)) {
+    said.push(make("p", {}, t("train.mistaken", { words: mistaken.map((word) => t("quoted", { text: word })) })));
+  }
+  if (more) {
+    const go = button(t("train.record"), () => goTo("record", { material: "sentences" }));
+    said.push(make("div", { className: "inline" }, make("p", {}, t("train.more", { count: more, minutes })), go));
+  } else if (!["good", "unknown"].includes(level)) said.push(make("p", {}, t("train.again")));
+  return make("div", { className: "stack close" }, ...said);
 }
 
-async function follow() {
-  const job = await request("GET", "/api/job");
-  if (job.running) showJob(job);
-  else await update();
+function leftOut(take) {
+  const { id, text } = take;
+  const retake = button(t("take.retake"), () => recordFor("train", [{ text, id }]), { ariaLabel: `${t("take.retake")}: ${text}` });
+  return make("li", {}, make("div", { className: "text" }, text, ...flagNotes(take)), retake);
 }
 
-function show() {
-  setFigures($("train-figures"), {
-    "Sentences recorded": state.recorded,
-    "In this session": state.recorded_now,
-    Model: state.model ? `${state.model.origin}, ${WHEN.format(1000 * state.model.written)}` : "None yet",
-  });
-  showJob(state.job);
-  $("report").hidden = !state.report;
-  const source = address("/report", { written: state.report });
-  if (state.report && !$("train").hidden && $("report").getAttribute("src") !== source) $("report").src = source;
+function model({ id, origin, made, accuracy, level, talks }) {
+  const name = `${t(`origin.${origin}`)}, ${dateAndTime(made)}`;
+  const measured = !["untested", "unknown"].includes(level);
+  const about = make("div", { className: "text" }, name, measured ? make("p", { className: "hint" }, t("model.right", { right: Math.round(accuracy) })) : "");
+  const use = button(t("model.use"), () => update("PUT", "/api/model", undefined, { id }), { ariaLabel: `${t("model.use")}: ${name}` });
+  return make("li", {}, about, talks ? make("span", { className: "pill good" }, t("model.talks")) : use);
 }
 
-for (const job of ["train", "adapt"]) {
-  $(`${job}-start`).addEventListener("click", () => {
-    alertUser("");
-    return update("POST", `/api/job/${job}`);
-  });
-}
-$("train-stop").addEventListener("click", () => update("DELETE", "/api/job"));
-updates.addEventListener("change", show);
+for (const job of ["train", "adapt"]) $(`${job}-start`).addEventListener("click", () => update("POST", `/api/job/${job}`));
 
-export function enter() {
-  update();
+export function show({ recorded, recorded_now, first_sentences, models, left_out, job, report }) {
+  setFigures($("train-figures"), { [t("train.recorded")]: recorded, [t("train.recorded-now")]: recorded_now });
+  $("train-start").disabled = job?.running || !recorded;
+  $("adapt-start").disabled = job?.running || !models.length || !recorded_now;
+  showJob(job);
+  setList($("understanding"), models.filter(({ talks }) => talks), understanding);
+  $("train-first").hidden = models.length > 0;
+  $("train-first").textContent = t("train.first", { count: first_sentences });
+  setList($("left-out"), left_out, leftOut);
+  $("left-out-card").hidden = !left_out.length;
+  setList($("model-list"), models, model);
+  $("models-card").hidden = !models.length;
+  $("report").hidden = !report;
+  $("report").href = address("/report");
 }

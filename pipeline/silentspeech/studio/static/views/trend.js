@@ -1,6 +1,7 @@
 // The practice trend: the share recognised among the latest tries, try by try.
 
 import { $ } from "../dom.js";
+import { t } from "../strings.js";
 
 const WINDOW = 10;
 const [LEFT, RIGHT, TOP, BOTTOM] = [38, 294, 8, 112];
@@ -27,5 +28,5 @@ export function drawTrend(history) {
   ]);
   const [cx, cy] = points.at(-1);
   $("trend").replaceChildren(...grid, shape("polyline", { points: points.join(" ") }), shape("circle", { cx, cy, r: 3.5 }));
-  $("trend-text").textContent = `Recognised: ${right(windows.at(-1))} of the last ${windows.at(-1).length}.`;
+  $("trend-text").textContent = t("practise.trend", { right: right(windows.at(-1)), count: windows.at(-1).length });
 }

@@ -1,6 +1,6 @@
 // Runs on the audio thread, and passes the microphone's samples to the page as 16-bit blocks.
 
-const BLOCK = 1024;
+const BLOCK = 2048;
 
 class Microphone extends AudioWorkletProcessor {
   samples = new Int16Array(BLOCK);

@@ -1,0 +1,61 @@
+"""What is amiss in a take, found as soon as it ends."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from silentspeech.arrays import Pixels
+from silentspeech.checks.recording import examine
+from silentspeech.corpus.recording import Recording
+from silentspeech.model.recipe import Recipe
+
+STALL_SECONDS = 0.7
+"""Without a frame. A busy computer delivers them late by less."""
+
+_THUMBNAIL = (48, 32)
+_BLANK = 2.5
+"""Grey levels of deviation in a thumbnail, in which a covered camera's noise has averaged out."""
+_STILL = 0.12
+"""A moving mouth changes some pixel of a thumbnail by more than this share of that deviation."""
+_SPOILING = ("dropped", "blank", "frozen", "out-of-step")
+
+
+class Flag(NamedTuple):
+    """The page's words for it are under `flag.KIND`."""
+
+    kind: str
+    spoils: bool = False
+    """Whether nothing can be learnt from the take."""
+
+
+class Watch:
+    """Follows one stream through a take, for what its file will not show, or only as noise."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self._thumbnails: list[Pixels] = []
+
+    def see(self, time: float, image: Pixels) -> None:
+        """Take a (height, width) frame."""
+        step = max(1, min(image.shape) // 128)
+        small = cv2.resize(image[::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        self.times.append(time)
+        self._thumbnails.append(np.asarray(small, np.uint8))
+
+    def flags(self, start: float, stop: float) -> Iterator[Flag]:
+        """For a take between these seconds. A camera that stops for good leaves no gap in its file."""
+        if np.diff([start, *self.times, stop]).max() > STALL_SECONDS:
+            yield Flag("stalled", spoils=True)
+        contrast = np.std(self._thumbnails, axis=(1, 2))
+        if (blank := contrast < _BLANK).any():
+            yield Flag("blank", spoils=bool(blank.mean() > 0.5))
+        elif np.ptp(self._thumbnails, axis=0).max() < _STILL * contrast.mean():
+            yield Flag("still", spoils=True)
+
+
+def stored_flags(row: Recording, recipe: Recipe) -> list[Flag]:
+    """What `ssi check` finds in the take's files."""
+    problems = examine(row, {stream: recipe.stream(stream).region for stream in row.streams}).problems
+    return [Flag(one.kind or "other", one.severity == "error" and one.kind in _SPOILING) for one in problems]
