@@ -79,7 +79,7 @@ def test_a_stub_is_refused_and_the_good_take_kept(studio, film):
 def test_a_spoilt_take_is_flagged_and_replaces_nothing(studio, film, fault):
     good = studio.record(HELLO, film(SECOND))["take"]["id"]
     noise = np.random.default_rng(0).integers(0, 14, (30, 96, 128), np.uint8)
-    resting = film([0], shape=(96, 128))[0][2]
+    resting = film([0], shape=(96, 128))[0][2].clip(0, 250)
     frames = {
         "stalled": film(np.r_[SECOND, SECOND + 2]),
         "stalled for good": film(SECOND),

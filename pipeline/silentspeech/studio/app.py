@@ -22,7 +22,7 @@ from silentspeech.studio.aim import Aim
 from silentspeech.studio.channel import Activity, converse
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.guard import STATIC, Access, Guard
-from silentspeech.studio.handlers import Call
+from silentspeech.studio.handlers import PageRequest
 from silentspeech.studio.job import BackgroundWork
 from silentspeech.studio.messages import Refusal, message_of
 from silentspeech.studio.practise import Practise
@@ -36,7 +36,7 @@ MAX_JSON_BYTES = 1 << 19
 MAX_UPLOAD_BYTES = 1 << 25
 """Of the text from which prompts are picked."""
 
-Handler = Callable[[Call], Response | None]
+Handler = Callable[[PageRequest], Response | None]
 _Begin = Callable[[Speaker, list[str]], Activity]
 
 _PAGE = Path(__file__).with_name("static")
@@ -106,7 +106,7 @@ def _endpoint(
             body += chunk
             if len(body) > limit:
                 return JSONResponse(Refusal("too-large", kilobytes=limit >> 10).message, 413)
-        call = Call(folder, jobs, request.query_params, bytes(body))
+        call = PageRequest(folder, jobs, request.query_params, bytes(body))
         try:
             return await run_in_threadpool(lambda: handler(call) or handlers.show_state(call))
         except ValidationError as error:

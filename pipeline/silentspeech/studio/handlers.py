@@ -41,7 +41,7 @@ class _Person(BaseModel):
 
 
 @dataclass(frozen=True)
-class Call:
+class PageRequest:
     """One request. The server knows of no present speaker: the query names one, each time."""
 
     folder: Folder
@@ -65,7 +65,7 @@ class Call:
         return self.query.get("id", "")
 
 
-def show_state(call: Call, speaker: Speaker | None = None) -> Response:
+def show_state(call: PageRequest, speaker: Speaker | None = None) -> Response:
     """Of the folder, and of the speaker if there is one of that name: another tab may have deleted them."""
     with call.folder.lock:
         profiles = call.folder.profiles()
@@ -77,115 +77,115 @@ def show_state(call: Call, speaker: Speaker | None = None) -> Response:
     return JSONResponse({**shared, "speaker": own})
 
 
-def list_languages(_: Call) -> Response:
+def list_languages(_: PageRequest) -> Response:
     return JSONResponse(espeak.languages())
 
 
-def add_speaker(call: Call) -> Response:
+def add_speaker(call: PageRequest) -> Response:
     person = _Person.model_validate_json(call.body)
     return show_state(call, people.add(call.folder, person.name, person.language))
 
 
-def rename_speaker(call: Call) -> Response:
+def rename_speaker(call: PageRequest) -> Response:
     name = _Person.model_validate_json(call.body).name
     call.jobs.forget(call.speaker.name)
     return show_state(call, people.rename(call.speaker, name))
 
 
-def delete_speaker(call: Call) -> None:
+def delete_speaker(call: PageRequest) -> None:
     call.jobs.forget(call.speaker.name)
     people.delete(call.speaker)
 
 
-def export_speaker(call: Call) -> Response:
+def export_speaker(call: PageRequest) -> Response:
     speaker = call.speaker
     people.export(speaker, archive := speaker.scratch(f"{UNFINISHED}{secrets.token_hex(4)}.zip"))
     sent = BackgroundTask(archive.unlink, missing_ok=True)
     return FileResponse(archive, filename=f"{safe_name(speaker.name)}.zip", background=sent)
 
 
-def change_settings(call: Call) -> None:
+def change_settings(call: PageRequest) -> None:
     call.speaker.change(TypeAdapter(dict[str, Any]).validate_json(call.body))
 
 
-def pick_prompts(call: Call) -> None:
+def pick_prompts(call: PageRequest) -> None:
     prompts.pick(call.speaker, call.body, _count(call))
 
 
-def pick_built_in(call: Call) -> None:
+def pick_built_in(call: PageRequest) -> None:
     if not (sentences := prompts.built_in("sentences", call.speaker.profile.language)):
         raise Refusal("no-built-in")
     prompts.pick(call.speaker, "\n".join(sentences).encode(), _count(call))
 
 
-def add_name(call: Call) -> None:
+def add_name(call: PageRequest) -> None:
     names = [*call.speaker.profile.names, tidy(call.text)]
     if sentence_model(call.speaker, names) is None:  # refuses what cannot be pronounced
         raise Refusal("no-sentence-model")
     call.speaker.change({"names": names})
 
 
-def list_takes(call: Call) -> Response:
+def list_takes(call: PageRequest) -> Response:
     return JSONResponse(state.takes(call.speaker))
 
 
-def play_take(call: Call) -> Response:
+def play_take(call: PageRequest) -> Response:
     row = catalogue.find(call.speaker, call.id)
     path = call.folder.inside({**row.streams, "audio": row.audio}.get(call.query.get("stream", "")))
     return FileResponse(path, media_type="audio/wav" if path.suffix == ".wav" else "video/mp4")
 
 
-def remove_take(call: Call) -> None:
+def remove_take(call: PageRequest) -> None:
     catalogue.remove(call.speaker, catalogue.find(call.speaker, call.id))
 
 
-def restore_take(call: Call) -> Response:
+def restore_take(call: PageRequest) -> Response:
     row = catalogue.find(call.speaker, call.id)
     return JSONResponse({"replaced": catalogue.enter(call.speaker, row, call.query.get("instead_of", ""))})
 
 
-def correct_take(call: Call) -> None:
+def correct_take(call: PageRequest) -> None:
     if not (text := tidy(call.text)):
         raise Refusal("no-text")
     catalogue.change_text(call.speaker, call.id, text)
     models.forget_left_out(call.speaker, call.id)
 
 
-def train(call: Call) -> None:
+def train(call: PageRequest) -> None:
     call.jobs.start(call.speaker.name, "train", training.training(call.speaker))
 
 
-def adapt(call: Call) -> None:
+def adapt(call: PageRequest) -> None:
     call.jobs.start(call.speaker.name, "adapt", training.adaptation(call.speaker))
 
 
-def make_voice(call: Call) -> None:
+def make_voice(call: PageRequest) -> None:
     call.jobs.start(call.speaker.name, "voice", speech.voice_making(call.speaker))
 
 
-def stop_job(call: Call) -> None:
+def stop_job(call: PageRequest) -> None:
     call.jobs.stop(call.speaker.name)
 
 
-def go_back(call: Call) -> None:
+def go_back(call: PageRequest) -> None:
     call.jobs.forget(call.speaker.name)
     models.go_back(call.speaker, call.id)
 
 
-def say(call: Call) -> Response:
+def say(call: PageRequest) -> Response:
     asked = _Text.model_validate_json(call.body)
     return Response(speech.say(call.speaker, asked.text, asked.id, own=asked.own), media_type="audio/wav")
 
 
-def show_reference(call: Call) -> Response:
+def show_reference(call: PageRequest) -> Response:
     image = reference_image(call.speaker.rows(), call.query.get("stream", ""))
     return Response(cv2.imencode(".png", image)[1].tobytes(), media_type="image/png")
 
 
-def show_report(call: Call) -> Response:
+def show_report(call: PageRequest) -> Response:
     path = call.folder.inside(training.report(call.speaker))
     return FileResponse(path, headers={"content-security-policy": _REPORT_POLICY})
 
 
-def _count(call: Call) -> int:
+def _count(call: PageRequest) -> int:
     return int(TypeAdapter(PositiveInt).validate_python(call.query.get("count")))
