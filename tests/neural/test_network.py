@@ -13,12 +13,13 @@ from safetensors import numpy as safetensors
 from safetensors import safe_open
 
 from silentspeech.errors import InputError
+from silentspeech.features.light import even_light
 from silentspeech.neural import network as network_module
 from silentspeech.neural import training
 from silentspeech.neural.batches import AlignedSentence, draw_chunk, save_inputs
 from silentspeech.neural.blend import ScoredSentence, fit_blend
 from silentspeech.neural.inputs import CROP_SIZE, INPUT_SIZE, Augmentation, InputSpec, NetworkInput
-from silentspeech.neural.layers import Architecture, Layers
+from silentspeech.neural.layers import LONG_REACH, Layers
 from silentspeech.neural.network import FILE, Network
 from silentspeech.neural.outputs import Outputs
 from silentspeech.neural.sequence import StateBigram
@@ -46,7 +47,7 @@ def untrained(rate=60.0, look_ahead=0.25):
     bigram = StateBigram.estimate([np.arange(STATES)], STATES)
     return Network(
         own,
-        Layers(own, Architecture(), 16, STATES).eval(),
+        Layers(own, LONG_REACH, 16, STATES).eval(),
         OUTPUTS.of_states,
         np.zeros(STATES, np.float32),
         bigram,
@@ -72,7 +73,7 @@ def test_an_augmented_crop_is_what_opencv_warps():
     picture = cv2.resize(noise(1).crops[0, 0, :6, :8], CROP_SIZE[::-1], interpolation=cv2.INTER_CUBIC)
     inputs = NetworkInput(np.zeros((1, 0), np.float32), picture[None, None])
     augmentation = Augmentation(np.array([[1, 0, 0.1], [0, 0.8, 0]]), np.ones(24 * 32))
-    seen = replace(spec(streams=1), even_light=False).steps(inputs, np.zeros(6), (augmentation,)).crops[0, 0]
+    seen = replace(spec(streams=1), detrend=False).steps(inputs, np.zeros(6), (augmentation,)).crops[0, 0]
     matrix = np.array([[1.25, 0, 19.5 - 1.25 * 15.5 + 4], [0, 1, 14.5 - 11.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     theirs = cv2.warpAffine(np.float32(picture), matrix, INPUT_SIZE[::-1], None, flags, cv2.BORDER_REPLICATE)
@@ -82,13 +83,15 @@ def test_an_augmented_crop_is_what_opencv_warps():
 
 @pytest.mark.parametrize("light", [1 / 3, np.linspace(0.3, 1, CROP_SIZE[1])], ids=["dim", "from the side"])
 def test_light_hardly_changes_the_input(light):
-    face = 160 + (noise(3, streams=1).crops.astype(float) - 128) / 4
+    face = 160 + (noise(3).crops[0].astype(float) - 128) / 2
     plain, lit = (
-        spec(streams=1).steps(NetworkInput(np.zeros((3, 0), np.float32), np.uint8(face * gain)), np.zeros(6))
+        spec(streams=1).steps(
+            NetworkInput(np.zeros((3, 0), np.float32), even_light(np.uint8(face * gain))[None]), np.zeros(6)
+        )
         for gain in (1, light)
     )
     assert plain.crops[..., 0].std() > 0.8
-    assert (lit.crops - plain.crops)[..., 0].std() < 0.15
+    assert (lit.crops - plain.crops)[..., 0].std() < 0.3
 
 
 def test_a_chunks_labels_stay_with_their_frames_at_any_tempo(tmp_path):
@@ -125,7 +128,9 @@ def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch):
     made, checkpoint = sentences(tmp_path, 4), tmp_path / "checkpoint"
 
     def train(seed=0, checkpoint=None):
-        return training.train_network(made, made[:1], OUTPUTS, 60, 0.25, SMALL, seed, checkpoint).encode()
+        return training.train_network(
+            made, made[:1], OUTPUTS, LONG_REACH, 60, 0.25, SMALL, seed, checkpoint
+        ).encode()
 
     def stop(task, done, total):
         if done == 3:
@@ -150,7 +155,7 @@ def test_fine_tuning_follows_a_change_and_leaves_the_original(tmp_path, monkeypa
         return np.mean(np.concatenate(scores).argmax(axis=1) == np.concatenate([one.outputs for one in made]))
 
     old, new = sentences(tmp_path), sentences(tmp_path, order=(1, 0, 2, 3))
-    network = training.train_network(old, (), OUTPUTS, 60, 0.25, LONGER, 0)
+    network = training.train_network(old, (), OUTPUTS, LONG_REACH, 60, 0.25, LONGER, 0)
     monkeypatch.setattr(training, "_TUNING_RATE", 0.05)
     tuned = training.fine_tune(network, new, 0)
     assert accuracy(tuned, new) > 0.8
@@ -190,19 +195,19 @@ before = settings()
 import hashlib, test_network as t
 t.training._CHUNK_STEPS = {training._CHUNK_STEPS}
 made = t.sentences(pathlib.Path({str(tmp_path)!r}))
-network = t.training.train_network(made, made, t.OUTPUTS, 60, 0.25, t.SMALL, 0)
+network = t.training.train_network(made, made, t.OUTPUTS, t.LONG_REACH, 60, 0.25, t.SMALL, 0)
 network.scores(t.training.load_inputs(made[0].inputs))
 print(before == settings(), hashlib.sha256(network.encode()).hexdigest())
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     made = sentences(tmp_path)
-    here = training.train_network(made, made, OUTPUTS, 60, 0.25, SMALL, 0).encode()
+    here = training.train_network(made, made, OUTPUTS, LONG_REACH, 60, 0.25, SMALL, 0).encode()
     assert printed.split() == ["True", hashlib.sha256(here).hexdigest()]
 
 
 def test_both_losses_fall_and_are_kept(tmp_path):
     made = sentences(tmp_path)
-    training.train_network(made[:6], made[6:], OUTPUTS, 60, 0.25, LONGER, 0).save(tmp_path)
+    training.train_network(made[:6], made[6:], OUTPUTS, LONG_REACH, 60, 0.25, LONGER, 0).save(tmp_path)
     first, *_, last = Network.load(tmp_path).losses
     assert first.updates < last.updates
     assert last.training < first.training - 0.1

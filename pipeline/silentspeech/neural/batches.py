@@ -18,7 +18,7 @@ _WHOLE = 0.25
 _MARGIN = 0.15
 """Seconds of rest that are always kept, and by which a recording may be drawn out."""
 _TEMPO = 0.18
-_SHIFT, _ZOOM, _STRETCH, _TURN, _SHADING = 0.03, 0.05, 0.03, 0.04, 0.3
+_SHIFT, _ZOOM, _STRETCH, _TURN, _SHADING = 0.03, 0.05, 0.03, 0.04, 0.15
 """Standard deviations: in widths, log ratios, radians and log gain."""
 _GAIN, _OFFSET, _NOISE, _MIXING = 0.1, 0.15, 0.2, 0.3
 """Standard deviations of the vectors' log gain, and of what is added to them, in their own spread."""

@@ -1,8 +1,8 @@
 """What the network sees of a recording.
 
 It takes a step about 30 times a second, each the mean of a few frames, with the changes from the step
-before and to the step after. Every crop is divided by the plane that best fits it, which evens out light
-from one side, and is standardised by itself, so nothing waits for the end.
+before and to the step after. Every crop loses the plane that best fits it, which is most of what light
+from one side adds to the lips' log levels. It is standardised by itself, so nothing waits for the end.
 """
 
 from collections.abc import Callable
@@ -72,8 +72,8 @@ class InputSpec:
     """(values,) their standard deviation."""
     look_ahead: float
     """Seconds past a frame on which its scores may depend."""
-    even_light: bool = True
-    """Whether crops are divided by their plane."""
+    detrend: bool = True
+    """Whether each crop loses the plane that best fits it."""
 
     @property
     def stride(self) -> int:
@@ -101,8 +101,8 @@ class InputSpec:
         for stream, augmentation in enumerate(augmentations or (UNAUGMENTED,) * self.streams):
             flat = inputs.crops[stream].reshape(len(inputs.vectors), -1)
             _sample_crops(flat, frames, shares, *_taps(augmentation), crops[stream])
-            if self.even_light:
-                _even_light(crops[stream], _SLOPES)
+            if self.detrend:
+                _detrend(crops[stream], _SLOPES)
             _standardise(crops[stream])
         seen = _with_changes(crops.swapaxes(0, 1).reshape(len(frames), -1))
         return Steps(
@@ -143,22 +143,20 @@ def _sample_crops(
 
 
 @kernel(fastmath=True)
-def _even_light(crops: Floats, slopes: Floats) -> None:
-    """Turn the (steps, pixels) grey levels into per cent of their plane."""
+def _detrend(crops: Floats, slopes: Floats) -> None:
+    """Take from each of the (steps, pixels) crops its slopes to the right and down."""
     for step in range(len(crops)):
-        crop, mean, right, down = crops[step], np.float32(0), np.float32(0), np.float32(0)
+        crop, right, down = crops[step], np.float32(0), np.float32(0)
         for pixel in range(len(crop)):
-            mean += crop[pixel] / np.float32(len(crop))
             right += crop[pixel] * slopes[0, pixel]
             down += crop[pixel] * slopes[1, pixel]
         for pixel in range(len(crop)):
-            # The plane can fall below zero, as it does over an ultrasound image's dark edge.
-            light = max(mean + right * slopes[0, pixel] + down * slopes[1, pixel], mean / np.float32(4))
-            crop[pixel] *= np.float32(100) / (light + np.float32(2))
+            crop[pixel] -= right * slopes[0, pixel] + down * slopes[1, pixel]
 
 
 @kernel(fastmath=True)
 def _standardise(crops: Floats) -> None:
+    """Give each of the (steps, pixels) crops a mean of 0 and a spread near 1."""
     for step in range(len(crops)):
         crop, mean, square = crops[step], np.float32(0), np.float32(0)
         for pixel in range(len(crop)):

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from silentspeech.arrays import Floats
 from silentspeech.neural.inputs import CHANNELS, INPUT_SIZE, InputSpec, Steps
 
-_DROPOUT, _DROPOUT_PERIOD = 0.1, 64
-_OWN_WEIGHTS = 0.3
+_ENCODER = ((32, 6, 4, 1), (48, 3, 1, 0))
+_DROPOUT_PERIOD = 64
+_OWN_WEIGHTS = 0.1
 """The factor of an output's own weights, which slows their learning beside that of the shared ones."""
 _OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -21,10 +22,17 @@ _OPENMP = ThreadpoolController().select(user_api="openmp")
 class Architecture(NamedTuple):
     """The shape of the layers, apart from their width."""
 
-    encoder: Sequence[Sequence[int]] = ((32, 6, 4, 1), (48, 3, 1, 0))
+    encoder: Sequence[Sequence[int]]
     """The filters, side, stride and padding of each convolution over a crop."""
-    dilations: Sequence[int] = (1, 2, 1, 3, 5)
+    dilations: Sequence[int]
     """Steps between the three taps of each convolution in time."""
+    dropout: float
+
+
+LONG_REACH = Architecture(_ENCODER, (1, 2, 1, 3, 5), 0.1)
+"""Sees whole words, which helps only where the same words return."""
+SHORT_REACH = Architecture(_ENCODER, (1, 1, 2), 0.15)
+"""Sees a phone and its neighbours, and so cannot learn the training sentences' words by heart."""
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -113,5 +121,5 @@ class Layers(nn.Module):
         if not self.training:
             return hidden
         _, steps, width = hidden.shape
-        mask = nn.functional.dropout(hidden.new_ones(_DROPOUT_PERIOD, width), _DROPOUT)
+        mask = nn.functional.dropout(hidden.new_ones(_DROPOUT_PERIOD, width), self.architecture.dropout)
         return hidden * mask.repeat(-(-steps // _DROPOUT_PERIOD), 1)[:steps]

@@ -8,12 +8,14 @@ from torch import Tensor
 
 from silentspeech.neural.batches import Chunk
 from silentspeech.neural.network import Network
-from silentspeech.neural.sequence import TOLERANCE, mmi
+from silentspeech.neural.sequence import mmi
 
 SMOOTHING = 0.1
 _ACOUSTIC_SCALE = 0.35
 """The factor of the scores in MMI: neighbouring frames tell much the same."""
-_CROSS_ENTROPY_WEIGHT = 0.15
+_TOLERANCE = 0.14
+"""Seconds by which a boundary of the alignment may move, so that the network can find better ones."""
+_CROSS_ENTROPY_WEIGHT = 0.03
 
 
 class SequenceLoss(torch.autograd.Function):
@@ -36,7 +38,7 @@ def batch_loss(network: Network, logits: Tensor, batch: Sequence[Chunk]) -> Tens
     """The mean loss of a frame, from the (batch, steps, outputs) logits."""
     total, log_priors = logits.new_zeros(()), logits.new_tensor(network.log_priors)
     for posteriors, (_, steps, outputs) in zip(logits.log_softmax(2), batch, strict=True):
-        supervision = steps, outputs, network.bigram, round(TOLERANCE * network.spec.rate)
+        supervision = steps, outputs, network.bigram, round(_TOLERANCE * network.spec.rate)
         scores = _ACOUSTIC_SCALE * (posteriors - log_priors)
         total += SequenceLoss.apply(scores, *supervision) / _ACOUSTIC_SCALE  # type: ignore[no-untyped-call]
         smoothed = (1 - SMOOTHING) * posteriors[steps, outputs] + SMOOTHING * posteriors.mean(1)[steps]

@@ -84,7 +84,7 @@ class Network:
             "rate": self.spec.rate,
             "streams": self.spec.streams,
             "look_ahead": self.spec.look_ahead,
-            "even_light": self.spec.even_light,
+            "detrend": self.spec.detrend,
             "architecture": self.layers.architecture,
             "blend": self.blend,
             "losses": self.losses,
@@ -128,7 +128,7 @@ class Network:
         ):
             raise ValueError("its inputs or outputs are impossible")
         spec = InputSpec(
-            rate, streams, arrays.pop("centre"), arrays.pop("spread"), look_ahead, facts["even_light"]
+            rate, streams, arrays.pop("centre"), arrays.pop("spread"), look_ahead, facts["detrend"]
         )
         log_priors = arrays.pop("log_priors").reshape(outputs)
         with torch.device("meta"):  # nothing is allocated before the shapes are known to agree
@@ -145,5 +145,5 @@ def _from_format_2(arrays: Arrays, facts: dict[str, Any]) -> tuple[Arrays, dict[
         for name, v in arrays.items()
     }
     arrays["state_outputs"] = np.arange(len(arrays["log_priors"]), dtype=np.int32)
-    architecture = Architecture(((16, 5, 2, 2), (32, 3, 2, 1), (64, 3, 2, 1)), (1, 2, 1, 2, 3, 5))
-    return arrays, facts | {"architecture": architecture, "even_light": False, "losses": ()}
+    architecture = Architecture(((16, 5, 2, 2), (32, 3, 2, 1), (64, 3, 2, 1)), (1, 2, 1, 2, 3, 5), 0.15)
+    return arrays, facts | {"architecture": architecture, "detrend": False, "losses": ()}

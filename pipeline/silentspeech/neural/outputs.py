@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from silentspeech.arrays import Doubles, Floats, Ints, Longs
-from silentspeech.hmm.model import PAUSES, SHORT_PAUSE, SILENCE, AcousticModel
+from silentspeech.hmm.contexts import context_shape, frame_contexts
+from silentspeech.hmm.model import PAUSES, AcousticModel
 from silentspeech.hmm.utterance import Alignment
 
 _FRAMES_AN_OUTPUT, _MOST_OUTPUTS = 80, 600
@@ -70,13 +71,8 @@ def _k_means(points: Doubles, weights: Longs, count: int) -> Longs:
 
 def _context_shares(model: AcousticModel, alignments: Sequence[Alignment], of_states: Ints) -> Doubles:
     """(3, outputs, phones): how an output's frames divide among left, centre and right phones."""
-    numbers = {phone: number for number, phone in enumerate(model.phones)}
-    counts = np.zeros((3, of_states.max() + 1, len(numbers)))
+    counts = np.zeros((3, of_states.max() + 1, len(model.phones)))
     for one in alignments:
-        phones = np.array([numbers[phone.label] for phone in one.phones])
-        contexts, kept = np.full((3, len(phones)), SILENCE), phones != SHORT_PAUSE
-        padded = np.pad(phones[kept], 1, constant_values=SILENCE)
-        contexts[:, kept] = padded[:-2], padded[1:-1], padded[2:]
-        by_frame = contexts.repeat([phone.end - phone.start for phone in one.phones], axis=1)
-        np.add.at(counts, (np.arange(3)[:, None], of_states[one.states], by_frame), 1)
+        *triphones, _ = np.unravel_index(frame_contexts(model, one), context_shape(len(model.phones)))
+        np.add.at(counts, (np.arange(3)[:, None], of_states[one.states], np.array(triphones)), 1)
     return np.asarray(counts / np.maximum(counts.sum(axis=2, keepdims=True), 1))

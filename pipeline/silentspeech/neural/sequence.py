@@ -13,9 +13,6 @@ import numpy as np
 from silentspeech.arrays import Floats, Ints
 from silentspeech.kernels import kernel
 
-TOLERANCE = 0.07
-"""Seconds by which a boundary may move."""
-
 _LEAK = 1e-4
 """The weight of a jump to any state, so that no sequence is impossible."""
 _LOWEST = -40.0

@@ -42,6 +42,7 @@ def train_network(
     training: Sentences,
     validation: Sentences,
     outputs: Outputs,
+    architecture: Architecture,
     rate: float,
     look_ahead: float,
     settings: NetworkSettings,
@@ -57,7 +58,7 @@ def train_network(
     log_priors = np.log((1 - SMOOTHING) * counts / counts.sum() + SMOOTHING / size).astype(np.float32)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        layers = Layers(spec, Architecture(), settings.width, size)
+        layers = Layers(spec, architecture, settings.width, size)
         layers.initialise()
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
     bigram = StateBigram.estimate((one.outputs for one in training), size)
@@ -157,10 +158,14 @@ def _loss(network: Network, batch: list[Chunk]) -> torch.Tensor:
 
 
 def _optimisers(layers: Layers) -> list[Optimizer]:
-    """Muon for the hidden matrices, and AdamW for the rest. Torch's Muon works only in bfloat16."""
+    """AdamW, and Muon for the hidden matrices of a network that reads images.
+
+    Muon learns images sooner, but vectors only sooner by heart. Torch's works in bfloat16 alone.
+    """
+    muon = len(layers.encoders) > 0 and _has_bfloat16()
     hidden, rest = list[torch.Tensor](), list[torch.Tensor]()
     for name, values in layers.named_parameters():
-        (hidden if values.ndim == 2 and "output" not in name and _has_bfloat16() else rest).append(values)
+        (hidden if muon and values.ndim == 2 and "output" not in name else rest).append(values)
     optimisers: list[Optimizer] = [AdamW(rest, betas=(0.9, 0.99), weight_decay=_DECAY, fused=True)]
     if hidden:
         optimisers.append(Muon(hidden, 0, _DECAY, 0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"))

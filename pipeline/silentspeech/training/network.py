@@ -21,6 +21,7 @@ from silentspeech.model.model import Model
 from silentspeech.model.scorers import GaussianScorer, network_inputs
 from silentspeech.neural.batches import AlignedSentence, load_inputs, save_inputs
 from silentspeech.neural.blend import ScoredSentence, fit_blend
+from silentspeech.neural.layers import LONG_REACH, SHORT_REACH
 from silentspeech.neural.network import Network
 from silentspeech.neural.outputs import choose_outputs
 from silentspeech.neural.training import fine_tune, train_network
@@ -37,6 +38,8 @@ Words = Mapping[str, tuple[str, ...]]
 LOOK_AHEAD = 0.3
 """Seconds of a recording past a frame on which its scores may depend."""
 
+_MANY_REPETITIONS = 15
+"""With each training word said so often on average, the words to recognise are much the same ones."""
 _RATES_SAMPLED = 24
 _BLEND_SCORES = 20_000_000
 """Frames times outputs, of the development sentences on which the blend is fitted."""
@@ -68,7 +71,10 @@ def with_network(
     outputs = choose_outputs(model.acoustic, [one.alignment for one in taught])
     sentences, validation = ([one.sentence(outputs.of_states) for one in part] for part in (taught, held_out))
     look_ahead = _look_ahead(model.frontend, training)
-    inputs = sentences, validation, outputs, rate, look_ahead, recipe.network, recipe.seed
+    spoken = [word for one in taught for word in one.utterance.words]
+    repetitive = len(spoken) >= _MANY_REPETITIONS * len(set(spoken))
+    architecture = LONG_REACH if repetitive else SHORT_REACH
+    inputs = sentences, validation, outputs, architecture, rate, look_ahead, recipe.network, recipe.seed
     doing = f"Training the network on {counted(len(sentences), 'sentence')}"
     network = _stage(features, inputs, partial(train_network, *inputs), doing)
 
@@ -79,7 +85,8 @@ def with_network(
             gaussians = outputs.best_scores(emissions.scores(read_parameters(one.utterance.features).values))
             own = network.output_scores(load_inputs(sentence.inputs))
             scored.append(ScoredSentence(own, gaussians, sentence.outputs))
-    return replace(model, network=replace(network, blend=fit_blend(scored, network.bigram, rate)))
+    blend = fit_blend(scored, network.bigram, rate)
+    return replace(model, network=replace(network, blend=blend if repetitive else blend.for_new_words()))
 
 
 def fine_tuned(
