@@ -12,10 +12,9 @@ from pathlib import Path
 import pytest
 
 import silentspeech
-from silentspeech.studio import models, prompts, training
+from silentspeech.studio import models, names, prompts, training
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.speaker import Speaker
-from silentspeech.studio.talk import sentence_model
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -68,4 +67,4 @@ def test_a_studio_keeps_its_takes_prompts_and_settings(stored):
         assert (profile.language, profile.names, profile.confirm) == ("fr", ["bonjour docteur"], True)
         assert models.listed(speaker).keys() == {"models/s1", "adapted/s1"}
         assert talking.path == speaker.place("models") and training.report(speaker).exists()
-        assert "docteur" in sentence_model(speaker, profile.names).lexicon
+        assert "docteur" in names.sentence_model(speaker).lexicon

@@ -326,7 +326,16 @@ def test_from_a_small_corpus_to_a_conversation_by_keyboard(browser, grid, shared
         page.locator("#name").fill("Nguyễn")
         page.keyboard.press("Enter")
         user.sees("#name-list", "Nguyễn")
-        user.look("names")
+        with page.expect_response("**/api/pronunciation?*"):
+            page.locator("#name-list input").fill("win")
+            page.keyboard.press("Enter")
+        user.sees("#name-list", "/w ih n/")
+        user.look("names", "#name-list textarea")
+        page.locator("#name-list textarea").fill("place it now")
+        user.use("#name-list .primary")
+        user.sees("#prompt", "Nguyễn, place it now")
+        user.take("said")
+        user.sees("#name-list", "further takes")
 
         user.go_to("record")
         page.get_by_role("combobox", name="Prompts").focus()

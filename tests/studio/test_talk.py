@@ -1,6 +1,9 @@
+import io
 import shutil
 
 import numpy as np
+import pytest
+import soundfile
 
 from silentspeech import decode, read_corpus
 from silentspeech.live.sources import recorded
@@ -30,17 +33,58 @@ def test_a_corrected_sentence_is_kept_whatever_is_mouthed_after_it(talker, said)
     assert found.words == tuple(MILK.split())
 
 
-def test_a_name_is_recognised_once_it_is_added(talker, said):
+def test_a_name_is_pronounced_corrected_taught_and_removed(talker, said):
     def readings():
         with talker.open("talk", BOTH) as page:
             final = page.play(said(CAT, rest=2))[-1]
         return [final["text"], *final["alternatives"]]
 
-    assert talker.request("POST", "/api/names", json={"text": "voici Lecha"}).status_code == 200
-    assert "voici lecha" in readings()
+    def word():
+        return talker.request("GET", "/api/names").json()[0]["words"][0]
+
+    def hear():
+        return talker.request("POST", "/api/pronunciation", json={"text": "zorglub"}).content
+
     assert "holds no word" in talker.request("POST", "/api/names", json={"text": "?!"}).text
+    talker.request("POST", "/api/names", json={"text": "Zorglub"}).raise_for_status()
+    by_rule, phones = hear(), word()["phones"]
+    assert talker.request("PUT", "/api/pronunciation", json={"word": "zorglub", "sound": "/q/"}).is_error
+    talker.request("PUT", "/api/pronunciation", json={"word": "zorglub", "sound": "le chat"})
+    assert word()["phones"] != phones and by_rule.startswith(b"RIFF") and hear() != by_rule
+    assert word()["takes"] is None
+
+    with talker.open("record", BOTH) as page:
+        for turn, start in enumerate(["je voudrais", "il faut", "tu as", "merci pour"]):
+            frames = said(f"{start} le chat", start=10 * turn)
+            page.tell("start-name", f"{start} Zorglub", time=frames[0].time)
+            page.play(frames)
+            assert page.ask("stop", time=frames[-1].time)["take"]["material"] == "names"
+    assert word()["takes"] == 4 and "voici zorglub" in readings()
     talker.set(names=[])
-    assert "voici lecha" not in readings()
+    assert "voici zorglub" not in readings()
+
+
+def test_phrases_that_were_said_aloud_are_played_as_recorded(studio, said):
+    studio.set(material="phrases", mode="vocalized", phrases=["milk", "coffee"])
+    for phrase, text, pitch in (("milk", MILK, 130), ("coffee", COFFEE, 190)):
+        frames = said(text)
+        at = np.arange(round(48_000 * frames[-1].time)) / 48_000
+        vowel = sum(np.sin(2 * np.pi * pitch * k * at) / k for k in range(1, 12)) * np.hanning(len(at)) ** 4
+        sound = (6000 * vowel + np.random.default_rng(0).normal(0, 10, len(at))).astype(np.int16)
+        blocks = [(at[n], "sound", sound[n : n + 4800]) for n in range(0, len(at), 4800)]
+        studio.record(phrase, [*frames, *blocks], BOTH)
+    assert studio.work("voice")["key"] == "job.voice-of-phrases" and studio.state()["voice"]["made"]
+
+    def pitch_of(tab, text):
+        samples, rate = soundfile.read(
+            io.BytesIO(tab.request("POST", "/api/speech", json={"text": text}).content)
+        )
+        return np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples)
+
+    assert [pitch_of(studio, text) for text in ("milk", "coffee")] == pytest.approx([130, 190], abs=3)
+    studio.set(voice="espeak-ng")
+    for tab in (studio, studio.other("ben")):
+        assert pitch_of(tab, "coffee") != pytest.approx(190, abs=3)
 
 
 def test_phrases_are_recognised_beside_sentences_and_a_confirmed_use_is_kept(talker, said):

@@ -12,15 +12,14 @@ from starlette.responses import FileResponse, JSONResponse, Response
 
 from silentspeech.files import UNFINISHED, safe_name
 from silentspeech.language import espeak
-from silentspeech.studio import catalogue, models, people, prompts, speech, state, training
+from silentspeech.studio import catalogue, models, names, people, prompts, speech, state, training
 from silentspeech.studio.channel import MAX_SENTENCE_CHARACTERS
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.job import BackgroundWork
 from silentspeech.studio.messages import Refusal
 from silentspeech.studio.recalibrate import reference_image
-from silentspeech.studio.settings import Label, name_key, tidy
+from silentspeech.studio.settings import Label, Line, name_key, tidy
 from silentspeech.studio.speaker import Speaker
-from silentspeech.studio.talk import sentence_model
 
 # The report's address holds the token, so the report gets an origin of its own and can load nothing.
 _REPORT_POLICY = (
@@ -33,6 +32,11 @@ class _Text(BaseModel):
     text: str = Field(min_length=1, max_length=MAX_SENTENCE_CHARACTERS)
     id: str = ""
     own: bool = False
+
+
+class _Sound(BaseModel):
+    word: Line
+    sound: str = Field(max_length=MAX_SENTENCE_CHARACTERS)
 
 
 class _Person(BaseModel):
@@ -72,8 +76,8 @@ def show_state(call: PageRequest, speaker: Speaker | None = None) -> Response:
         speaker = speaker or (call.speaker if name_key(call.query.get("speaker", "")) in profiles else None)
         # The job first: once that has ended, the rest is sure to show what it made.
         own = speaker and {"job": call.jobs.status(speaker.name), **state.speaker_state(speaker)}
-    names = sorted((profile.speaker for profile in profiles.values()), key=name_key)
-    shared = {"folder": call.folder.root.name, "speakers": names, "voices": call.folder.voices()}
+    speakers = sorted((profile.speaker for profile in profiles.values()), key=name_key)
+    shared = {"folder": call.folder.root.name, "speakers": speakers, "voices": call.folder.voices()}
     return JSONResponse({**shared, "speaker": own})
 
 
@@ -118,11 +122,21 @@ def pick_built_in(call: PageRequest) -> None:
     prompts.pick(call.speaker, "\n".join(sentences).encode(), _count(call))
 
 
+def list_names(call: PageRequest) -> Response:
+    return JSONResponse(names.describe(call.speaker))
+
+
 def add_name(call: PageRequest) -> None:
-    names = [*call.speaker.profile.names, tidy(call.text)]
-    if sentence_model(call.speaker, names) is None:  # refuses what cannot be pronounced
-        raise Refusal("no-sentence-model")
-    call.speaker.change({"names": names})
+    names.add(call.speaker, tidy(call.text))
+
+
+def correct_pronunciation(call: PageRequest) -> None:
+    asked = _Sound.model_validate_json(call.body)
+    names.correct(call.speaker, asked.word, tidy(asked.sound))
+
+
+def say_pronunciation(call: PageRequest) -> Response:
+    return Response(names.pronunciation(call.speaker, call.text), media_type="audio/wav")
 
 
 def list_takes(call: PageRequest) -> Response:

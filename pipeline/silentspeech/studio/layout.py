@@ -11,7 +11,7 @@ HOME, RUNS, TRAINED, ADAPTED, WORDS = PARTS = ("speakers", "runs", "models", "ad
 
 PROMPTS, PROMPT_TEXT, PRACTICE, REMOVED = "prompts.tsv", "prompt-text.txt", "practice.tsv", "removed.tsv"
 """Files in a speaker's `HOME`."""
-PHRASES, EARLIER, VOICE = "phrases", "earlier", "voice"
+PHRASES, TAUGHT, EARLIER, VOICE = "phrases", "taught", "earlier", "voice"
 """Folders there."""
 
 COMMON = ("recipe.yaml", "lexicon.txt", "lm.txt", "words.txt", PROMPTS)

@@ -17,7 +17,10 @@ from silentspeech.studio.take import Take, new_row, require_like_earlier
 
 
 class Record(Activity):
-    """Obeys `start` (with the prompt, or the `id` of a take to make again), `stop` and `discard`."""
+    """Obeys `start` (with the prompt, or the `id` of a take to make again), `stop` and `discard`.
+
+    `start-name` starts a take that teaches a name.
+    """
 
     def __init__(self, speaker: Speaker, streams: list[str]) -> None:
         require_like_earlier(speaker, streams)
@@ -50,7 +53,7 @@ class Record(Activity):
             saved = [self._save(self._take, command.time)] if command.name == "stop" and self._take else []
         finally:
             self.close()
-        if command.name == "start":
+        if command.name in ("start", "start-name"):
             self._retaken = command.id
             self._take = Take(self._speaker, self._streams, self._row(command), command.time)
         return saved
@@ -64,7 +67,7 @@ class Record(Activity):
         if not command.id:
             if not tidy(command.text):
                 raise Refusal("no-text")
-            return new_row(self._speaker, tidy(command.text))
+            return new_row(self._speaker, tidy(command.text), "names" if command.name == "start-name" else "")
         old = catalogue.find(self._speaker, command.id)
         now = new_row(self._speaker, old.text, material_of(old))
         return replace(now, split=old.split, mode=old.mode, system=old.system, repetition=old.repetition)

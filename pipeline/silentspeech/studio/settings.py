@@ -81,6 +81,8 @@ class Profile(BaseModel, extra="forbid", frozen=True):
     """Each is mouthed once, and recognised as a whole."""
     names: _Lines = Field(default=[], max_length=MAX_LISTED)
     """Added to the sentence model's vocabulary."""
+    sounds: dict[Line, Line] = Field(default={}, max_length=MAX_LISTED)
+    """By word of a name, how it is said, as `Model.with_words` takes it."""
     favourites: _Lines = Field(default=[], max_length=MAX_LISTED)
     """Spoken at a button."""
     words: _Lines = Field(default=[], max_length=MAX_LISTED)

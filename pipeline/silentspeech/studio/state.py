@@ -24,6 +24,7 @@ def speaker_state(speaker: Speaker) -> dict[str, Any]:
         "recorded": len(sentences),
         "recorded_now": len(training.present_session(speaker)),
         "phrase_takes": {row.id: row.text for row in phrase_takes(speaker)},
+        "name_takes": {row.id: row.text for row in speaker.rows("names")},
         "models": [
             {"id": key, "talks": bool(talking and one.path == talking.path)}
             | understanding(one.notes, len(sentences))

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from silentspeech.arrays import Pixels
 from silentspeech.errors import InputError
-from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
+from silentspeech.live.recogniser import LiveRecogniser, Result
 from silentspeech.model.model import Model
-from silentspeech.studio import catalogue, models, speech
+from silentspeech.studio import catalogue, names, speech
 from silentspeech.studio.channel import Activity, Command, Reply
 from silentspeech.studio.enrolment import phrase_model
 from silentspeech.studio.messages import Refusal
@@ -22,14 +22,6 @@ DOUBTFUL = 0.7
 
 _RECENT = 2
 """Sentences whose frames are kept: the page may name one while the next is on its way there."""
-
-
-def sentence_model(speaker: Speaker, names: list[str]) -> Model | WordModel | None:
-    """The model that talks, with `names` added."""
-    if (found := models.talking(speaker)) is None:
-        return None
-    model = load_model(found.path)
-    return model.with_words(names) if isinstance(model, Model) and names else model
 
 
 def require_cameras(model: Model | WordModel, streams: list[str]) -> None:
@@ -49,7 +41,7 @@ class Talk(Activity):
     def __init__(self, speaker: Speaker, streams: list[str]) -> None:
         profile = speaker.profile
         phrases = phrase_model(speaker)
-        if (model := sentence_model(speaker, profile.names) or phrases) is None:
+        if (model := names.sentence_model(speaker) or phrases) is None:
             raise Refusal("no-model")
         require_cameras(model, streams)
         self._speaker, self._streams = speaker, list(model.frontend.streams)

@@ -25,6 +25,7 @@ from silentspeech.studio.job import Work
 from silentspeech.studio.layout import RUNS
 from silentspeech.studio.messages import Message, Refusal, message
 from silentspeech.studio.models import ModelNotes
+from silentspeech.studio.settings import distinct
 from silentspeech.studio.speaker import Speaker
 from silentspeech.training.adaptation_check import AdaptationCheck
 
@@ -157,10 +158,16 @@ def _notes(
     if not result.sentences or (lm := model.language_model().name) not in result.language_models:
         return notes
     recorded, scored = {row.text for row in rows}, result.language_models[lm]
-    waiting = [
-        text for text in (*prompts.picked(speaker), *prompts.own_text(speaker)) if text not in recorded
-    ]
-    best = assessment.most_instructive(waiting, scored.phone_confusions, model.lexicon, model.recipe.language)
+    # Where the text has run out, the recorded sentences follow, for the next repetition.
+    texts = distinct(
+        [
+            *prompts.picked(speaker),
+            *prompts.own_text(speaker),
+            *(row.text for row in speaker.rows("sentences")),
+        ]
+    )
+    best = assessment.most_instructive(texts, scored.phone_confusions, model.lexicon, model.recipe.language)
+    best.sort(key=recorded.__contains__)
     measured = {
         "tested": len(result.sentences),
         "accuracy": max(0.0, scored.scores["word"].accuracy),

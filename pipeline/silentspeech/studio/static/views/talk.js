@@ -118,9 +118,9 @@ export function show(own) {
 }
 
 /** A model that training has just finished is taken up at once. */
-export const ground = ({ settings, models, phrase_takes }) => [
+export const ground = ({ settings, models, phrase_takes, name_takes }) => [
   models.filter(({ talks }) => talks).map(({ id, made }) => [id, made]),
-  [settings.language, settings.names, settings.pronunciations, phrase_takes],
+  [settings.language, settings.names, settings.sounds, phrase_takes, name_takes],
 ];
 
 function close(why) {
