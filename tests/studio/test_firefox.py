@@ -22,7 +22,6 @@ PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
     "media.autoplay.default": 0,
-    "media.cubeb.force_null_context": True,
 }
 HELPERS = """
 const $ = (id) => document.getElementById(id);
@@ -104,6 +103,7 @@ def test_phrases_are_recorded_with_their_sound_and_talked_with(shared, tmp_path)
                     run(f"addClip('{key}', 100, 50, '{base64.b64encode(frames.tobytes()).decode()}')")
                 run("""location.hash = "setup"; await press("allow");
                     await until(() => $("device-sound").value); location.hash = "record";""")
+                run("window.probe = new AudioContext()")
                 for key in list(clips)[:3]:
                     run(f"""cameras[0].show("{key}"); await press("record-toggle");
                         await cameras[0].play("{key}"); await press("record-toggle");
@@ -113,10 +113,11 @@ def test_phrases_are_recorded_with_their_sound_and_talked_with(shared, tmp_path)
                     await cameras[0].play("t2_01"); await press("speak");
                     await until(() => !$("stop-voice").disabled); await until(() => $("stop-voice").disabled);
                     return $("history").querySelector("button").textContent + $("alerts").innerText;""")
+                has_loudspeaker = run("return probe.state") == "running"  # without one, Firefox hears nothing
         finally:
             server.kill()
     takes = read_corpus(folder)
     assert said == "Non merci" and len(takes) == 3
     for take in takes:
-        samples, rate = soundfile.read(take.audio)
-        assert len(samples) > rate and samples.std() > 0.01
+        assert ("soundless" in take.extra.get("flags", "")) != has_loudspeaker
+        assert not has_loudspeaker or soundfile.info(take.audio).duration > 1

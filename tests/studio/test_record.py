@@ -29,7 +29,7 @@ def test_a_take_keeps_its_pictures_and_the_times_of_one_clock(studio, film):
     zoe.set(mode="vocalized", system="portable", repetitions={"sentences": 2}, session="first")
     take = zoe.record("=1+1", frames, "tongue,lips")["take"]
     [row] = read_corpus(studio.root)
-    assert (take["id"], take["flags"]) == (row.id, [])
+    assert (take["id"], take["flags"]) == (row.id, ["soundless"])
     labels = row.text, row.speaker, row.mode, row.system, row.repetition, row.session
     assert labels == ("=1+1", "Zoé", "vocalized", "portable", "2", "first")
     assert "\t=1+1" not in (studio.root / "recordings.tsv").read_text("utf-8")
@@ -57,7 +57,13 @@ def test_dropped_frames_are_flagged_and_the_flag_is_kept(studio, film):
 
 
 @pytest.mark.parametrize(
-    ("mode", "loudness", "flags"), [("silent", 3000, ["voiced"]), ("silent", 0, []), ("vocalized", 3000, [])]
+    ("mode", "loudness", "flags"),
+    [
+        ("silent", 3000, ["voiced"]),
+        ("silent", 0, []),
+        ("vocalized", 3000, []),
+        ("vocalized", 0, ["soundless"]),
+    ],
 )
 def test_voice_in_a_silent_take_is_flagged(studio, film, mode, loudness, flags):
     at = np.arange(RATE) / RATE

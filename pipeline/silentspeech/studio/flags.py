@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import soundfile
 
 from silentspeech.arrays import Pixels
 from silentspeech.checks.recording import examine
@@ -19,6 +20,8 @@ _BLANK = 2.5
 """Grey levels of deviation in a thumbnail, in which a covered camera's noise has averaged out."""
 _STILL = 0.12
 """A moving mouth changes some pixel of a thumbnail by more than this share of that deviation."""
+_MUTED = 0.005
+"""The range of a sound's samples, out of 2, under which it holds no speech."""
 _SPOILING = ("dropped", "blank", "frozen", "out-of-step")
 
 
@@ -56,6 +59,9 @@ class Watch:
 
 
 def stored_flags(row: Recording, recipe: Recipe) -> list[Flag]:
-    """What `ssi check` finds in the take's files."""
+    """What `ssi check` finds in the take's files, and a take aloud that the microphone has missed."""
     problems = examine(row, {stream: recipe.stream(stream).region for stream in row.streams}).problems
-    return [Flag(one.kind or "other", one.severity == "error" and one.kind in _SPOILING) for one in problems]
+    flags = [Flag(one.kind or "other", one.severity == "error" and one.kind in _SPOILING) for one in problems]
+    if row.mode == "vocalized" and not (row.audio and np.ptp(soundfile.read(row.audio)[0]) > _MUTED):
+        flags.append(Flag("soundless"))
+    return flags

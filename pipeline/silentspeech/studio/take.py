@@ -116,7 +116,7 @@ class Take:
 
     def sound(self, time: float, samples: NDArray[np.int16], rate: int) -> None:
         """Add the samples that start at `time`, `rate` of them a second."""
-        if self._origin is None or time - self._origin > MAX_SECONDS:
+        if self._origin is None or not -len(samples) / rate < time - self._origin <= MAX_SECONDS:
             return
         if self._sound is None:
             file = self._files.enter_context((self._draft / "audio.wav").open("wb"))
