@@ -22,9 +22,9 @@ from silentspeech.search.hypothesis import Weights
 from silentspeech.search.settings import FEW_PATHS, SearchSettings
 
 SHARE = 0.25
-FEWEST_PHONES, MOST_PHONES = 150, 2_000
+FEWEST_PHONES, MOST_PHONES = 150, 1_600
 """Held out."""
-MOST_FRAMES = 100_000
+MOST_FRAMES = 60_000
 """That a candidate learns from."""
 _PENALTY = 0.33
 """The cost of a phone, for each value of a frame."""
