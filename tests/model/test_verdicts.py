@@ -28,7 +28,9 @@ def takes(count, skill, seed=0, scale=1.0):
         right = random.random(4) < 1 / (1 + np.exp(-skill - log_odds / 2))
         segments = tuple(Segment(word if ok else "?", 0, 1) for word, ok in zip("abcd", right, strict=True))
         hypothesis = Hypothesis(segments, confidences=tuple(1 / (1 + np.exp(-log_odds))))
-        evidence = Evidence(gaps.mean(), random.normal(-4, 0.3), -1.3, -2.3, 0.5, 2, gaps, np.full(4, 0.3), 0)
+        evidence = Evidence(
+            gaps.mean(), random.normal(-4, 0.3), -1.3, -2.3, 0.5, 2, gaps, np.full(4, 0.3), 0, 4
+        )
         made.append(HeldOutTake(tuple("abcd"), hypothesis, evidence, replace(evidence, unexplained=0)))
     return made
 
@@ -79,7 +81,10 @@ def test_each_kind_of_evidence_outweighs_the_lattice(change, verdict):
 
 def test_an_unheard_of_sentence_loses_confidence_but_is_still_speech():
     verifier, [take] = fit_verifier(takes(20, 2)), takes(1, 9)
-    usual, novel = (verifier.judge(take.hypothesis, replace(take.evidence, surprisal=s)) for s in (2, 50))
+    usual, novel = (
+        verifier.judge(take.hypothesis, replace(take.evidence, surprisal=s, peak_surprisal=2 * s))
+        for s in (2, 50)
+    )
     assert novel.verdict != "nothing" and novel.confidence < usual.confidence - 0.2
 
 

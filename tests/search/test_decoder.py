@@ -75,7 +75,7 @@ def test_alternatives_and_other_weights_agree_with_brute_force(seed, order):
         assert (one.acoustic_score, one.acoustic_score + weighted) == pytest.approx(
             (acoustic[one.words], score), abs=1e-3
         )
-    assert found.lm_score == pytest.approx(found.n_best[0].lm_score)
+    assert sum(found.lm_scores) == pytest.approx(found.n_best[0].lm_score)
     assert search.lattice().best(WEIGHTS[0]).segments == found.segments
     other = Weights(1.6, 2.0)
     score, words = ranked(acoustic, language_model, other)[0]

@@ -49,6 +49,8 @@ class Evidence(Measures):
     word_seconds: Doubles
     hidden: float
     """The share of the sentence's frames in which the tracker did not see the mouth."""
+    peak_surprisal: float
+    """That of the least likely word. It gives away a dropped word, which leaves no doubtful one behind."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Levels(Measures):
 
     surprisal_scale: float | None
     """The excess of surprisal that counts as one; None where another language model was measured."""
+    peak_surprisal: float = 0.0
 
     def mismatch(self, found: Measures) -> float:
         """How unlike the speaker's speech: 0 to 1 for a sentence, and 4 or more for other movement."""
@@ -98,6 +101,9 @@ class SentenceTerms(NamedTuple):
     worst_gap: float = 0.0
     """Of the largest among the words. A word outside the vocabulary has one, but may have no rival."""
     surprise: float = 0.0
+    peak_surprise: float = 0.0
+    slowness: float = 0.0
+    """Of the log of the phones' length, against the usual one. Too few phones are each too long."""
 
 
 @dataclass(frozen=True)
@@ -137,10 +143,13 @@ class Verifier:
 
     def sentence_terms(self, confidences: Doubles, evidence: Evidence | None) -> Doubles:
         """(terms,), in the order of `SentenceTerms`, from the words' calibrated confidences."""
-        terms = np.array([1, _log_odds(confidences.prod()), 0, 0])
+        terms = np.array([1, _log_odds(confidences.prod()), 0, 0, 0, 0])
         if evidence and self.levels:
             worst = np.log(evidence.word_gaps.max() / self.levels.gap / 2)
-            terms[2:] = max(worst, 0), self.levels.surprise(evidence)
+            terms[2:4] = max(worst, 0), self.levels.surprise(evidence)
+            if scale := self.levels.surprisal_scale:
+                terms[4] = np.clip((evidence.peak_surprisal - self.levels.peak_surprisal) / scale, 0, 4)
+            terms[5] = np.clip(evidence.duration - self.levels.duration, -0.15, 0.3)
         return terms
 
     def for_other_text(self) -> Self:

@@ -46,8 +46,8 @@ class Hypothesis:
     verdict: Verdict = "unsure"
     confidence: float | None = None
     """The probability that the whole sentence is right; None where the model cannot tell."""
-    lm_score: float = 0.0
-    """ln P(words), by the n-gram that was searched."""
+    lm_scores: tuple[float, ...] = ()
+    """The log probability of each word and of the sentence's end, by the n-gram that was searched."""
     completeness: float = 1.0
     """The probability, by the language model, that the sentence ends here and does not merely pause."""
 

@@ -139,7 +139,7 @@ class Search:
         totals = closing["score"] + closing["lookahead"]
         leaf = int(closing["back"][totals.argmax()])
         segments, score = self._segments(leaf), float(totals.max() - self._score_offset)
-        best = Hypothesis(segments, score, lm_score=self._lm_score(leaf), completeness=self.completeness())
+        best = Hypothesis(segments, score, lm_scores=self._lm_scores(leaf), completeness=self.completeness())
         if not alternatives or (lattice := self.lattice()) is None:
             return best
         n_best = sorted(
@@ -203,13 +203,13 @@ class Search:
             if last != SILENCE
         )
 
-    def _lm_score(self, leaf: int) -> float:
+    def _lm_scores(self, leaf: int) -> tuple[float, ...]:
         path, histories = self._backpointers.take(backtrace(self._backpointers, leaf)), self._space.histories
-        history, total = START, 0.0
+        history, scores = START, []
         for word in histories.word[path["history"][path["last"] != SILENCE]].tolist():
             history, log_probability = follow_word(histories, history, word)
-            total += log_probability
-        return total + float(histories.final[history])
+            scores.append(float(log_probability))
+        return *scores, float(histories.final[history])
 
     def _pruned(self, backpointers: Records, leaves: Records, share: float = 1.0) -> tuple[Records, Records]:
         margin = share * _LATTICE_BEAM * self._temperature * max(self._widening, 1)

@@ -31,13 +31,16 @@ _REVERSED_TAKES = 12
 # Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
 # deviations of the priors, from lip video and MRI, with Gaussians and with a network.
 _WORD_PRIOR = WordTerms(1.5, 0.6, -1.05, 0.4, -1.0), WordTerms(2.0, 0.18, 0.2, 0.35, 0.01)
-_SENTENCE_PRIOR = SentenceTerms(0.1, 0.8, -0.5, -1.2), SentenceTerms(0.4, 0.12, 0.1, 0.2)
+_SENTENCE_PRIOR = (
+    SentenceTerms(0.2, 0.8, -0.4, -0.6, -0.4, -3.0),
+    SentenceTerms(0.4, 0.12, 0.1, 0.2, 0.15, 0.8),
+)
 
 _TOWARDS_REVERSED = 0.72
 """Where speech ends, between the mismatch of the takes and that of the same takes played backwards."""
 _LEAST_LIMIT, _DEVIATIONS = 2.0, 3.0
 """A weak model hardly tells the two apart. Speech then reaches this mismatch, and so many deviations."""
-_ABOVE_MEAN, _SURE = 0.08, (0.6, 0.8)
+_ABOVE_MEAN, _SURE = 0.08, (0.65, 0.8)
 """A `sure` sentence is this much more confident than the takes' mean, within these bounds. Few takes shift
 all confidences alike by chance, and their mean with them."""
 _TOO_WEAK = 0.2
@@ -96,13 +99,10 @@ def fit_verifier(takes: Sequence[HeldOutTake]) -> Verifier:
     heard = [(take, take.evidence) for take in takes if take.evidence and take.reference]
     if len(heard) < FEWEST_TAKES:
         return Verifier()
-    medians = {
-        one.name: np.median([getattr(found, one.name) for _, found in heard]) for one in fields(Measures)
-    }
+    names = [*(one.name for one in fields(Measures)), "peak_surprisal"]
+    medians = {name: _rounded(np.median([getattr(found, name) for _, found in heard])) for name in names}
     scale = max(1.0, 3 * _deviation([found.surprisal for _, found in heard]))
-    levels = Levels(
-        **{name: _rounded(value) for name, value in medians.items()}, surprisal_scale=_rounded(scale)
-    )
+    levels = Levels(**medians, surprisal_scale=_rounded(scale))
     verifier = Verifier(levels=levels)
 
     terms = [verifier.word_terms(take.hypothesis, found) for take, found in heard]
