@@ -114,3 +114,27 @@ with open_workers(2) as workers, claim(sys.argv[1], "run"):
         with FileLock(tmp_path / ".ssi" / "lock", timeout=0) as lock:
             assert lock.is_locked
         job.communicate(timeout=90)  # the pipe closes when the last worker has gone
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is sent as a signal")
+def test_ctrl_c_ends_busy_workers_without_a_word():
+    body = """
+from silentspeech.api import features
+from silentspeech.cli.main import main
+def work(parent, _):
+    if os.getpid() != parent:
+        os.write(1, b"working\\n")
+        time.sleep(60)
+    time.sleep(0.2)
+def job(*_, **__):
+    with open_workers(2) as workers:
+        list(workers.map_apart(work, os.getpid(), range(900)))
+features.write_features = job
+main()
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*script(body), "features", "a", "b"], start_new_session=True, **pipes) as job:
+        assert job.stdout.readline() == b"working\n"
+        os.killpg(job.pid, signal.SIGINT)  # as a terminal sends it
+        assert job.communicate(timeout=30)[1] == b""  # the pipes close when the last worker has gone
+        assert job.returncode == 130

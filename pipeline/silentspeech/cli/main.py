@@ -92,9 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="ssi")
     except SystemExit as stop:
         if stop.code == _INTERRUPTED and arguments is None:
-            # Python would wait for each thread to finish its recordings. All they write is drafts.
-            sys.stdout.flush()
-            os._exit(_INTERRUPTED)
+            _leave_at_once()
         raise
     except (InputError, OSError) as error:
         print(explain(error), file=sys.stderr)
@@ -102,3 +100,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         print("Memory ran out. Rerun with fewer --jobs, smaller frames or more memory.", file=sys.stderr)
         sys.exit(1)
+
+
+def _leave_at_once() -> None:
+    """Python would wait for each thread and process to finish its recordings. All they write is drafts."""
+    from multiprocessing import active_children
+
+    for worker in active_children():
+        worker.terminate()
+    atexit._run_exitfuncs()  # frees the workers' semaphores
+    sys.stdout.flush()
+    os._exit(_INTERRUPTED)

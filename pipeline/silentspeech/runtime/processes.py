@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from silentspeech.errors import InputError
@@ -37,7 +38,8 @@ class Local(Threads):
                 pool = get_reusable_executor(
                     self.jobs, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
                 )
-                ready = pool.submit(_import, function.__module__)
+                with _ignoring_ctrl_c():  # new processes inherit that, long before `_start`
+                    ready = pool.submit(_import, function.__module__)
             yield result
         if left:
             work = partial(noting_warnings, partial(function, shared))
@@ -47,6 +49,14 @@ class Local(Threads):
                 raise InputError(
                     "A worker process was killed by lack of memory or a damaged file. Rerun with --jobs 1."
                 ) from error
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    with ExitStack() as restoring:
+        with suppress(ValueError):  # only the main thread may
+            restoring.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 def _start() -> None:
