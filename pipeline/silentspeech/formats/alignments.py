@@ -1,6 +1,6 @@
 """Labelled times, as Praat, ELAN, subtitles and spreadsheets hold them."""
 
-import math
+import io
 import mimetypes
 import os
 import re
@@ -11,18 +11,17 @@ from urllib.parse import quote, unquote
 
 from lxml import etree
 from praatio import textgrid
-from praatio.utilities import errors, textgrid_io
 
 from silentspeech.errors import InputError
 from silentspeech.files import read_text, replacing, write_bytes
 from silentspeech.formats.table import parse_number, write_table
+from silentspeech.formats.textgrid import Interval, parse_textgrid
 
-Interval = tuple[float, float, str]
-"""Start and end in seconds, and the label."""
 Tiers = Mapping[str, Sequence[Interval]]
 
 SUFFIXES = (".TextGrid", ".eaf", ".csv")
 
+_SUBTITLES = {"format_whitelist": "srt,webvtt,ass"}
 _DEEPEST_REFERENCE = 8
 _CONTROLS = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
@@ -57,24 +56,15 @@ def write_alignment(
 def read_tiers(path: Path) -> dict[str, list[Interval]]:
     """The labelled intervals of a TextGrid, an ELAN document or subtitles, by tier. A point takes no time."""
     text, suffix = read_text(path), path.suffix.lower()
-    parse = parse_textgrid if suffix == ".textgrid" else _parse_eaf if suffix == ".eaf" else _parse_subtitles
-    return parse(text, str(path))
-
-
-def parse_textgrid(text: str, place: str) -> dict[str, list[Interval]]:
-    """A TextGrid in Praat's long or short text form."""
-    tiers: dict[str, list[Interval]] = {}
-    for tier in _textgrid(text, place)["tiers"]:
-        intervals = [(float(entry[0]), float(entry[-2]), str(entry[-1])) for entry in tier["entries"]]
-        tiers[_free_name(tier["name"], tiers)] = [one for one in intervals if one[2].strip()]
-    return tiers
+    if suffix == ".textgrid":
+        return _by_name(parse_textgrid(text, str(path)).tiers)
+    return (_parse_eaf if suffix == ".eaf" else _parse_subtitles)(text, str(path))
 
 
 def describe_textgrid(text: str, place: str) -> dict[str, Any]:
     """The span in seconds of a TextGrid, and its labels on each tier."""
-    grid = _textgrid(text, place)
-    start, end = float(grid["xmin"]), float(grid["xmax"])
-    labels = {name: len(intervals) for name, intervals in parse_textgrid(text, place).items()}
+    start, end, tiers = parse_textgrid(text, place)
+    labels = {name: len(intervals) for name, intervals in _by_name(tiers).items()}
     return {"type": "Praat TextGrid", "start": start, "seconds": round(end - start, 6), "labels": labels}
 
 
@@ -107,21 +97,12 @@ def _free_name(name: str, taken: Collection[str], mark: str = "'") -> str:
     return _free_name(name + mark, taken, mark) if name in taken else name
 
 
-def _textgrid(text: str, place: str) -> dict[str, Any]:
-    try:
-        grid: dict[str, Any] = textgrid_io.parseTextgridStr(text, includeEmptyIntervals=True)
-        times = [
-            grid["xmin"],
-            grid["xmax"],
-            *(t for tier in grid["tiers"] for one in tier["entries"] for t in one[:-1]),
-        ]
-        if all(math.isfinite(float(time)) for time in times):
-            return grid
-    except (errors.PraatioException, ValueError, LookupError, TypeError, AttributeError):
-        pass
-    raise InputError(
-        f"{place} is a TextGrid whose tiers cannot be read. Save it again in Praat, as a text file."
-    )
+def _by_name(tiers: Sequence[tuple[str, list[Interval]]]) -> dict[str, list[Interval]]:
+    """Praat lets tiers share a name."""
+    named: dict[str, list[Interval]] = {}
+    for name, intervals in tiers:
+        named[_free_name(name, named)] = intervals
+    return named
 
 
 def _xml(text: str, place: str) -> Any:
@@ -160,15 +141,22 @@ def _parse_eaf(text: str, place: str) -> dict[str, list[Interval]]:
 
 
 def _parse_subtitles(text: str, place: str) -> dict[str, list[Interval]]:
-    import pysubs2
+    import av
 
+    cues = []
     try:
-        events = [one for one in pysubs2.SSAFile.from_string(text) if one.is_text and one.plaintext.strip()]
-    except (pysubs2.Pysubs2Error, ValueError) as error:
+        with av.open(io.BytesIO(text.lstrip().encode()), "r", options=_SUBTITLES) as file:
+            for packet in file.demux(subtitles=0):
+                words = b" ".join(cue.dialogue for cue in packet.decode()).decode().strip()  # type: ignore[union-attr]
+                if words and packet.pts is not None:
+                    times = packet.pts, packet.pts + (packet.duration or 0)
+                    start, end = (float(ticks * packet.time_base) for ticks in times)
+                    cues.append((start, end, words))
+    except av.FFmpegError as error:
         raise InputError(
             f"{place} holds no subtitles that can be read. Save them as SRT or WebVTT."
         ) from error
-    return {"subtitles": sorted((one.start / 1000, one.end / 1000, one.plaintext) for one in events)}
+    return {"subtitles": sorted(cues)}
 
 
 def _lasting(tiers: Tiers, digits: int) -> Tiers:

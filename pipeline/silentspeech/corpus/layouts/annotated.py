@@ -8,7 +8,8 @@ from pathlib import Path
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.corpus.spans import Span
 from silentspeech.errors import InputError
-from silentspeech.formats.alignments import Interval, linked_media, read_tiers
+from silentspeech.formats.alignments import linked_media, read_tiers
+from silentspeech.formats.textgrid import Interval
 from silentspeech.language.text import sentence_key
 
 SUFFIXES = {"textgrid": (".textgrid",), "elan": (".eaf",), "subtitles": (".srt", ".vtt", ".ass", ".ssa")}
@@ -35,8 +36,14 @@ def find_annotated(
 
 def long_recording(path: Path, speaker: str | None, stream: str, linked: Sequence[Path] = ()) -> Recording:
     """The streams and the sound that are `linked`, or else named as `path` is. A video is `stream`."""
-    names = {path.stem, Path(path.stem).stem}  # subtitles may name their language: talk.en.srt
-    files = [*linked, *sorted(file for file in path.parent.iterdir() if file.stem in names)]
+    names = path.stem, Path(path.stem).stem  # subtitles may name their language: talk.en.srt
+    beside = sorted(path.parent.iterdir())
+    named = [file for file in beside if file.stem == names[0] and file != path]
+    if path.suffix.lower() in SUFFIXES["subtitles"] and not any(
+        one.suffix.lower() in VIDEOS for one in named
+    ):
+        named += [file for file in beside if file.stem == names[1]]
+    files = [*linked, *named]
 
     def first(suffixes: Sequence[str]) -> Path | None:
         return next((file for file in (path, *files) if file.suffix.lower() in suffixes), None)
