@@ -52,3 +52,8 @@ def test_latex_escapes_text_and_sets_numbers_right():
     text = ReportTable("t", "50% of λ", ["a_b", "n"], [[r"[\input{x}&", "1.5 ± 2"]]).latex()
     assert r"\caption{50\% of $\lambda$.}" in text and r"\begin{tabular}{lr}" in text
     assert r"{[}\textbackslash{}input\{x\}\& & 1.5 $\pm$ 2 \\" in text
+
+
+def test_csv_gives_each_of_two_counts_a_column():
+    table = ReportTable("a", "A", ["Sure", "Located"], [["5 (3)", "2 of 4"]])
+    assert table.csv() == '\ufeffSure,"Sure, right",Located,"Located, of"\n5,3,2,4\n'

@@ -12,7 +12,10 @@ EMPTY = "–"
 
 _FIGURE = re.compile(rf"[-+−]?\d[\d\s.,%±()\[\]–−+×-]*(to [-+\d.]+\))?|{EMPTY}|")
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?(?:e-\d+)?"
-_MEASURED = re.compile(rf"({_NUMBER})(%?)(?: \(({_NUMBER})%? to ({_NUMBER})%?\)| ± ({_NUMBER})%?)?|{EMPTY}|")
+_BESIDE = rf" \(({_NUMBER})%? to ({_NUMBER})%?\)| ± ({_NUMBER})%?| \((\d+)\)| of (\d+)"
+_MEASURED = re.compile(rf"({_NUMBER})(%?)(?:{_BESIDE})?|{EMPTY}|")
+_PARTS = {1: "", 3: ", low", 4: ", high", 5: ", ±", 6: ", right", 7: ", of"}
+"""By group of `_MEASURED`, what ends the name of its column."""
 _NUMBERED = re.compile(r"^Table [IVX\d]+\. ")
 _LATEX = str.maketrans(
     {
@@ -102,8 +105,7 @@ def _numbers(name: str, cells: Sequence[str]) -> list[list[str]]:
     if len(found) < len(cells) or not any(match[1] for match in found):
         return [[name, *cells]]
     name += " (%)" * any(match[2] for match in found)
-    parts = {1: name, 3: f"{name}, low", 4: f"{name}, high", 5: f"{name}, ±"}
-    filled = ([title, *(match[group] or "" for match in found)] for group, title in parts.items())
+    filled = ([name + end, *(match[group] or "" for match in found)] for group, end in _PARTS.items())
     return [column for column in filled if any(column[1:])]
 
 

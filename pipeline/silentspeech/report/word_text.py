@@ -78,11 +78,13 @@ def ratio_table(results: WordResults) -> list[ReportTable]:
     """Each measure of movement over its vocalized value, if there are two modes."""
     rows = []
     for found in results.ratios:
-        interval = f"{found.ci95[0]:.2f}–{found.ci95[1]:.2f}" if found.ci95 else EMPTY
-        rows.append([found.speaker, found.system, found.mode, found.measure, f"{found.ratio:.2f}", interval])
-    header = ["Speaker", "System", "Mode", "Measure", "Ratio", "95% interval"]
+        interval = " ({:.2f} to {:.2f})".format(*found.ci95) if found.ci95 else ""
+        rows.append([found.speaker, found.system, found.mode, found.measure, f"{found.ratio:.2f}{interval}"])
+    header = ["Speaker", "System", "Mode", "Measure", "Ratio"]
     note = "Geometric means over words. Above 1 is longer, larger or faster."
-    return filled("movement-ratios", "Movement as a ratio to vocalized speech", header, rows, note)
+    return filled(
+        "movement-ratios", "Movement as a ratio to vocalized speech, with 95% intervals", header, rows, note
+    )
 
 
 def filled(
