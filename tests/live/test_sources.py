@@ -99,3 +99,10 @@ def test_a_camera_leaves_frames_out_rather_than_fall_behind_and_its_loss_is_name
     assert set(got) == {(4, 6)} and len(got) < 500 and "frames are left out" in caplog.text
     with pytest.raises(InputError, match="Camera 1 cannot be opened"):
         next(camera(1, "lips", (4, 6)))
+
+
+def test_a_dark_frame_of_sixteen_bits_stays_dark(tmp_path):
+    for number, level in enumerate((4000, 200)):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((8, 8), level, np.uint16))
+    frames = [one for one in growing(tmp_path, "lips", 10, 0) if isinstance(one, Frame)]
+    assert [frame[2].max() for frame in frames] == [250, 12]

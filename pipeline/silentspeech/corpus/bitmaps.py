@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silentspeech.arrays import Pixels
-from silentspeech.corpus.frames import MAX_SIDE, bit_depth, to_eight_bits
+from silentspeech.corpus.frames import MAX_SIDE, to_eight_bits
 from silentspeech.errors import InputError
 from silentspeech.files import read_bytes
 
@@ -81,12 +81,6 @@ class BitmapLayout:
                 elif not direct:
                     cv2.cvtColor(pixels, conversion, frame)
         return frames[:, :: -1 if self.bottom_up else 1, columns if direct else slice(None)], others
-
-
-def read_image(path: Path) -> Pixels:
-    """(height, width) 8-bit grey levels of an image that stands alone."""
-    levels = read_levels(path)
-    return levels if levels.dtype == np.uint8 else to_eight_bits(levels, bit_depth([levels]))
 
 
 def read_levels(path: Path) -> NDArray[Any]:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import cv2
 from numpy.typing import NDArray
 
-from silentspeech.corpus.bitmaps import read_image
-from silentspeech.corpus.frames import MAX_SECONDS
+from silentspeech.corpus.bitmaps import read_levels
+from silentspeech.corpus.frames import MAX_SECONDS, bit_depth, to_eight_bits
 from silentspeech.corpus.series import IMAGE_SUFFIXES
 from silentspeech.corpus.streams import open_stream
 from silentspeech.errors import InputError
@@ -115,7 +115,7 @@ def growing(folder: Path, stream: str, rate: float, wait: float | None) -> Itera
     The last number in a name counts frames. Where an earlier one changes, a new recording starts.
     """
     last: tuple[int, ...] = ()
-    recordings, at = 0, 0.0
+    recordings, at, bits = 0, 0.0, 8
     for path in _arrivals(folder, wait):
         if path is None:
             yield Pause(at)
@@ -124,7 +124,9 @@ def growing(folder: Path, stream: str, rate: float, wait: float | None) -> Itera
         recordings += bool(last) and numbers[:-1] != last[:-1]
         last, at = numbers, recordings * MAX_SECONDS + numbers[-1] / rate
         try:
-            yield Frame(at, stream, _whole_image(path))
+            levels = _whole_image(path)
+            bits = max(bits, bit_depth([levels]))  # of all frames so far: a dark one must stay dark
+            yield Frame(at, stream, to_eight_bits(levels, bits if levels.itemsize > 1 else 8))
         except (InputError, OSError) as error:
             _log.warning("A frame is left out. %s", error)
 
@@ -167,9 +169,9 @@ def _whole_image(path: Path) -> NDArray[Any]:
     deadline = time.monotonic() + _QUIET
     while time.monotonic() < deadline:
         with suppress(InputError, OSError):
-            return read_image(path)
+            return read_levels(path)
         time.sleep(_POLL)
-    return read_image(path)
+    return read_levels(path)
 
 
 def _later(paths: Iterable[Path], last: Path | None) -> list[Path]:
