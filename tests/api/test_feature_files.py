@@ -140,3 +140,10 @@ def test_ctrl_c_does_not_wait_for_busy_threads(ssi, table, tmp_path):
         assert "Traceback" not in child.stderr.read()
     assert ssi(*arguments).status == 0
     assert sorted(tree(tmp_path / "out")) == ["features.tsv", *(f"r{number}.htk" for number in range(4))]
+
+
+def test_edits_to_the_table_of_features_are_not_lost(ssi, table, tmp_path):
+    assert ssi("features", table, tmp_path / "out").status == 0
+    edit(tmp_path / "out" / "features.tsv", "r1\t", "mine\t")
+    assert "your edits to features.tsv" in ssi("features", table, tmp_path / "out").err
+    assert "mine" in (tmp_path / "out" / "features.tsv").read_text()

@@ -161,3 +161,32 @@ def test_the_sound_gives_truer_word_times_than_a_weak_models_lips(shared, tmp_pa
         )
 
     assert error(True) < min(0.08, 0.7 * error(False))
+
+
+@pytest.mark.parametrize(
+    ("layout", "name"), [("textgrid", "s1.take2.TextGrid"), ("subtitles", "s1.take2.srt")]
+)
+def test_an_annotation_gets_the_video_of_its_whole_name(tmp_path, layout, name):
+    write_alignment(tmp_path, "s1.take2", {"text": [(0.1, 0.5, "yes")]}, 1)
+    (tmp_path / "s1.take2.srt").write_text("1\n00:00:00,100 --> 00:00:00,500\nyes\n")
+    for other in ("s1.mp4", "s1.wav", "s1.take2.mp4"):
+        (tmp_path / other).touch()
+    [row] = silentspeech.import_corpus(layout, tmp_path / name, tmp_path / "table.tsv")
+    assert (row.streams["lips"].name, row.audio) == ("s1.take2.mp4", None)
+
+
+def test_times_under_other_names_are_not_passed_over(tmp_path):
+    header = "id|lips|Begin Time|End Time"
+    table = recorded.write_rows(tmp_path / "t.tsv", header, "a|long.mp4|1|2", "b|long.mp4|3|4")
+    with pytest.raises(silentspeech.InputError, match=r"another 'begin time'.*'start' and 'end'"):
+        silentspeech.read_corpus(table)
+    assert (
+        len(silentspeech.read_corpus(recorded.write_rows(table, header, "a|a.mp4|1|2", "b|b.mp4|3|4"))) == 2
+    )
+
+
+def test_a_rule_in_a_prompt_list_is_no_sentence(shared, tmp_path):
+    (tmp_path / "list.txt").write_text("-----\nbin blue at f two now\n...\n")
+    video = shared / "data/grid-s1/mouth/bbaf2n.mp4"
+    rows = silentspeech.import_corpus("prompts", video, tmp_path / "t.tsv", prompts=tmp_path / "list.txt")
+    assert [row.text for row in rows] == ["bin blue at f two now"]

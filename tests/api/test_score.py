@@ -131,3 +131,11 @@ def test_a_pooled_run_is_compared_with_each_speakers_own(ssi, tmp_path):
         assert {name: sign * one["gain"] for name, one in found.items()} == {"ann": 50, "bob": -50}
         assert found["ann"]["sentences"] == 1
     assert ssi("compare", own, write("other", pooled=[("w", "a", "a")])).status == 1
+
+
+def test_markdown_fences_are_no_rows_and_swapped_columns_no_ids(score):
+    found = json.loads(score("```tsv\nu1\ta b c\n```\n", "u1\ta b c\n", "--json").out)
+    assert (found["sentences"], found["missing"], found["accuracy"]) == (1, 0, 100)
+    swapped = "a b c\tu1\nd e f\tu2\n"
+    assert "text before the id" in score(swapped, swapped).err
+    assert "Words 6" in score(f"text\tid\n{swapped}", f"text\tid\n{swapped}").out

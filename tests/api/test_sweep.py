@@ -115,3 +115,17 @@ def test_a_table_gives_spreadsheets_numbers_and_latex_a_label():
         ["'=1", "", "", "", "3", "0.5000"],
     ]
     assert r"\caption{Scores.}" + "\n" + r"\label{tab:scores}" in table.latex()
+
+
+def test_a_session_without_texts_is_no_fold(ssi, tmp_path):
+    lines = synthetic.write_corpus(tmp_path, splits=(18, 3, 3)).read_text().splitlines()
+    rows = [f"{line}\t{number % 2}" for number, line in enumerate(lines[1:])]
+    lines = [f"{lines[0]}\tsession", *rows, "swallow\tann\t\t\tswallow.htk\t9"]
+    (tmp_path / "recordings.tsv").write_text("\n".join(lines))
+    options = "--lexicon", tmp_path / "lexicon.txt", "--recipe", "paper", "--fold-by", "session"
+    assert "Run 2 of 2" in ssi("sweep", tmp_path, tmp_path / "out", *options).err
+
+
+def test_the_language_no_is_norwegian(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("language: no\n")
+    assert silentspeech.load_recipe(str(tmp_path / "recipe.yaml")).language == "no"

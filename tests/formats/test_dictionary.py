@@ -86,3 +86,8 @@ def test_an_output_symbol_alone_is_no_pronunciation(read):
 def test_a_models_own_phones_are_read_to_the_letter(phones):
     text = "".join(f"{word} {' '.join(phones)}\n" for word in "uv")
     assert parse_dictionary(text, "", phones) == {word: [tuple(phones)] for word in "uv"}
+
+
+def test_a_spreadsheets_total_is_no_word():
+    with pytest.raises(InputError, match="row 4: 'Total' has a number, 12, for phones"):
+        parse_dictionary("bas\tb a\neux\t2\nlit\tl i\nTotal\t12\n", "lexicon")

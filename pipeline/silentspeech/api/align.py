@@ -1,7 +1,8 @@
 """Finding where the words and phones of known sentences lie."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from silentspeech.errors import InputError, raise_all
 from silentspeech.features.placed import PlacedRecording, place_all
 from silentspeech.files import StrPath, safe_name
 from silentspeech.formats.alignments import read_tiers, with_tiers, write_alignment
-from silentspeech.formats.table import format_table
+from silentspeech.formats.table import write_table
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.language.lexicon import phones_of
 from silentspeech.model.aligner import Aligned, Tiers, align_all, tiers_of
@@ -75,15 +76,15 @@ def align(
                 f"Nothing in {corpus} could be aligned. Check that each row's 'text' is filled in."
             )
         with workspace.outputs() as draft:
+            annotations = lru_cache(4)(read_tiers)  # the parts of a long recording share one
             for row in recordings:
                 if tiers := found.get(row.id):
-                    _write(draft, workspace.root, row, tiers)
+                    _write(draft, workspace.root, row, tiers, annotations)
             for tier in ("word", "phone"):
                 cells = [(key, label, a, b) for key in found for a, b, label in found[key][f"{tier}s"]]
-                table = format_table(("id", tier, "start", "end"), cells)
-                (draft / f"{tier}s.tsv").write_bytes(table.encode())
+                write_table(draft / f"{tier}s.tsv", ("id", tier, "start", "end"), cells)
             fits = [(key, round(one.fit, 2)) for key, one in aligned.items()]
-            (draft / "fit.tsv").write_bytes(format_table(("id", "fit"), fits).encode())
+            write_table(draft / "fit.tsv", ("id", "fit"), fits)
     if poor := [key for key, fit in fits if fit < POOR_FIT]:
         _log.warning("The text fits poorly, so check it before you use the times: %s", some(poor, 20))
     if failed := [key for key in failed if key not in found]:
@@ -131,14 +132,16 @@ def _on_files_clock(tiers: Tiers, row: Recording) -> Tiers:
     }
 
 
-def _write(draft: Path, folder: Path, row: Recording, tiers: Tiers) -> None:
+def _write(
+    draft: Path, folder: Path, row: Recording, tiers: Tiers, annotations: Callable[[Path], Tiers]
+) -> None:
     files = [*row.streams.values(), *filter(None, [row.audio, row.features])]
     beside = (path.with_suffix(suffix) for path in files for suffix in (".TextGrid", ".textgrid", ".eaf"))
     own = next((path for path in beside if path.is_file() and path.parent != folder.resolve()), None)
     start, end = span_of(row) or WHOLE
     theirs = {
-        name: [one for one in tier if one[1] > start and one[0] < end]
-        for name, tier in (read_tiers(own) if own else {}).items()
+        name: [one for one in tier if (one[1] > start or one[0] == start) and one[0] < end]
+        for name, tier in (annotations(own) if own else {}).items()
     }
     utterance = {"utterance": [(tiers["words"][0][0], tiers["words"][-1][1], row.text)]}
     media = {path: folder for path in files if path.suffix.lower() in VIDEOS or path == row.audio}

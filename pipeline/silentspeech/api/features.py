@@ -6,12 +6,13 @@ from pathlib import Path
 from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.spans import COLUMNS, WHOLE, span_of
 from silentspeech.corpus.streams import reading_options
-from silentspeech.corpus.table import read_corpus, write_corpus
+from silentspeech.corpus.table import corpus_cells, read_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.placed import PlacedRecording, file_stamp, place_all, source_stamp
 from silentspeech.files import StrPath, safe_name
 from silentspeech.formats.parameters import write_parameters
+from silentspeech.formats.table import write_table
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.runtime.cache import Cache, Stage
 from silentspeech.runtime.each import for_each
@@ -41,7 +42,8 @@ def write_features(
     problems = []
     with open_workers(jobs, cluster) as workers, claim(out, "features") as workspace:
         cache = Cache(workspace.work)
-        workspace.reserve([*names.values(), TABLE])
+        workspace.require_free([TABLE])
+        workspace.reserve(names.values())
         written = []
         for rows in group_by(recordings, "speaker").values():
             try:
@@ -59,7 +61,8 @@ def write_features(
             except InputError as error:
                 problems.append(str(error))
         if not problems:
-            write_corpus(workspace.root / TABLE, written)
+            with workspace.outputs(beside=True) as draft:
+                write_table(draft / TABLE, *corpus_cells(workspace.root / TABLE, written))
         cache.prune()
     raise_all(problems)
     return {key: Path(out) / name for key, name in names.items()}

@@ -18,6 +18,7 @@ from silentspeech.corpus.table import TABLE_NAMES, corpus_cells
 from silentspeech.errors import InputError, UsageError, raise_all
 from silentspeech.files import StrPath, accessing, read_bytes, replacing
 from silentspeech.formats.table import write_table
+from silentspeech.language.text import sentence_key
 from silentspeech.wording import some
 
 _EXPECTED = {
@@ -110,10 +111,10 @@ def _segmented(path: Path, prompts: Path, speaker: str | None, stream: str) -> l
     from silentspeech.features.settings import FeatureSettings
     from silentspeech.training.segmentation import find_sentences
 
-    texts, whole = (
-        read_prompts(prompts),
-        Recording(path.name, streams={stream: path}, speaker=speaker or DEFAULT_SPEAKER),
-    )
+    texts = list(filter(sentence_key, read_prompts(prompts)))  # a rule such as ----- is not said
+    if not texts:
+        raise InputError(f"{prompts} holds no prompt. Write one a line.")
+    whole = Recording(path.name, streams={stream: path}, speaker=speaker or DEFAULT_SPEAKER)
     whole = whole if path.is_dir() else long_recording(path, speaker, stream)
     frontend = Frontend.fit([whole], FeatureSettings())
     spans = find_sentences(frontend, frontend.read(whole, {}), texts)

@@ -78,7 +78,9 @@ def compare(
     files of hypotheses, as `score` does, with their `reference`. That is `test.reference.tsv` beside
     the first unless it is given.
     """
-    if reference or not all(Path(run).is_dir() or Path(run).suffix == ".json" for run in (first, second)):
+    if reference or not all(
+        Path(run).is_dir() or read_text(Path(run)).startswith("{") for run in (first, second)
+    ):
         return {"all": _compare_files(Path(first), Path(second), reference)}
     before, after = (_run_errors(Path(run), name_of(order_of(lm))) for run in (first, second))
     before, after = _divided(before, after), _divided(after, before)

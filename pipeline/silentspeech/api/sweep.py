@@ -14,6 +14,7 @@ from silentspeech.evaluation.sweep import Decoded, SweepResults, combine
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.files import StrPath, write_text
 from silentspeech.formats.transcripts import format_transcripts
+from silentspeech.language.text import sentence_key
 from silentspeech.model.recipe import Recipe, change_recipe, flatten, load_recipe
 from silentspeech.model.transcripts import Transcripts, transcribe
 from silentspeech.neural import require_torch
@@ -63,7 +64,8 @@ def sweep(
     if by == "speaker":  # a speaker who is left out is tested with a model of the others
         recipe = change_recipe(recipe, {"pool_speakers": True})
     recordings = read_corpus(corpus)
-    count = folds or (len({row.value(by) for row in recordings}) if by != BY_SENTENCE else 5 * bool(fold_by))
+    values = {row.value(by) for row in recordings if sentence_key(row.text)}
+    count = folds or (max(len(values), 1) if by != BY_SENTENCE else 5 * bool(fold_by))
     settings = _combinations(dict(flatten(vary)), max(count, 1))
     recipes = [_varied(recipe, changes) for changes in settings]
 

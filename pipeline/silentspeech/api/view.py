@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from silentspeech.corpus.container import open_container
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.sound import has_sound, recording_sound
 from silentspeech.corpus.streams import recording_stream
@@ -22,7 +21,7 @@ from silentspeech.model.aligner import Tiers, align_all
 from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.model.selection import models_for
 from silentspeech.model.vocabulary import transcripts_for
-from silentspeech.report.film import COMMENT, Panel, write_film
+from silentspeech.report.film import Panel, is_film, write_film
 from silentspeech.runtime.workers import SERIAL
 
 
@@ -41,10 +40,8 @@ def view(
         raise InputError(
             f"{recording.place} has ready-made features, and no stream to show. Name another row."
         )
-    if path.exists():
-        with open_container(path) as earlier:
-            if earlier.metadata.get("comment") != COMMENT:
-                raise InputError(f"{path} exists, and 'ssi view' did not write it. Name another file.")
+    if path.exists() and not is_film(path):
+        raise InputError(f"{path} exists, and 'ssi view' did not write it. Name another file.")
     tiers: Tiers = {}
     if model is None:
         recording = _as_fan(recording)

@@ -1,6 +1,7 @@
 """The columns `start` and `end`: a row's part of a longer recording."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ COLUMNS = ("start", "end")
 SLACK = 0.25
 """Seconds by which a part may reach past the last frame: an annotation often ends with the sound."""
 _ROUNDING = 0.002
+_LIKE_START = re.compile(r"start|begin|onset|[tx]_?min|d[eé]but|from$")
 
 
 class Span(NamedTuple):
@@ -50,11 +52,26 @@ def span_of(recording: Recording) -> Span | None:
 
 
 def overlaps(recordings: Sequence[Recording]) -> Iterator[str]:
-    """A message for each part that starts before the last one of the same file has ended."""
+    """A message for each part that starts before the last one of the same file has ended.
+
+    Also for rows that would each be read as one whole file, as their times stand under other names.
+    """
     parts: dict[Path | None, list[tuple[Span, Recording]]] = {}
+    whole: dict[Path | None, Recording] = {}
     for row in recordings:
+        path = row.features or next(iter(row.streams.values()))
         if span := span_of(row):
-            parts.setdefault(row.features or next(iter(row.streams.values())), []).append((span, row))
+            parts.setdefault(path, []).append((span, row))
+        elif (
+            path.suffix.lower() not in (".ark", ".scp") and (other := whole.setdefault(path, row)) is not row
+        ):
+            for name in filter(_LIKE_START.match, row.extra):
+                if row.extra[name] != other.extra.get(name):
+                    yield (
+                        f"{row.place} has the file of {other.place}, and another '{name}'. "
+                        "Name the columns of a part's times 'start' and 'end', and give seconds."
+                    )
+                    return
     for own in parts.values():
         for (first, earlier), (second, row) in pairwise(sorted(own, key=lambda part: part[0])):
             if second.start < first.end - _ROUNDING:

@@ -119,6 +119,7 @@ def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[En
     words = [own.pop(0) for own in fields]
     outputs = _take_output_symbols(fields)
     texts = [" ".join(own[count:]) for own, count in zip(fields, count_probabilities(fields), strict=True)]
+    numbered = 2 * sum(own[-1].isdigit() for own in fields if own) > len(fields)
     entries, problems = [], []
     for (row, line), word, output, own, variants in zip(
         lines, words, outputs, fields, split_pronunciations(texts), strict=True
@@ -131,6 +132,10 @@ def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[En
             variants = [own]
         elif is_misplaced(variants[0]):
             problems.append(f"{place}, row {row}: '{' '.join(own)}' holds more than phones. Remove the rest.")
+        elif not numbered and len(own) == 1 and own[0].isdigit() and len(own[0]) > 1:
+            problems.append(
+                f"{place}, row {row}: '{word}' has a number, {own[0]}, for phones. Remove the row."
+            )
         for phones in variants:
             if not phones and output != "":
                 problems.append(f"{place}, row {row}: '{word}' has no phones. Add them, or remove the row.")

@@ -15,8 +15,11 @@ from silentspeech.formats.table import Row
 
 _TITLE_ROWS = 10
 _TEXTS = ("sentence", "reference", "ref", "hypothesis", "hyp", "prediction")
+_BLANK = re.compile(r"(?:```\w*+)?[ \t,;]*")
+"""An empty line, or the fence of a block that was copied from Markdown."""
 _TRN = re.compile(r"(?:^| )\([^\s()]+(?: -?[\d.]+)?\) *$")
 _SCORE = re.compile(r"[-+]?\d+\.\d+(?:[eE][-+]?\d+)?|-\d+")
+_NAME = re.compile(r"[^\s\d]*+\d\S*")
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -57,7 +60,7 @@ def _words(labels: Sequence[Label]) -> tuple[str, ...]:
 def _rows(text: str, place: str) -> list[tuple[int, str, str]]:
     """(row, id, text) of each line that is not empty."""
     text = text.replace(" ||| ", "\t")  # the columns of an n-best list
-    lines = [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
+    lines = [(row, line) for row, line in enumerate(text.split("\n"), 1) if not _BLANK.fullmatch(line)]
     if "\t" not in text and all(_TRN.search(line) for _, line in lines):
         found = [(row, *line.rpartition("(")) for row, line in lines]
         return [(row, name.split()[0].rstrip(")"), words) for row, words, _, name in found]
@@ -79,6 +82,7 @@ def _rows(text: str, place: str) -> list[tuple[int, str, str]]:
         return [(row, _cell(cells[columns[0]]).strip(), _cell(cells[columns[1]])) for row, cells in padded]
     else:
         _refuse_scores(rows, place)
+        _refuse_swapped(rows, place)
     _refuse_further_columns(rows, separator, place)
     return [(row, cells[0].strip(), " ".join(cells[1:])) for row, cells in rows]
 
@@ -147,6 +151,17 @@ def _refuse_scores(rows: Sequence[Row], place: str) -> None:
                 f"{place}, row {row}: '{number}' seems to be a score or a time, as every row has one. "
                 "Remove them; if they are words, add the header id<TAB>text."
             )
+
+
+def _refuse_swapped(rows: Sequence[Row], place: str) -> None:
+    """Sentences in the first column, and in the second a name with a digit, which no other row has."""
+    names = {cells[-1].strip() for _, cells in rows if len(cells) == 2}
+    sentences = sum(len(cells[0].split()) > 2 for _, cells in rows)
+    if len(names) == len(rows) < 2 * sentences and all(map(_NAME.fullmatch, names)):
+        raise InputError(
+            f"{place} seems to have the text before the id. Swap the columns, or add a header that names "
+            "them 'text' and 'id'."
+        )
 
 
 def _cell(cell: str) -> str:

@@ -4,10 +4,10 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError
 
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError, UsageError
@@ -23,6 +23,8 @@ PRESETS = ("paper", "standard", "neural")
 MAX_RECIPE_BYTES = 1 << 20
 MAX_NESTING = 20
 MAX_VALUES = 10_000
+_Language = Annotated[str | None, BeforeValidator(lambda code: "no" if code is False else code)]
+"""YAML reads Norwegian's code as false."""
 
 
 class SplitSettings(Settings):
@@ -49,7 +51,7 @@ class Recipe(FeatureSettings):
     htk_path: Path | None = setting(None, "The folder of HTK's programs; empty to look on PATH.")
     htk_list: Path | None = setting(None, "The model list of a lab's HTK model; empty to look beside it.")
     htk_weights: tuple[float, float] = setting((5.0, 0.0), "HVite's `-s` and `-p`, for a lab's HTK model.")
-    language: str | None = setting(None, "Such as `fr` or `en`: spells out numbers, pronounces new words.")
+    language: _Language = setting(None, "Such as `fr` or `en`: spells out numbers, pronounces new words.")
     lexicon: Path | None = setting(None, "A pronouncing dictionary.")
     phone_classes: Path | None = setting(None, "Phone classes for the trees, a class a line.")
     phone_labels: Path | None = setting(None, "An MLF or a folder of label files that seeds the phones.")

@@ -1,6 +1,7 @@
 """A recording as an MP4 to look at: its streams side by side, with regions, sound and labels."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from silentspeech.arrays import Doubles, Floats
+from silentspeech.corpus.container import open_container
 from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.sound import SOUND_RATE
+from silentspeech.errors import InputError
 from silentspeech.formats.alignments import Tiers
 
 RATE = 60
-COMMENT = "silent-speech view"
-"""In the file's metadata: only such a video is ever replaced."""
+_COMMENT = "silent-speech view"
 _HEIGHT, _WIDEST, _ROW = 360, 640, 40
 _PIXELS_A_SECOND = 700
 _REGION, _NOW, _RULE = "#00dcff", "#0072b2", "#666666"
@@ -37,7 +39,7 @@ def write_film(path: Path, panels: Sequence[Panel], tiers: Tiers, caption: str, 
     widths = [_size(panel.stream)[0] for panel in panels]
     size = max(sum(widths), _HEIGHT), _HEIGHT + _ROW * (1 + len(tiers))
     with av.open(f"file:{path}", "w", "mp4") as film:
-        film.metadata["comment"] = COMMENT
+        film.metadata["comment"] = _COMMENT
         video = film.add_stream(
             "libx264", RATE, {"preset": "veryfast", "crf": "20"}, width=size[0], height=size[1]
         )
@@ -53,6 +55,13 @@ def write_film(path: Path, panels: Sequence[Panel], tiers: Tiers, caption: str, 
             samples = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound[None]), "fltp", "mono")
             samples.sample_rate, samples.pts = SOUND_RATE, 0
             film.mux([*track.encode(samples), *track.encode(None)])
+
+
+def is_film(path: Path) -> bool:
+    """Whether `write_film` made this, so that it may be replaced."""
+    with suppress(InputError), open_container(path) as film:
+        return film.metadata.get("comment") == _COMMENT
+    return False
 
 
 def _size(stream: Stream) -> tuple[int, int]:
