@@ -121,6 +121,8 @@ def test_a_camera_may_change_its_resolution_but_not_its_view(studio, film):
         [problem] = page.play(film([1]) + film([2], shape=(48, 96)))
     assert problem["message"]["key"] == "refused.view-changed"
     assert not studio.record("odd", film(SECOND, shape=(95, 127)))["spoilt"]
+    wide = studio.record(HELLO, film(SECOND, shape=(48, 96)))
+    assert wide["spoilt"] and wide["take"]["flags"] == ["other-view"]
 
 
 def test_a_replaced_or_removed_take_can_be_brought_back(studio, film):

@@ -1,5 +1,6 @@
 import io
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import soundfile
 
 from silentspeech import decode, read_corpus
 from silentspeech.live.sources import recorded
+from silentspeech.studio import speech
 
 BOTH = "tongue,lips"
 MILK, COFFEE, CAT = "je voudrais du lait", "merci pour un café", "voici le chat"
@@ -87,19 +89,34 @@ def test_phrases_that_were_said_aloud_are_played_as_recorded(studio, said):
         assert pitch_of(tab, "coffee") != pytest.approx(190, abs=3)
 
 
+def test_a_voice_is_given_the_timing_only_of_its_own_speakers_uncorrected_sentence(talker, said, monkeypatch):
+    timed = []
+    voice = SimpleNamespace(say=lambda text, segments, features: timed.append(len(segments)) or b"")
+    monkeypatch.setattr(speech, "voice_of", lambda *_, **__: voice)
+    with talker.open("talk", BOTH) as page:
+        final = page.play(said(MILK, rest=2))[-1]
+    for tab, text in ((talker, MILK), (talker, CAT), (talker.other("ben"), MILK)):
+        tab.request("POST", "/api/speech", json={"text": text, "id": final["id"]})
+    assert timed == [4, 0, 0]
+
+
 def test_phrases_are_recognised_beside_sentences_and_a_confirmed_use_is_kept(talker, said):
     phrases = {"Du lait !": MILK, "Un café ?": COFFEE, "Le chat.": CAT}
     talker.set(material="phrases", phrases=list(phrases))
     for phrase, text in phrases.items():
         talker.record(phrase, said(text), BOTH)
+    talker.set(phrases=[*phrases, "Abîmée"])
+    damaged = talker.record("Abîmée", said(MILK), BOTH)["take"]["id"]
+    (talker.root / "takes" / damaged / "lips.mp4").write_bytes(b"damaged")
     with talker.open("talk", BOTH) as page:
+        assert page.greeting["unread"] == ["Abîmée"]
         final = page.play(said(CAT, rest=2))[-1]
         assert {final["text"], *final["alternatives"]} & {"Le chat."}
         for _ in range(2):
             page.tell("confirm", "Le chat.", id=final["id"])
         assert page.play(said("il faut une pomme", start=20, rest=2))[-1]["text"] == "il faut une pomme"
     assert len(list((talker.speaker.home / "phrases" / "uses").iterdir())) == 1
-    assert len(talker.takes()) == 33  # no picture of the conversation is stored
+    assert len(talker.takes()) == 34  # no picture of the conversation is stored
 
 
 def test_the_mouth_is_found_in_a_face_or_marked_by_a_tap(studio, shared, film):

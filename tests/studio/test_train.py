@@ -59,6 +59,14 @@ def test_training_leaves_out_bad_takes_learns_no_other_text_and_keeps_the_earlie
     assert "agneau" not in Model.load(talker.root / "models" / "s1").lexicon
 
 
+def test_three_takes_are_not_called_a_model_that_understands(studio, said):
+    studio.set(language="fr")
+    for text in (MILK, "merci pour un café", "voici le chat"):
+        studio.record(text, said(text), BOTH)
+    assert studio.work("train")["key"] == "job.trained"
+    assert [talks(studio)[key] for key in ("level", "more", "minutes")] == ["untested", 97, 10]
+
+
 def test_a_renamed_speaker_talks_with_the_same_model_and_nobody_else_does(talker, said):
     shutil.copytree(talker.root / "models" / "s1", talker.root / "model")
     other = talker.other("ben")

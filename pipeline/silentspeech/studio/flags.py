@@ -1,6 +1,6 @@
 """What is amiss in a take, found as soon as it ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +10,7 @@ import soundfile
 from silentspeech.arrays import Pixels
 from silentspeech.checks.recording import examine
 from silentspeech.corpus.recording import Recording
+from silentspeech.features.face import find_face
 from silentspeech.model.recipe import Recipe
 
 STALL_SECONDS = 0.7
@@ -20,9 +21,15 @@ _BLANK = 2.5
 """Grey levels of deviation in a thumbnail, in which a covered camera's noise has averaged out."""
 _STILL = 0.12
 """A moving mouth changes some pixel of a thumbnail by more than this share of that deviation."""
+_SAME_ASPECT = 0.02
 _MUTED = 0.005
 """The range of a sound's samples, out of 2, under which it holds no speech."""
 _SPOILING = ("dropped", "blank", "frozen", "out-of-step")
+
+
+def same_view(shape: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether frames of these shapes can be one picture at two resolutions."""
+    return abs(shape[0] * other[1] / (shape[1] * other[0]) - 1) < _SAME_ASPECT
 
 
 class Flag(NamedTuple):
@@ -39,12 +46,14 @@ class Watch:
     def __init__(self) -> None:
         self.times: list[float] = []
         self._thumbnails: list[Pixels] = []
+        self._last: Pixels = np.zeros((1, 1), np.uint8)
 
     def see(self, time: float, image: Pixels) -> None:
         """Take a (height, width) frame."""
         step = max(1, min(image.shape) // 128)
         small = cv2.resize(image[::step, ::step], _THUMBNAIL, interpolation=cv2.INTER_AREA)
         self.times.append(time)
+        self._last = image
         self._thumbnails.append(np.asarray(small, np.uint8))
 
     def flags(self, start: float, stop: float) -> Iterator[Flag]:
@@ -56,6 +65,11 @@ class Watch:
             yield Flag("blank", spoils=bool(blank.mean() > 0.5))
         elif np.ptp(self._thumbnails, axis=0).max() < _STILL * contrast.mean():
             yield Flag("still", spoils=True)
+
+    def view_flags(self, first: Sequence[int], may_follow: bool) -> Iterator[Flag]:
+        """Against the shape of the speaker's `first` take. Only a followed face can have any frame."""
+        if not same_view(self._last.shape, first) and not (may_follow and find_face(self._last)):
+            yield Flag("other-view", spoils=True)
 
 
 def stored_flags(row: Recording, recipe: Recipe) -> list[Flag]:

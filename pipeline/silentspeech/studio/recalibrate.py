@@ -13,9 +13,9 @@ from silentspeech.features.face_survey import shows_face
 from silentspeech.features.pose import Pose, region_centre
 from silentspeech.features.registration import Template
 from silentspeech.studio.channel import Activity, Reply
+from silentspeech.studio.flags import same_view
 from silentspeech.studio.messages import Refusal
 from silentspeech.studio.speaker import Speaker
-from silentspeech.studio.take import same_view
 
 SHIFT, DEGREES, SCALE = 0.03, 2.0, 0.03
 """What is close enough. The shift is a share of the region's size."""

@@ -20,7 +20,7 @@ from silentspeech.arrays import Pixels
 from silentspeech.corpus.recording import Recording
 from silentspeech.files import UNFINISHED
 from silentspeech.studio.catalogue import FLAGS
-from silentspeech.studio.flags import Flag, Watch, stored_flags
+from silentspeech.studio.flags import Watch, same_view, stored_flags
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.layout import TAKES
 from silentspeech.studio.messages import Refusal
@@ -32,14 +32,8 @@ MIN_FRAMES = 5
 
 _LEAST_SECONDS, _LETTERS_A_SECOND = 0.45, 40
 """A take is at least this long, and longer for each letter. Nobody mouths half as fast again."""
-_SAME_ASPECT = 0.02
 _TICK = Fraction(1, 10_000)
 _CODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "16", "threads": "1"}
-
-
-def same_view(shape: Sequence[int], other: Sequence[int]) -> bool:
-    """Whether frames of these shapes can be one picture at two resolutions."""
-    return abs(shape[0] * other[1] / (shape[1] * other[0]) - 1) < _SAME_ASPECT
 
 
 class _Video:
@@ -145,7 +139,10 @@ class Take:
             streams={stream: place / self._videos[stream].path.name for stream in self._watches},
             audio=None if self._sound is None else place / "audio.wav",
         )
-        flags: list[Flag] = [one for w in self._watches.values() for one in w.flags(self._start, stop)]
+        flags = [one for watch in self._watches.values() for one in watch.flags(self._start, stop)]
+        for stream, size in self._speaker.sizes().items():
+            if stream in self._watches:
+                flags += self._watches[stream].view_flags(size[::-1], not recipe.stream(stream).region)
         flags += stored_flags(row, recipe)
         kinds = " ".join(dict.fromkeys(flag.kind for flag in flags))
         return replace(row, extra={**row.extra, FLAGS: kinds}), any(flag.spoils for flag in flags)

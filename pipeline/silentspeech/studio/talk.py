@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from silentspeech.arrays import Pixels
 from silentspeech.errors import InputError
+from silentspeech.language.text import sentence_key
 from silentspeech.live.recogniser import LiveRecogniser, Result
 from silentspeech.model.model import Model
 from silentspeech.studio import catalogue, names, speech
 from silentspeech.studio.channel import Activity, Command, Reply
-from silentspeech.studio.enrolment import phrase_model
+from silentspeech.studio.enrolment import phrase_model, phrase_takes
 from silentspeech.studio.messages import Refusal
 from silentspeech.studio.settings import tidy
 from silentspeech.studio.speaker import Speaker
@@ -53,6 +54,12 @@ class Talk(Activity):
             speech.voice_of(speaker)  # so that it does not wait for the voice to load
         self._sentences: dict[str, Result] = {}
         self._held = ""
+        mouthed = dict.fromkeys(row.text for row in phrase_takes(speaker))
+        known = {sentence_key(text) for text in (phrases.words if phrases else mouthed)}
+        self._unread = [text for text in mouthed if sentence_key(text) not in known]
+
+    def greeting(self) -> Reply:
+        return {"unread": self._unread}
 
     def frame(self, stream: str, time: float, image: Pixels) -> list[Reply]:
         if stream not in self._streams:

@@ -12,6 +12,7 @@ from silentspeech.api.adapt import adapt
 from silentspeech.api.run import run
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.speakers import find_models
+from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
 from silentspeech.evaluation.results import SpeakerResult
 from silentspeech.files import write_text
@@ -48,6 +49,8 @@ def training(speaker: Speaker) -> Work:
     sentences, own, out = speaker.sentences(), speaker.recipe(), speaker.place(RUNS)
     if not sentences:
         raise Refusal("no-sentences")
+    if not any(row.split == "test" for row in sentences):  # the run then draws some, to tell how well it does
+        sentences = [replace(row, split="") for row in sentences]
 
     def work() -> Message:
         left_out = unpronounceable(sentences, own)
@@ -112,10 +115,14 @@ def with_readable(
     A command stops at a damaged recording, for its user to mend the table. Here that would end all training.
     """
     while usable := [row for row in rows if row.id not in left_out]:
+        table = speaker.selection(purpose, usable)
         try:
-            return use(speaker.selection(purpose, usable))
+            return use(table)
         except InputError as error:
-            refused = [row.id for row in usable if f"({row.id})" in str(error)]
+            lines = str(error).split("\n")
+            refused = [
+                row.id for row in read_corpus(table) if any(one.startswith(row.place) for one in lines)
+            ]
             if len(refused) in (0, len(usable)):  # the fault is not that of some takes
                 raise
             left_out |= dict.fromkeys(refused, "damaged")

@@ -133,8 +133,9 @@ function close(why) {
 
 export function enter() {
   channel = new Channel("talk", {
-    ready() {
-      [ready, reason] = [true, undefined];
+    ready({ unread }) {
+      const texts = unread.map((text) => t("quoted", { text }));
+      [ready, reason] = [true, texts.length ? t("talk.unread", { texts }) : undefined];
       draw();
     },
     partial: ({ text }) => follow(text),
