@@ -22,6 +22,7 @@ from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.whole_words import WordHmm, with_word_hmms
 from silentspeech.language.held_out import text_digest
 from silentspeech.language.lexicon import Phones
+from silentspeech.language.locales import base_language
 from silentspeech.language.orders import BIGRAM, name_of, order_of
 from silentspeech.language.phrases import add_words
 from silentspeech.language.text import Words
@@ -38,6 +39,7 @@ from silentspeech.model.recipe import Recipe, load_recipe
 from silentspeech.model.scorers import BlendScorer, GaussianScorer, NetworkScorer, Scorer, vector_columns
 from silentspeech.model.verifier import Verifier, WordTerms
 from silentspeech.neural import require_torch
+from silentspeech.neural.pretrained import PretrainedModel
 from silentspeech.search.hypothesis import Weights
 from silentspeech.search.settings import FEW_PATHS
 
@@ -80,6 +82,15 @@ class Model:
         if (found := self.language_models.get(name_of(order_of(name)))) is None:
             raise UsageError(f"The model has no {name}. Choose --lm {' or '.join(self.language_models)}.")
         return found
+
+    def rescorer(self, lm: LanguageModel) -> PretrainedModel | None:
+        """The recipe's pretrained language model, which serves the highest order."""
+        name = self.recipe.lm.pretrained
+        if not name or any(other.order > lm.order for other in self.language_models.values()):
+            return None
+        return PretrainedModel(
+            name, base_language(language_of(self.recipe.language, self.acoustic)) in ("", "en")
+        )
 
     def held_out_as(self, recording: Recording) -> str | None:
         """`dev` or `test` if training held the recording's sentence out."""

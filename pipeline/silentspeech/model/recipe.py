@@ -92,7 +92,10 @@ class Recipe(FeatureSettings):
 
     def shown(self) -> dict[str, Any]:
         """For a report, which is sent on: files go by their names alone."""
-        return {key: value.name if isinstance(value, Path) else value for key, value in self.by_key().items()}
+        values = self.by_key()
+        if self.lm.pretrained and Path(self.lm.pretrained).is_absolute():
+            values["lm.pretrained"] = Path(self.lm.pretrained)
+        return {key: value.name if isinstance(value, Path) else value for key, value in values.items()}
 
     def portable(self) -> dict[str, Any]:
         """The settings as JSON, without the paths, which mean nothing on another machine."""

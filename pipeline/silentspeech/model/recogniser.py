@@ -44,7 +44,9 @@ class Recogniser:
         """The search over one of the model's language models."""
         if lm.order not in self._decoders:
             model = self.model
-            self._decoders[lm.order] = Decoder(*model.searched, lm.ngram, model.recipe.search)
+            self._decoders[lm.order] = Decoder(
+                *model.searched, lm.ngram, model.recipe.search, model.rescorer(lm)
+            )
         return self._decoders[lm.order]
 
     @cached_property

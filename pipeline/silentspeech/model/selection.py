@@ -15,6 +15,7 @@ from silentspeech.files import StrPath
 from silentspeech.model.htk_model import is_htk_model, load_htk_model
 from silentspeech.model.model import Model, source_digests
 from silentspeech.model.recipe import change_recipe, flatten
+from silentspeech.neural.pretrained import fetch
 
 _log = logging.getLogger(__name__)
 
@@ -93,6 +94,14 @@ def configured(model: Model, changes: Mapping[str, Any], recordings: Sequence[Re
         raise InputError(
             f"The model was trained {'with' if model.network else 'without'} a network. "
             "Leave network.enabled out, or train again with it."
+        )
+    if recipe.lm.pretrained and "lm.pretrained" in dict(flatten(changes)):
+        fetch(recipe.lm.pretrained)
+    if recipe.lm.pretrained != model.recipe.lm.pretrained:
+        top = max(model.language_models.values(), key=lambda one: one.order)
+        models = {**model.language_models, top.name: replace(top, verifier=top.verifier.for_other_text())}
+        model = replace(
+            model, language_models=models, best_lm=top.name if recipe.lm.pretrained else model.best_lm
         )
     model = replace(model, recipe=recipe)
     if source_digests(recipe).items() <= model.sources.items():

@@ -14,6 +14,7 @@ from silentspeech.search.fans import build_fans
 from silentspeech.search.graph import build_graph
 from silentspeech.search.histories import END_WORD, build_histories
 from silentspeech.search.hypothesis import Hypothesis, Weights
+from silentspeech.search.rescoring import MOST_WORDS, SentenceModel, rescore
 from silentspeech.search.sentence import Search, SearchSpace
 from silentspeech.search.settings import FEW_PATHS, SearchSettings
 from silentspeech.search.tree import build_prefix_tree
@@ -22,6 +23,8 @@ _log = logging.getLogger(__name__)
 
 _RETRIES = (1, 3, 9)
 """The effort of each attempt, as a multiple of `search.beam`."""
+_FOR_RESCORING = 2
+"""The effort for a lattice that holds what a better language model would prefer."""
 
 
 class Decoder:
@@ -31,8 +34,14 @@ class Decoder:
     """
 
     def __init__(
-        self, model: AcousticModel, lexicon: Lexicon, language_model: NgramModel, settings: SearchSettings
+        self,
+        model: AcousticModel,
+        lexicon: Lexicon,
+        language_model: NgramModel,
+        settings: SearchSettings,
+        rescorer: SentenceModel | None = None,
     ) -> None:
+        self._rescorer = rescorer
         words, histories = language_model.words, build_histories(language_model)
         graph = build_graph(build_prefix_tree(histories, words, lexicon, model.phones), build_fans(model))
         unigrams = language_model.orders[0].log_probabilities[END_WORD + 1 :]
@@ -58,8 +67,9 @@ class Decoder:
         A `quick` one keeps few paths.
         """
         paths = min(self._paths, FEW_PATHS) if quick else self._paths
+        effort = self._effort * (_FOR_RESCORING if self._rescorer and not quick else 1)
         for wider in _RETRIES:
-            search = Search(self.space, emissions, weights, wider * self._effort, paths)
+            search = Search(self.space, emissions, weights, wider * effort, paths)
             search.push(frames)
             if search.can_finish():
                 break
@@ -69,7 +79,11 @@ class Decoder:
         self, frames: Floats, emissions: Emissions, weights: Weights, alternatives: int = 0
     ) -> Hypothesis:
         """The best sentence for `frames` (frames, values). With `alternatives`, words get confidences too."""
-        return self.search(frames, emissions, weights).finish(alternatives)
+        search = self.search(frames, emissions, weights)
+        first = search.finish(alternatives)
+        if self._rescorer and 0 < len(first.words) <= MOST_WORDS and (lattice := search.lattice()):
+            return rescore(lattice, first, self._rescorer, weights, alternatives)
+        return first
 
 
 def _unmodelled(model: AcousticModel, lexicon: Lexicon, words: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from silentspeech.kernels import kernel
 from silentspeech.search.histories import START, Histories, follow_word
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Weights
 
+END_NODE = 1
 _PAUSE = -1
 _MIN_POSTERIOR = 0.005
 """A lattice lacks some paths, so no posterior is taken to be nearer than this to 0 or 1."""
@@ -40,6 +42,7 @@ class Lattice:
     ) -> None:
         """`weights` are those of the search. Posteriors come from scores divided by `temperature`."""
         self._words, self._temperature = words, temperature
+        self._leaving: dict[int, list[tuple[int, float, float, Segment | None]]] = {}
         keys = (
             (backpointers["end"].astype(np.int64) << 32)
             | (backpointers["last"].astype(np.int64) << 16)
@@ -120,6 +123,29 @@ class Lattice:
                 if word != _PAUSE and (longer := tails.setdefault((word, tail), -len(links))) == -len(links):
                     links.append((word, tail))
                 heapq.heappush(waiting, (loss + more, longer, source, acoustic + added[0], lm + added[1]))
+
+    def onward(self, weights: Weights) -> list[float]:
+        """For each node, the score of the best way from it to the end."""
+        return list(self._walk(self._scores(weights), summing=False, back=True)[0].tolist())
+
+    def leaving(self, node: int) -> list[tuple[int, float, float, Segment | None]]:
+        """The edges from `node`: target, acoustic score, ln P, and the word, or None for a pause."""
+        if node not in self._leaving:
+            edges = self._by_source[0][self._by_source[1][node] : self._by_source[1][node + 1]]
+            columns = self._targets, self._acoustic, self._lm_scores, self._word, self._start, self._end
+            self._leaving[node] = [
+                (target, acoustic, lm, None if word == _PAUSE else Segment(self._words[word], start, end))
+                for target, acoustic, lm, word, start, end in zip(
+                    *(a[edges].tolist() for a in columns), strict=True
+                )
+            ]
+        return self._leaving[node]
+
+    @cached_property
+    def _by_source(self) -> tuple[Longs, Longs]:
+        """The edges in the order of their sources, and where each node's begin."""
+        edges = np.argsort(self._sources, kind="stable")
+        return edges, np.searchsorted(self._sources[edges], np.arange(self._nodes + 1))
 
     def confidences(self, segments: Sequence[Segment], weights: Weights) -> tuple[float, ...]:
         """For each segment, the highest posterior that its word has at any of its frames."""

@@ -14,6 +14,7 @@ from silentspeech.model.language_model import by_name
 from silentspeech.model.model import Model, held_out_digests, source_digests
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.verifier import Verifier
+from silentspeech.neural.pretrained import fetch
 from silentspeech.runtime.cache import digest
 from silentspeech.runtime.workspace import scratch_folder
 from silentspeech.search.hypothesis import Weights
@@ -47,6 +48,15 @@ def train_speaker(
     if recipe.engine == "htk" and models[-1].order > 2:
         models = [one for one in models if one.order <= 2]
         _log.warning("The trigram is left out: HTK's HVite cannot search one.")
+
+    if recipe.lm.pretrained and recipe.engine == "htk":
+        _log.warning("The pretrained language model is left out: it needs --engine builtin.")
+    elif recipe.lm.pretrained:
+        fetch(recipe.lm.pretrained)
+        _log.warning(
+            "The %s is rescored by %s, from which test sentences that it has seen cannot be removed.",
+            *(models[-1].name, recipe.shown()["lm.pretrained"]),
+        )
 
     frontend, rate = fit_frontend(job, training)
     left_out, fingerprints = (
@@ -109,7 +119,14 @@ def search_key(job: Job, model: Model, placed: Sequence[PlacedRecording]) -> str
     languages = [(one.ngram, one.weights, one.verifier.to_json()) for one in model.language_models.values()]
     network = model.network and model.network.encode()
     return digest(
-        job.recipe.engine, job.recipe.search, model.acoustic, network, model.lexicon, languages, frames
+        job.recipe.engine,
+        job.recipe.search,
+        job.recipe.lm.pretrained,
+        model.acoustic,
+        network,
+        model.lexicon,
+        languages,
+        frames,
     )
 
 
@@ -142,7 +159,9 @@ def _tune(job: Job, recogniser: Recogniser, placed: Sequence[PlacedRecording]) -
                     found[name] = Tuning(found[BIGRAM].best, [])  # a tuning of its own would add only noise
                 else:
                     found[name] = tune(decoder, utterances, goal, lm.is_loop, bool(model.frontend.projection))
-                if job.recipe.engine == "builtin" and (lm.order > 2 or job.recipe.search.paths > FEW_PATHS):
+                if job.recipe.engine == "builtin" and (
+                    lm.order > 2 or job.recipe.search.paths > FEW_PATHS or model.rescorer(lm)
+                ):
                     found[name] = confirm(decoder, utterances, found[name])
             return {name: asdict(one) for name, one in found.items()}
 
