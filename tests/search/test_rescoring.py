@@ -8,7 +8,7 @@ from silentspeech.hmm.scoring import GivenEmissions
 from silentspeech.neural.pretrained import PretrainedModel, fetch
 from silentspeech.search.decoder import Decoder
 from silentspeech.search.hypothesis import Weights
-from silentspeech.search.rescoring import _SHARE, _WORD_BONUS, rescore
+from silentspeech.search.rescoring import _SHARE, rescore
 from silentspeech.search.settings import SearchSettings
 
 
@@ -46,7 +46,7 @@ def test_rescoring_finds_what_reordering_a_long_list_finds():
             one.words: one.acoustic_score
             + (1 - _SHARE) * one.lm_score
             + _SHARE * model.whole((*one.words, "."))
-            + (_WORD_BONUS - 0.5) * len(one.words)
+            - 0.5 * len(one.words)
             for one in search.lattice().sentences(weights, 300)
         }
         found = rescore(search.lattice(), search.finish(), model, weights, 2)

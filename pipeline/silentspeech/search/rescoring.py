@@ -8,8 +8,8 @@ from silentspeech.hmm.utterance import Segment
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Weights
 from silentspeech.search.lattice import END_NODE, Lattice
 
-_SHARE, _WORD_BONUS = 0.55, 0.5
-"""The second model's share of ln P, and what each word wins back of the cost of its open vocabulary."""
+_SHARE = 0.7
+"""The second model's share of ln P; the n-gram has the rest."""
 _WIDTH, _BEAM = 40, 8.0
 """The most sentences that are kept at each length, and how much less likely than the best, in nats."""
 MOST_WORDS = 100
@@ -59,11 +59,10 @@ def rescore(
     Sentences grow a word at a time, and are ranked with the n-gram's best way from there to the end.
     """
     factor, prefixes, onward = weights.lm_factor, model.start(), lattice.onward(weights)
-    for_word = weights.insertion_penalty + factor * _WORD_BONUS
 
     def total(path: _Path, log_probability: float) -> float:
         language = (1 - _SHARE) * path.ngram + _SHARE * log_probability
-        return path.acoustic + factor * language + for_word * len(path.segments)
+        return path.acoustic + factor * language + weights.insertion_penalty * len(path.segments)
 
     growing, complete = [_Sentence(0, 0.0, {0: _Path(0.0, 0.0, ())})], list[tuple[float, _Path]]()
     while growing:
