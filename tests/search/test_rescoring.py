@@ -52,6 +52,10 @@ def test_rescoring_finds_what_reordering_a_long_list_finds():
         found = rescore(search.lattice(), search.finish(), model, weights, 2)
         assert found.score == pytest.approx(max(totals.values()), abs=1e-3) == totals[found.words]
         assert (found.n_best[0].words, len(found.confidences)) == (found.words, len(found.words))
+        assert (len(found.lm_scores) - 1, sum(found.lm_scores)) == (
+            len(found.words),
+            pytest.approx(found.n_best[0].lm_score),
+        )
         changed += found.words != search.finish().words
     assert changed
 
@@ -90,7 +94,7 @@ def test_a_tree_of_prefixes_scores_as_each_sentence_does_alone(tiny):
 
 def test_a_model_rescores_only_when_told_and_never_fetches_for_itself(tiny, ssi, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: pytest.fail("fetched"))
-    table, named = synthetic.write_corpus(tmp_path), f"lm.pretrained={tiny[0]}"
+    table, named = synthetic.write_corpus(tmp_path, splits=(40, 5, 2)), f"lm.pretrained={tiny[0]}"
     done = ssi(
         "run", table, tmp_path / "out", "--lexicon", tmp_path / "lexicon.txt", "--set", named, "--jobs", 1
     )
@@ -98,7 +102,7 @@ def test_a_model_rescores_only_when_told_and_never_fetches_for_itself(tiny, ssi,
     assert str(tiny[0]) not in (tmp_path / "out" / "report.html").read_text()
     scores = [
         silentspeech.decode(tmp_path / "out", table, split="test", lm=lm, changes=changes, jobs=1)[
-            "s0_050"
+            "s0_046"
         ].score
         for lm in ("trigram", "bigram")
         for changes in ({}, {"lm.pretrained": None})

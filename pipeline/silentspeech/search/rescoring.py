@@ -42,6 +42,8 @@ class _Path(NamedTuple):
     acoustic: float
     ngram: float
     segments: tuple[Segment, ...]
+    lm_scores: tuple[float, ...] = ()
+    """The parts of `ngram`: each word's, and at last the end's."""
 
 
 class _Sentence(NamedTuple):
@@ -77,7 +79,9 @@ def rescore(
                 estimate = sentence.log_probability + prefixes.estimate(sentence.prefix, word)
                 promise = max(total(path, estimate) + onward[node] for node, path in paths.items())
                 steps.append((promise, word, sentence, paths))
-        floor = max((step[0] for step in (*steps, *complete)), default=0.0) - _BEAM * factor
+        floor = (
+            max([step[0] for step in steps] + [score for score, _ in complete], default=0.0) - _BEAM * factor
+        )
         steps = sorted((step for step in steps if step[0] > floor), key=lambda step: -step[0])[:_WIDTH]
         longer = prefixes.extend([(sentence.prefix, word) for _, word, sentence, _ in steps]) if steps else []
         growing = [
@@ -88,7 +92,7 @@ def rescore(
         return first
     complete.sort(key=lambda entry: -entry[0])
     score, best = complete[0]
-    found = replace(first, segments=best.segments, score=score, lm_score=best.ngram)
+    found = replace(first, segments=best.segments, score=score, lm_scores=best.lm_scores)
     if not alternatives:
         return found
     n_best = tuple(
@@ -107,7 +111,8 @@ def _onward(lattice: Lattice, paths: dict[int, _Path]) -> tuple[_Path | None, di
             own = words.setdefault(segment.label, {}) if segment else reached
             if target not in own or path.acoustic + acoustic > own[target].acoustic:
                 segments = (*path.segments, segment) if segment else path.segments
-                own[target] = _Path(path.acoustic + acoustic, path.ngram + ngram, segments)
+                parts = (*path.lm_scores, ngram) if segment or target == END_NODE else path.lm_scores
+                own[target] = _Path(path.acoustic + acoustic, path.ngram + ngram, segments, parts)
                 if not segment:
                     waiting.append(target)
     return reached.get(END_NODE), words

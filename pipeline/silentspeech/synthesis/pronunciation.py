@@ -41,5 +41,5 @@ def _espeak_names(model: Model, phones: set[str], language: str) -> dict[str, st
                 name for part in text.split() if (name := part.strip("',%=_:!|")) and name[0] != "("
             ]:
                 weight = 1 + 9 * (len(theirs) == len(ours) and word not in model.word_hmms)
-                votes[phone][theirs[ours.index(phone) * len(theirs) // len(ours)]] += weight
+                votes[phone][theirs[int((ours.index(phone) + 0.5) * len(theirs) / len(ours))]] += weight
     return {phone: counts.most_common(1)[0][0] for phone, counts in votes.items()}
