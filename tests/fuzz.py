@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from silentspeech.errors import InputError
+from silentspeech.files import read_text
 from silentspeech.formats.arpa import read_arpa
 from silentspeech.formats.dictionary import read_dictionary
 from silentspeech.formats.file_types import describe_file
@@ -23,7 +24,7 @@ from silentspeech.formats.labels import read_labels
 from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import encode_mmf, read_model_list
 from silentspeech.formats.parameters import encode_parameters, read_parameters
-from silentspeech.formats.slf import read_slf
+from silentspeech.formats.slf import parse_slf
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.formats.ultrasound import read_ultrasound_parameters
 
@@ -98,6 +99,10 @@ _PIECES = [
     ),
     *(text.encode() for text in ("é", "²", "٣", "\xa0", "\u2028", "\x85", "İ")),
 ]
+
+
+def read_slf(path):
+    return parse_slf(read_text(path), str(path))
 
 
 def parsers(folder):

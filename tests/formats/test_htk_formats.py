@@ -19,7 +19,7 @@ from silentspeech.formats.mmf import read_mmf
 from silentspeech.formats.models import ModelSet, encode_mmf
 from silentspeech.formats.names import phone_alias, phone_from_alias
 from silentspeech.formats.parameters import encode_parameters, read_parameters, write_parameters
-from silentspeech.formats.slf import Link, WordNetwork, format_slf, parse_slf, read_slf
+from silentspeech.formats.slf import Link, WordNetwork, format_slf, parse_slf
 from silentspeech.formats.transcripts import read_transcripts
 from silentspeech.language.ngram import estimate
 from toy_corpus import LEXICON
@@ -256,7 +256,7 @@ def test_a_network_reads_back(words, word):
 
 
 def test_a_networks_base_and_long_field_names(saved):
-    network = read_slf(saved(fuzz.SLF))
+    network = fuzz.read_slf(saved(fuzz.SLF))
     assert network.nodes == ("!NULL", "a b", "'tis")
     assert network.links == (Link(0, 1, pytest.approx(np.log(10**-1.5))), Link(1, 2, 0, "x"))
 
@@ -281,7 +281,7 @@ def test_htk_reads_our_labels_dictionaries_networks_and_parameters(htk, tmp_path
         f"b{n}" for n in range(len(words))
     ]
     call(tmp_path, "HBuild -x in.slf dict out.slf")
-    assert read_slf(tmp_path / "out.slf").words == set(words)
+    assert fuzz.read_slf(tmp_path / "out.slf").words == set(words)
     write_parameters(tmp_path / "a.htk", [[1.5, -2], [3, 4e-3]], 60)
     assert list(map(float, call(tmp_path, "HList -r a.htk").split())) == [1.5, -2, 3, 4e-3]
 
@@ -292,4 +292,4 @@ def test_hbuild_reads_our_arpa_model(htk, tmp_path):
     (tmp_path / "dict").write_text(format_dictionary({w: [("a",)] for w in ("<s>", "</s>", *words)}), "utf-8")
     (tmp_path / "cfg").write_text("RAWMITFORMAT = T\n")  # ARPA files do not escape a leading quote
     call(tmp_path, "HBuild -C cfg -s <s> </s> -n lm dict out.slf")
-    assert read_slf(tmp_path / "out.slf").words == {"<s>", "</s>", *words}
+    assert fuzz.read_slf(tmp_path / "out.slf").words == {"<s>", "</s>", *words}

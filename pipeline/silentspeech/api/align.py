@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from silentspeech.corpus.layouts.annotated import VIDEOS
+from silentspeech.corpus.layouts.folders import VIDEO_SUFFIXES
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.spans import WHOLE, span_of
 from silentspeech.corpus.table import read_corpus
@@ -19,7 +19,7 @@ from silentspeech.formats.alignments import read_tiers, with_tiers, write_alignm
 from silentspeech.formats.table import write_table
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.language.lexicon import phones_of
-from silentspeech.model.aligner import Aligned, Tiers, align_all, tiers_of
+from silentspeech.model.aligner import Aligned, Tiers, align_all
 from silentspeech.model.model import Model
 from silentspeech.model.selection import models_for
 from silentspeech.model.transcripts import Transcripts
@@ -117,10 +117,7 @@ def _by_sound(
     if len(taught.alignments) < len(ids):
         _log.info("Aligned by their frames, for lack of sound: %d.", len(ids) - len(taught.alignments))
     return {
-        one.id: aligned[one.id]._replace(
-            tiers=tiers_of(path, aligned[one.id].start, one.frames, model.frontend.rate)
-        )
-        for one, path in taught.alignments.items()
+        one.id: aligned[one.id].along(path, model.frontend.rate) for one, path in taught.alignments.items()
     }
 
 
@@ -144,7 +141,7 @@ def _write(
         for name, tier in (annotations(own) if own else {}).items()
     }
     utterance = {"utterance": [(tiers["words"][0][0], tiers["words"][-1][1], row.text)]}
-    media = {path: folder for path in files if path.suffix.lower() in VIDEOS or path == row.audio}
+    media = {path: folder for path in files if path.suffix.lower() in VIDEO_SUFFIXES or path == row.audio}
     write_alignment(
         draft, safe_name(row.id), tiers, tiers["phones"][-1][1], with_tiers(utterance, theirs), media
     )

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from silentspeech.api.run import run
+from silentspeech.api.word_study import study_words
 from silentspeech.evaluation.results import Results
 from silentspeech.files import StrPath
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
@@ -14,17 +14,13 @@ from silentspeech.runtime.cache import Cache
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
 from silentspeech.simulate.corpus import simulate_corpus, simulate_words
-
-if TYPE_CHECKING:
-    from silentspeech.words.results import WordResults
+from silentspeech.words.results import WordResults
 
 _log = logging.getLogger(__name__)
 
-DEFAULT_FOLDER = "demo"
-
 
 def demo(
-    out: StrPath = DEFAULT_FOLDER,
+    out: StrPath = "demo",
     recipe: Recipe | None = None,
     *,
     jobs: int | None = None,
@@ -41,15 +37,13 @@ def demo(
 
 
 def demo_words(
-    out: StrPath = f"{DEFAULT_FOLDER}-words",
+    out: StrPath = "demo-words",
     recipe: Recipe | None = None,
     *,
     jobs: int | None = None,
     cluster: str | None = None,
-) -> "WordResults":
+) -> WordResults:
     """Draw lists of the 50 words into `out/corpus`, and run the isolated-word study into `out`."""
-    from silentspeech.api.word_study import study_words
-
     recipe = recipe or load_recipe()
     return study_words(
         _drawn(simulate_words, out, recipe, jobs, cluster), out, recipe, jobs=jobs, cluster=cluster

@@ -125,19 +125,8 @@ def _kind(model: Model) -> str:
 
 def _command(model: Model, lm: LanguageModel) -> list[str]:
     options = search_options(lm.weights, model.recipe.search.beam, is_large(lm.ngram))
-    files = (
-        "-C",
-        "hvite.cfg",
-        "-H",
-        "hmmdefs",
-        "-S",
-        _SCRIPT,
-        "-i",
-        f"{lm.name}.mlf",
-        "-w",
-        f"{lm.name}.slf",
-    )
-    return ["HVite", *files, *options, "dict", "hmmlist"]
+    files = f"-C hvite.cfg -H hmmdefs -S {_SCRIPT} -i {lm.name}.mlf -w {lm.name}.slf"
+    return ["HVite", *files.split(), *options, "dict", "hmmlist"]
 
 
 def _write_features(

@@ -91,14 +91,9 @@ def _run_speaker(job: Job, speaker: str, folder: Path) -> tuple[SpeakerResult, s
         from silentspeech.training.transfer import transfers
 
         result = replace(result, transfers=transfers(job, speaker, job.recipe.across))
-    write_text(
-        folder / "test.reference.tsv", format_transcripts({row.id: row.reference for row in result.sentences})
-    )
-    for lm in model.language_models:
-        write_text(
-            folder / f"test.{lm}.tsv",
-            format_transcripts({row.id: row.hypotheses[lm] for row in result.sentences}),
-        )
+    texts = {lm: {row.id: row.hypotheses[lm] for row in result.sentences} for lm in model.language_models}
+    for name, own in (texts | {"reference": {row.id: row.reference for row in result.sentences}}).items():
+        write_text(folder / f"test.{name}.tsv", format_transcripts(own))
     if not model.frontend.views:
         return result, curves, []
     shown = placed[0]  # a training recording: they come first

@@ -115,9 +115,7 @@ def _compare_files(first: Path, second: Path, reference: StrPath | None) -> Diff
     said = {key: without_non_speech(references[key]) for key in sorted(found[0].keys() | found[1].keys())}
     if not any(said.values()):
         raise InputError(f"{reference} has no words for these hypotheses. Write ID<TAB>text on each line.")
-    before, after = (
-        [count_errors(said[key], without_non_speech(own.get(key, ()))) for key in said] for own in found
-    )
+    before, after = ([count_errors(said[key], own.get(key, ())) for key in said] for own in found)
     return paired_difference(before, after)
 
 

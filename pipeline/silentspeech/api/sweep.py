@@ -77,17 +77,12 @@ def sweep(
             for changes, (own, transcripts, tables) in zip(settings, plans, strict=True):
                 found: list[Decoded] = []
                 for fold, speakers in enumerate(tables, 1):
-                    named = [
-                        *(f"{key}={value}" for key, value in changes.items()),
-                        *[f"fold {fold}"] * bool(count),
-                    ]
-                    _log.info(
-                        "Run %d of %d: %s",
-                        len(decoded) * len(tables) + fold,
-                        len(plans) * len(tables),
-                        ", ".join(named),
+                    named = [f"{key}={value}" for key, value in changes.items()] + [f"fold {fold}"] * bool(
+                        count
                     )
-                    found += _decode(Job.start(own, transcripts, speakers, workspace, cache, workers))
+                    number = len(decoded) * len(tables) + fold
+                    _log.info("Run %d of %d: %s", number, len(plans) * len(tables), ", ".join(named))
+                    found += _decode(Job(own, transcripts, speakers, workspace, cache, workers))
                 decoded.append(found)
 
             simulated = any(row.extra.get("simulated") for row in recordings)

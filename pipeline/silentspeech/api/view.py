@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.sound import has_sound, recording_sound
+from silentspeech.corpus.sound import recording_sound, sound_track
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import find_row, read_corpus
 from silentspeech.errors import InputError, UsageError, raise_all
@@ -53,7 +53,7 @@ def view(
         placed = place_all(frontend, [recording] * bool(transcripts.words[row]), SERIAL, own.scorer.crop_size)
         for aligned in align_all(own, placed, transcripts.words, transcripts.lexicon, SERIAL).values():
             tiers = aligned.tiers
-    track = recording.audio or next(filter(has_sound, recording.streams.values()), None)
+    track = sound_track(recording)
     sound = recording_sound(recording, track) if track else None
     with replacing(path) as draft:
         write_film(draft, list(_panels(recording, frontend)), tiers, recording.text, sound)

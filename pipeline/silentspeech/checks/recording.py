@@ -7,8 +7,10 @@ from pathlib import Path
 from silentspeech.checks.frames import content_problems, timing_problems, trace
 from silentspeech.checks.problem import Problem
 from silentspeech.checks.views import CameraView, mouth_problems
+from silentspeech.checks.voice import HOP, listen
 from silentspeech.corpus.frames import LONG_GAP, Region, require_inside, size_text
 from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.sound import recording_sound, sound_track
 from silentspeech.corpus.streams import file_size, read_ready_features, recording_stream
 from silentspeech.errors import InputError
 
@@ -70,7 +72,7 @@ def examine(
     try:
         if recording.audio:
             file_size(recording.audio)
-        if decode and recording.mode in ("silent", "whispered") and (sound := _sound_file(recording, found)):
+        if decode and recording.mode in ("silent", "whispered") and (sound := sound_track(recording)):
             found.problems += _sound_problems(recording, sound)
             found.heard = True
     except InputError as error:
@@ -128,18 +130,7 @@ def _step_problems(
         )
 
 
-def _sound_file(recording: Recording, found: Examination) -> Path | None:
-    """The `audio` column, or else a video's own track."""
-    from silentspeech.corpus.sound import has_sound
-
-    videos = (recording.streams[name] for name in found.sizes if name in recording.streams)
-    return recording.audio or next(filter(has_sound, videos), None)
-
-
 def _sound_problems(recording: Recording, path: Path) -> Iterator[Problem]:
-    from silentspeech.checks.voice import HOP, listen
-    from silentspeech.corpus.sound import recording_sound
-
     voiced, whispered = listen(recording_sound(recording, path))
     if len(voiced):
         times, what, sure = voiced, "voicing", True

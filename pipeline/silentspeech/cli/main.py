@@ -6,24 +6,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from silentspeech import __version__
-from silentspeech.cli.commands import (
-    htk,
-    live,
-    main_job,
-    names,
-    recordings,
-    scoring,
-    sweep,
-    text,
-    voice,
-    words,
-)
 from silentspeech.cli.terminal import showing_progress
 from silentspeech.errors import InputError, UsageError, explain
 from silentspeech.plugins import load_plugins
@@ -39,19 +28,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _commands in (
-    main_job,
-    sweep,
-    recordings,
-    live,
-    names,
-    voice,
-    scoring,
-    text,
-    words,
-    htk,
-):  # as the help lists them
-    app.add_typer(_commands.app)
+# In the order of the help.
+for _name in ("main_job", "sweep", "recordings", "live", "names", "voice", "scoring", "text", "words", "htk"):
+    app.add_typer(import_module(f"silentspeech.cli.commands.{_name}").app)
 
 
 def _print_version(asked: bool) -> None:

@@ -3,12 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -34,11 +34,7 @@ BestLm = Annotated[
     str | None, Option(metavar="loop|bigram|trigram", help="The language model.  [default: the best]")
 ]
 LmName = Annotated[str, Option(metavar="loop|bigram|trigram", help="The language model.")]
-
-
-class _Engine(StrEnum):
-    BUILTIN = "builtin"
-    HTK = "htk"
+_Engine = Literal["builtin", "htk"]
 
 
 def _choices(
@@ -57,19 +53,14 @@ def _choices(
     ] = None,
 ) -> tuple[str | None, dict[str, Any]]:
     """The recipe that the user named, if any, and the changes to it."""
-    from silentspeech.model.recipe import parse_yaml
-
-    values: dict[str, Any] = {}
+    values = {}
     for change in settings or ():
         key, equals, value = change.partition("=")
         if not equals:
             raise UsageError(f"--set {change}: write KEY=VALUE, such as normalise=true.")
-        try:
-            values[key] = parse_yaml(value, f"--set {key}")
-        except InputError as error:
-            raise UsageError(str(error)) from error
+        values[key] = option_value(value, f"--set {key}")
     named = {
-        "engine": engine and engine.value,
+        "engine": engine,
         "lexicon": lexicon,
         "phone_classes": phone_classes,
         "language": language,
@@ -78,28 +69,29 @@ def _choices(
     return recipe, values | {key: value for key, value in named.items() if value is not None}
 
 
+def option_value(text: str, option: str) -> Any:
+    """A setting's value, typed as YAML."""
+    from silentspeech.model.recipe import parse_yaml
+
+    try:
+        return parse_yaml(text, option)
+    except InputError as error:
+        raise UsageError(str(error)) from error
+
+
 def takes_recipe(command: Command) -> Command:
     """Replace a command's `recipe` parameter by the options from which the recipe is made."""
-
-    def make(source: str | None, changes: dict[str, Any]) -> Recipe:
-        from silentspeech.model.recipe import load_recipe
-
-        return load_recipe(source or "standard", changes)
-
-    return _with_choices(command, "recipe", make)
+    return _with_choices(
+        command, "recipe", lambda name, changes: silentspeech.load_recipe(name or "standard", changes)
+    )
 
 
 def takes_changes(command: Command) -> Command:
     """Replace `changes` by the same options, for a command whose settings start as its model's."""
 
     def make(source: str | None, changes: dict[str, Any]) -> dict[str, Any]:
-        from silentspeech.model.recipe import load_recipe
-
-        if source is None:
-            return changes
-        return {
-            key: value for key, value in load_recipe(source, changes).by_key().items() if value is not None
-        }
+        settings = silentspeech.load_recipe(source, changes).by_key() if source else changes
+        return {key: value for key, value in settings.items() if value is not None or not source}
 
     return _with_choices(command, "changes", make)
 

@@ -58,13 +58,9 @@ class ArrayStream(Stream):
         require_short(path, len(values), len(values) / self.rate)
         self._values, self.timed, self.times = values, bool(rate), np.arange(len(values)) / self.rate
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        return self.read_from(0.0, rows, columns)
-
-    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
-        """See `Stream.read_from`."""
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         length = block_length(rows, self.shape[-1])
-        for start in range(int(self.times.searchsorted(time)), len(self.times), length):
+        for start in range(int(self.times.searchsorted(since)), len(self.times), length):
             frames = self._values[start : start + length]
             cut = frames if self.kind == "points" else frames[:, rows, columns]
             yield Block(self.times[start : start + length], np.array(cut))

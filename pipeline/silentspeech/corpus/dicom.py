@@ -49,7 +49,7 @@ class Cine(Stream):
         require_short(path, count, self.times[-1])
         super().__init__(path, shape, typical_rate(self.times))
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         length = block_length(rows, self.shape[1])
         decoded = self._decode()
         for start in range(0, len(self.times), length):

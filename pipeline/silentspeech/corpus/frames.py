@@ -1,5 +1,6 @@
 """What every kind of stream offers: timed frames, a block at a time, within the stated limits."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -103,7 +104,7 @@ class Stream(ABC):
             require_inside(region, self.shape, str(self.path))
         x, y, width, height = region
         count, first = 0, None
-        for times, frames in self._read(slice(y, y + height), slice(x, x + width)):
+        for times, frames in self._read(slice(y, y + height), slice(x, x + width), -math.inf):
             count, first = count + len(times), times[0] if first is None else first
             require_short(self.path, count, times[-1] - first)
             yield Block(times + self.offset, frames)
@@ -122,18 +123,13 @@ class Stream(ABC):
         """When its last frame ends, without `offset`, where that is known without decoding."""
         return None if self.times is None else float(self.times[-1]) + 1 / self.rate
 
-    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
-        """Blocks without `offset`, from `time` or earlier. What can be skipped before that is not read."""
-        later = self if self.times is None else self.sparing(self.times >= min(time, self.times[-1]))
-        return later._read(rows, columns)
-
     def sparing(self, wanted: NDArray[np.bool_]) -> "Stream":
         """This stream, or one with only the `wanted` frames of `times` where that spares reading the rest."""
         return self
 
     @abstractmethod
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        """Blocks that are not empty, cut to these rows and columns."""
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
+        """Blocks that are not empty, cut to these rows and columns. Frames before `since` may be skipped."""
 
 
 def block_length(rows: slice, width: int) -> int:

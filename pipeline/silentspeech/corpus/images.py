@@ -71,9 +71,9 @@ class Images(Stream):
         few.series, few.times = self.series._replace(names=names, numbers=numbers), self.times[wanted]
         return few
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         names, length = self.series.files(), block_length(rows, self.shape[1])
-        for start in range(0, len(names), length):
+        for start in range(int(self.times.searchsorted(since)), len(names), length):
             files = names[start : start + length]
             if self._layout:
                 try:

@@ -23,9 +23,9 @@ class Part(Stream):
         if whole.seconds is not None:
             span.require_within(whole.seconds + offset, whole.path)
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         length, last, found = self._span.end - self._span.start, 0.0, False
-        for times, frames in self._whole.read_from(-self._shift - _EARLY, rows, columns):
+        for times, frames in self._whole._read(rows, columns, -self._shift - _EARLY):
             times = times + self._shift
             first, stop = times.searchsorted([-_EARLY, length - _EARLY])
             if first < stop:

@@ -81,7 +81,7 @@ class Points(Stream):
         loss = TrackingLoss(self.names[rows[2 * at]], starts[at] - self.times[0], lengths[at], share)
         return loss if round(loss.seconds, 3) > LONG_GAP or loss.is_most else None
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         yield Block(self.times, self._values.copy())
 
 

@@ -1,5 +1,6 @@
 """The sound of a recording: a file of its own, or the track of a video."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,13 +19,13 @@ SOUND_RATE = 16_000
 MIN_SOUND_RATE, MAX_SOUND_RATE = 4000, 384_000
 
 
-def has_sound(path: Path) -> bool:
-    """Whether `path` is a video or sound file with a sound track."""
-    try:
-        with open_container(path) as container:
-            return bool(container.streams.audio)
-    except InputError:
-        return False
+def sound_track(recording: Recording) -> Path | None:
+    """A row's `audio`, or else the first of its videos that has a sound track."""
+    for path in () if recording.audio else filter(Path.is_file, recording.streams.values()):
+        with suppress(InputError), open_container(path) as container:
+            if container.streams.audio:
+                return path
+    return recording.audio
 
 
 def recording_sound(recording: Recording, path: Path) -> Floats:

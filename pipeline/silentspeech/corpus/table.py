@@ -218,17 +218,14 @@ def _locate(folder: str, cell: str) -> Path:
     if cell[0] == cell[-1] == '"':  # as Windows' "Copy as path" gives it
         cell = cell[1:-1]
     cell = cell.replace("\\", "/").replace("\0", "\N{REPLACEMENT CHARACTER}")
-    path = Path(os.path.normpath(f"{folder}/{cell}" if not _is_absolute(cell) else cell))
+    absolute = cell.startswith("/") or cell[1:3] == ":/"
+    path = Path(os.path.normpath(cell if absolute else f"{folder}/{cell}"))
     if not cell.isascii() and not os.path.lexists(path):
         # Tables are read as composed text, but files copied from a Mac keep decomposed names.
         decomposed = Path(os.path.normpath(Path(folder, unicodedata.normalize("NFD", cell))))
         if os.path.lexists(decomposed.parent if "*" in decomposed.name else decomposed):
             return decomposed
     return path
-
-
-def _is_absolute(cell: str) -> bool:
-    return cell.startswith("/") or cell[1:3] == ":/"
 
 
 def _faults(recording: Recording, ids: dict[str, Recording], speakers: dict[str, Recording]) -> Iterator[str]:

@@ -35,12 +35,8 @@ class ScanLines(Stream):
         require_short(path, count, count / stated.rate)
         self.times = stated.start + np.arange(count) / stated.rate
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        return self.read_from(-math.inf, rows, columns)
-
-    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
-        """See `Stream.read_from`."""
-        first = int(self.times.searchsorted(time))
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
+        first = int(self.times.searchsorted(since))
         lines, samples = self.shape
         length = block_length(slice(0, lines), samples)
         with self.path.open("rb") as file:
@@ -67,17 +63,13 @@ class Fan(Stream):
         super().__init__(lines.path, FAN_SHAPE, lines.rate)
         self._lines, self.times = lines, lines.times
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
-        return self.read_from(-math.inf, rows, columns)
-
-    def read_from(self, time: float, rows: slice, columns: slice) -> Iterator[Block]:
-        """See `Stream.read_from`."""
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         import cv2
 
         stated = self._lines.parameters
         sample, line, samples = _fan_map(stated)
         maps = cv2.convertMaps(sample[rows, columns], line[rows, columns], cv2.CV_16SC2)
-        for times, frames in self._lines.read_from(time, slice(None), slice(None)):
+        for times, frames in self._lines._read(slice(None), slice(None), since):
             # Samples are averaged down to the fan's resolution first, or speckle would alias.
             coarse = (
                 cv2.resize(f, (samples, stated.scan_lines), interpolation=cv2.INTER_AREA) for f in frames

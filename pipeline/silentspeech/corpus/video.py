@@ -62,7 +62,7 @@ class Video(Stream):
     def _decoding(self) -> Decoding:
         return self._unread.pop() if self._unread else decode_video(self.path, *self._given)
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         frames = self._frames()
         height, width = rows.stop - rows.start, columns.stop - columns.start
         length = block_length(rows, width)

@@ -78,7 +78,7 @@ class SteadiedStream(Stream):
         self.steadier = Steadier(math.inf)
         """That of the latest reading."""
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         self.steadier = steadier = Steadier(math.inf)
         ready: list[Block] = []
         for time, frame in self._stream.uncopied():
@@ -101,7 +101,7 @@ class ScaledStream(Stream):
         super().__init__(stream.path, shape, stream.rate)
         self._stream, self.format = stream, stream.format
 
-    def _read(self, rows: slice, columns: slice) -> Iterator[Block]:
+    def _read(self, rows: slice, columns: slice, since: float) -> Iterator[Block]:
         for times, frames in self._stream.blocks():
             for start in range(0, len(times), _BLOCK // 8):  # small frames come in long blocks
                 some = slice(start, start + _BLOCK // 8)

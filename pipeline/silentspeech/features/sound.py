@@ -7,7 +7,7 @@ import numpy as np
 
 from silentspeech.arrays import Doubles, Floats
 from silentspeech.corpus.recording import Recording
-from silentspeech.corpus.sound import SOUND_RATE, has_sound
+from silentspeech.corpus.sound import SOUND_RATE, sound_track
 
 BANDS, CEPSTRA = 24, 13
 _WINDOW, _FFT = 400, 512
@@ -16,15 +16,11 @@ _EMPHASIS = 0.97
 _RANGE = 1e-6
 """A band's least power, as a share of the recording's mean. Digital silence would else be a class apart."""
 _FRAMES_AT_ONCE = 4_096
-_VIDEOS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"}
 
 
 def sound_file(recording: Recording) -> Path | None:
-    """A row's `audio`, or else the first of its videos that has a track. None for a silent row."""
-    if recording.mode == "silent":
-        return None
-    videos = (path for path in recording.streams.values() if path.suffix.lower() in _VIDEOS)
-    return recording.audio or next(filter(has_sound, videos), None)
+    """The `sound_track` to learn from. None for a silent row."""
+    return None if recording.mode == "silent" else sound_track(recording)
 
 
 def log_mel(sound: Floats, times: Doubles) -> Floats:

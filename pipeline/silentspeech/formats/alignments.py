@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from lxml import etree
+from lxml.builder import E
 from praatio import textgrid
 
 from silentspeech.errors import InputError
@@ -184,38 +185,29 @@ def _write_textgrid(path: Path, tiers: Tiers, points: Collection[str], end: floa
 
 
 def _encode_eaf(tiers: Tiers, media: Mapping[Path, Path]) -> bytes:
-    # The schema requires a date. A fixed one keeps the same alignment the same file.
-    document = etree.Element(
-        "ANNOTATION_DOCUMENT", AUTHOR="", DATE="1970-01-01T00:00:00Z", FORMAT="3.0", VERSION="3.0"
-    )
-    document.set(_SCHEMA, "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
-    header = etree.SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    links, annotated, times = [], [], []
     for path, folder in media.items():
         kind = mimetypes.guess_type(path.name)[0] or "unknown"
-        link = etree.SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=path.as_uri(), MIME_TYPE=kind)
+        links.append(E.MEDIA_DESCRIPTOR(MEDIA_URL=path.as_uri(), MIME_TYPE=kind))
         if path.drive == folder.drive:
-            link.set("RELATIVE_MEDIA_URL", quote(f"./{Path(os.path.relpath(path, folder)).as_posix()}"))
-    slots = etree.SubElement(document, "TIME_ORDER")
-    times = []
+            links[-1].set("RELATIVE_MEDIA_URL", quote(f"./{Path(os.path.relpath(path, folder)).as_posix()}"))
     for tier, intervals in tiers.items():
-        parent = etree.SubElement(document, "TIER", LINGUISTIC_TYPE_REF="timed", TIER_ID=tier)
+        annotated.append(E.TIER(LINGUISTIC_TYPE_REF="timed", TIER_ID=tier))
         for start, stop, label in intervals:
             times += [round(1000 * start), round(1000 * stop)]
-            annotation = etree.SubElement(
-                etree.SubElement(parent, "ANNOTATION"),
-                "ALIGNABLE_ANNOTATION",
-                ANNOTATION_ID=f"a{len(times) // 2}",
-                TIME_SLOT_REF1=f"ts{len(times) - 1}",
-                TIME_SLOT_REF2=f"ts{len(times)}",
+            slots = {"TIME_SLOT_REF1": f"ts{len(times) - 1}", "TIME_SLOT_REF2": f"ts{len(times)}"}
+            one = E.ALIGNABLE_ANNOTATION(
+                E.ANNOTATION_VALUE(label), slots, ANNOTATION_ID=f"a{len(times) // 2}"
             )
-            etree.SubElement(annotation, "ANNOTATION_VALUE").text = label
-    for number, time in sorted(enumerate(times, 1), key=lambda slot: slot[1]):
-        etree.SubElement(slots, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(time))
-    etree.SubElement(
-        document,
-        "LINGUISTIC_TYPE",
-        GRAPHIC_REFERENCES="false",
-        LINGUISTIC_TYPE_ID="timed",
-        TIME_ALIGNABLE="true",
+            annotated[-1].append(E.ANNOTATION(one))
+    order = sorted(enumerate(times, 1), key=lambda slot: slot[1])
+    document = E.ANNOTATION_DOCUMENT(
+        # The schema requires a date. A fixed one keeps the same alignment the same file.
+        {"AUTHOR": "", "DATE": "1970-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"},
+        {_SCHEMA: "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"},
+        E.HEADER(*links, MEDIA_FILE="", TIME_UNITS="milliseconds"),
+        E.TIME_ORDER(*(E.TIME_SLOT(TIME_SLOT_ID=f"ts{n}", TIME_VALUE=str(time)) for n, time in order)),
+        *annotated,
+        E.LINGUISTIC_TYPE(GRAPHIC_REFERENCES="false", LINGUISTIC_TYPE_ID="timed", TIME_ALIGNABLE="true"),
     )
     return etree.tostring(document, encoding="UTF-8", xml_declaration=True, pretty_print=True)

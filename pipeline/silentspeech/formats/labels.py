@@ -59,12 +59,7 @@ def read_labels(path: StrPath) -> dict[str, list[Label]]:
         raise InputError(
             f"{path} holds no .lab, .rec or .TextGrid file. Name an MLF or a folder of label files."
         )
-    return {
-        file.stem: _textgrid_phones(file)
-        if file.suffix.lower() == _TEXTGRID
-        else parse_labels(read_text(file), str(file))
-        for file in files
-    }
+    return {key: labels for file in files for key, labels in read_labels(file).items()}
 
 
 def _textgrid_phones(path: Path) -> list[Label]:
@@ -118,21 +113,16 @@ def parse_mlf(text: str, place: str) -> dict[str, list[Label]]:
     return transcriptions
 
 
-def format_labels(labels: Iterable[Label]) -> str:
-    """The text of a label file."""
-    lines = []
-    for name, start, end, score, above in labels:
-        fields = (start, end, _field(name), score, *map(_field, above))
-        lines.append(" ".join(str(field) for field in fields if field is not None) + "\n")
-    return "".join(lines)
-
-
 def format_mlf(transcriptions: Mapping[str, Iterable[Label]], suffix: str = ".lab") -> str:
     """The text of an MLF with a pattern `*/ID.lab` for each id."""
-    entries = (
-        f"{quote(f'*/{name}{suffix}')}\n{format_labels(labels)}.\n" for name, labels in transcriptions.items()
-    )
-    return f"{MLF_MARK}\n{''.join(entries)}"
+    lines = [MLF_MARK]
+    for key, labels in transcriptions.items():
+        lines.append(quote(f"*/{key}{suffix}"))
+        for name, start, end, score, above in labels:
+            fields = (start, end, _field(name), score, *map(_field, above))
+            lines.append(" ".join(str(field) for field in fields if field is not None))
+        lines.append(".")
+    return "\n".join(lines) + "\n"
 
 
 def frame_span(label: Label, rate: float) -> tuple[int, int]:

@@ -3,11 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from silentspeech.errors import InputError
-from silentspeech.files import StrPath, read_text
 from silentspeech.formats.names import escape, unquote
 
 NULL = "!NULL"
@@ -40,13 +38,8 @@ class WordNetwork:
         return {*self.nodes, *(link.word for link in self.links)} - {NULL}
 
 
-def read_slf(path: StrPath) -> WordNetwork:
-    """A text file of one network, with short or long field names."""
-    return parse_slf(read_text(Path(path)), str(path))
-
-
 def parse_slf(text: str, place: str) -> WordNetwork:
-    """See `read_slf`. `place` names the text in errors."""
+    """One network, with short or long field names. `place` names the text in errors."""
     sizes: dict[str, int] = {}
     nodes: dict[int, str] = {}
     links: dict[int, Link] = {}

@@ -40,17 +40,28 @@ class Aligned(NamedTuple):
     frames: int
     """The time of the recording's first frame, and how many it has."""
 
+    def along(self, path: Alignment, rate: float, first: int = 0) -> "Aligned":
+        """With the tiers of a path that begins at the frame `first`."""
+
+        def timed(segments: Sequence[Segment]) -> list[tuple[float, float, str]]:
+            origin = self.start + first / rate
+            return [
+                (round(origin + s.start / rate, 6), round(origin + s.end / rate, 6), s.label)
+                for s in segments
+            ]
+
+        opening, *inner, closing = path.phones
+        phones = [replace(opening, start=-first), *inner, replace(closing, end=self.frames - first)]
+        return self._replace(tiers={"words": timed(path.words), "phones": timed(phones)})
+
 
 class _Found(NamedTuple):
-    """A path through the part of a recording that starts at the frame `first`."""
+    """An alignment that was made in the part of a recording that starts at the frame `first`."""
 
-    path: Alignment
+    aligned: Aligned
     first: int
     observations: Floats | None
     """Of that part, where HTK is to align it again."""
-    fit: float
-    start: float
-    frames: int
 
 
 def align_all(
@@ -74,16 +85,12 @@ def align_all(
                 utterances.append(Utterance(key, words[key], folder / f"{number}.htk", len(one.observations)))
             engine = open_engine("htk", folder / "htk", workers, model.recipe.htk_path)
             theirs = zip(found, engine.align(model.acoustic, utterances, lexicon), strict=True)
-            found = {key: found[key]._replace(path=path) for key, path in theirs if path}
-    return {
-        key: Aligned(
-            tiers_of(one.path, one.start, one.frames, model.frontend.rate, one.first),
-            one.fit,
-            one.start,
-            one.frames,
-        )
-        for key, one in found.items()
-    }
+            paths_of_htk = {key: path for key, path in theirs if path}
+        rate = model.frontend.rate
+        return {
+            key: found[key].aligned.along(path, rate, found[key].first) for key, path in paths_of_htk.items()
+        }
+    return {key: one.aligned for key, one in found.items()}
 
 
 def _find(shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...] | None]) -> _Found | None:
@@ -105,7 +112,8 @@ def _find(shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...] |
     speech = np.concatenate([np.arange(word.start, word.end) for word in path.words])
     fitting = scores[speech, path.states[speech]] >= _good_scores(scores[speech])
     kept = observations if model.recipe.engine == "htk" else None
-    return _Found(path, first, kept, float(fitting.mean()), float(features.times[0]), len(features))
+    aligned = Aligned({}, float(fitting.mean()), float(features.times[0]), len(features))
+    return _Found(aligned.along(path, rate, first), first, kept)
 
 
 def _observe(model: Model, features: Features, mean: Floats | None = None) -> tuple[Floats, Floats]:
@@ -137,17 +145,3 @@ def _span(model: Model, path: Alignment, scores: Floats) -> tuple[int, int]:
     gains = np.column_stack([np.zeros(len(scores)), scores[:, met] - filler[:, None]]).astype(np.float32)
     spoken = np.flatnonzero(best_path(gains, np.pad(chain + 1, 1).astype(np.int32))[1])
     return int(spoken[0]), int(spoken[-1]) + 1
-
-
-def tiers_of(path: Alignment, start: float, frames: int, rate: float, first: int = 0) -> Tiers:
-    """A path that begins at the frame `first`, among so many `frames` from the time `start` on."""
-
-    def timed(segments: Sequence[Segment]) -> list[tuple[float, float, str]]:
-        origin = start + first / rate
-        return [
-            (round(origin + s.start / rate, 6), round(origin + s.end / rate, 6), s.label) for s in segments
-        ]
-
-    opening, *inner, closing = path.phones
-    silences = replace(opening, start=-first), replace(closing, end=frames - first)
-    return {"words": timed(path.words), "phones": timed([silences[0], *inner, silences[1]])}

@@ -18,7 +18,7 @@ _TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "tex": "application/x-tex"}
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, a paragraph of plain text, and tables and plots. Without any of those it is left out."""
+    """A heading, a paragraph of plain text, and tables and plots. Empty tables and sections are left out."""
 
     title: str
     text: str
@@ -47,7 +47,8 @@ def render(page: Page) -> dict[str, str]:
 
     The page holds the other files too. It has no script, for which mail filters would hold it back.
     """
-    sections = [section for section in page.sections if section.items]
+    filled = ([item for item in one.items if isinstance(item, Plot) or item.rows] for one in page.sections)
+    sections = [replace(one, items=items) for one, items in zip(page.sections, filled, strict=True) if items]
     files = {}
     for item in (item for section in sections for item in section.items):
         if isinstance(item, Plot):

@@ -9,14 +9,7 @@ from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.report import run_plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
-from silentspeech.report.run_text import (
-    accuracy_table,
-    lm_label,
-    sentence_table,
-    transfer_table,
-    verdict_table,
-    with_interval,
-)
+from silentspeech.report.run_text import lm_label, result_tables, with_interval
 from silentspeech.report.tables import EMPTY, MarkedTable, ReportTable
 
 _HEADLINES = 8
@@ -34,46 +27,24 @@ def run_report(
     """
     speakers = list(enumerate(results.speakers.items(), 1))
     scored = [(number, name, found) for number, (name, found) in speakers if found.language_models]
+    training = [_curves(number, name, curves[name]) for number, (name, _) in speakers]
+    images = [_frames(number, name, one) for number, (name, _) in speakers for one in samples[name]]
     sections = [
         Section(
             "Accuracy",
             "Accuracy is the words less substitutions, deletions and insertions, pooled over every test "
             "sentence.",
-            _filled(
-                sentence_table(results),
-                accuracy_table(results),
-                verdict_table(results),
-                transfer_table(results),
-                _groups(results),
-            ),
+            [*result_tables(results), _groups(results)],
         ),
         Section("Sentences", "", [_sentences(*speaker) for speaker in scored]),
         Section("Phones", "", [_confusions(*speaker) for speaker in scored]),
         Section(
             "Confidence",
             "",
-            [
-                *(plot for speaker in scored for plot in _confidence(*speaker)),
-                *_filled(_calibration(results)),
-            ],
+            [*(plot for speaker in scored for plot in _confidence(*speaker)), _calibration(results)],
         ),
-        Section(
-            "Training and tuning",
-            "",
-            [
-                _models(results),
-                *_filled(_choices(results)),
-                *(_curves(number, name, curves[name]) for number, (name, _) in speakers),
-            ],
-        ),
-        Section(
-            "Images",
-            "",
-            [
-                *(plot for number, (name, _) in speakers for plot in _frames(number, name, samples[name])),
-                *_filled(_sessions(results)),
-            ],
-        ),
+        Section("Training and tuning", "", [_models(results), _choices(results), *training]),
+        Section("Images", "", [*images, _sessions(results)]),
         Section("Skipped and undecoded", "", [_left_out(results)]),
     ]
     headlines = [
@@ -88,10 +59,6 @@ def run_report(
     summary += f"Speakers: {len(speakers)}. Test sentences: {tests}."
     facts = results.simulated, results.notes, settings, results.seed, results.versions
     return render(Page("Continuous speech", summary, headlines, sections, *facts))
-
-
-def _filled(*tables: ReportTable) -> list[ReportTable]:
-    return [table for table in tables if table.rows]
 
 
 def _groups(results: Results) -> ReportTable:
@@ -214,11 +181,10 @@ def _curves(number: int, speaker: str, svg: str) -> Plot:
     )
 
 
-def _frames(number: int, speaker: str, samples: Sequence[Samples]) -> Iterator[Plot]:
-    for one in samples:
-        title = f"{speaker}: {one.stream}, region {list(one.region)}"
-        note = "Only a mouth that was found in a face is sharp. The rest is blurred, to hide faces and names."
-        yield Plot(f"{one.stream}-{number}", title, run_plots.frames(one), note)
+def _frames(number: int, speaker: str, samples: Samples) -> Plot:
+    title = f"{speaker}: {samples.stream}, region {list(samples.region)}"
+    note = "Only a mouth that was found in a face is sharp. The rest is blurred, to hide faces and names."
+    return Plot(f"{samples.stream}-{number}", title, run_plots.frames(samples), note)
 
 
 def _sessions(results: Results) -> ReportTable:

@@ -20,11 +20,15 @@ EXAMPLES = 2
 
 def describe_run(results: Results) -> str:
     """Tables I to III."""
-    tables = sentence_table(results), accuracy_table(results), verdict_table(results), transfer_table(results)
-    parts = [table.text() for table in tables if table.rows]
+    parts = [table.text() for table in result_tables(results) if table.rows]
     if examples := [_examples(name, found) for name, found in results.speakers.items() if found.sentences]:
         parts.append("Table III. Reference above hypothesis\n" + "\n\n".join(examples))
     return "\n\n".join([*parts, *[SIMULATED] * results.simulated])
+
+
+def result_tables(results: Results) -> list[ReportTable]:
+    """The tables that both the terminal and the report show."""
+    return [table(results) for table in (sentence_table, accuracy_table, verdict_table, transfer_table)]
 
 
 def sentence_table(results: Results) -> ReportTable:

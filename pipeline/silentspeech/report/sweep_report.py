@@ -120,26 +120,14 @@ def _csv(results: SweepResults) -> str:
     rows = []
     for row in results.rows:
         score, found = row.score, row.difference
-        figures = {
-            "accuracy": score.accuracy,
-            "accuracy_low": score.ci95[0],
-            "accuracy_high": score.ci95[1],
-            "sentence_accuracy": score.sentence_accuracy,
-            **dict(
-                zip(
-                    ("gain", "gain_low", "gain_high"),
-                    (found.gain, *found.ci95) if found else (),
-                    strict=False,
-                )
-            ),
-            **{f"accuracy_{lm}": own.accuracy for lm, own in row.language_models.items()},
-        }
+        figures = {"accuracy": score.accuracy, "accuracy_low": score.ci95[0], "accuracy_high": score.ci95[1]}
+        figures["sentence_accuracy"] = score.sentence_accuracy
+        if found:
+            figures |= {"gain": found.gain, "gain_low": found.ci95[0], "gain_high": found.ci95[1]}
+        figures |= {f"accuracy_{lm}": own.accuracy for lm, own in row.language_models.items()}
         cells = {key: _shown(value) for key, value in row.settings.items()}
         cells |= {name: f"{figure:.2f}" for name, figure in figures.items()} | {"words": str(score.n)}
-        rows.append(
-            cells
-            | ({"p_value": p_value(found.p_value)} if found else {})
-            | ({"data": "simulated"} if results.simulated else {})
-        )
+        cells |= {"p_value": p_value(found.p_value)} if found else {}
+        rows.append(cells | ({"data": "simulated"} if results.simulated else {}))
     header = list(dict.fromkeys(name for row in rows[::-1] for name in row))
     return format_table(header, ([row.get(name, "") for name in header] for row in rows), ",")

@@ -53,18 +53,14 @@ def word_report(
         Section("Confusions", "", [*map(_confusion_plot, results.comparisons), *_confusion_table(results)]),
         Section("What the references gave", "", [*_eigenimage_plot(outcomes), *_fold_table(results)]),
     ]
-    page = Page(
-        "Isolated-word study",
-        f"Recipe: {results.recipe}. Speakers: {len(speakers)}. Words: {len(words)}. Takes: {len(takes):,}.",
-        [(f"{_pooled(one):.1f}%", _name(one) or "of all takes recognised") for one in results.comparisons],
-        sections,
-        results.simulated,
-        results.notes,
-        settings,
-        results.seed,
-        results.versions,
+    summary = (
+        f"Recipe: {results.recipe}. Speakers: {len(speakers)}. Words: {len(words)}. Takes: {len(takes):,}."
     )
-    return render(page)
+    headlines = [
+        (f"{_pooled(one):.1f}%", _name(one) or "of all takes recognised") for one in results.comparisons
+    ]
+    facts = results.simulated, results.notes, settings, results.seed, results.versions
+    return render(Page("Isolated-word study", summary, headlines, sections, *facts))
 
 
 def _name(comparison: Comparison) -> str:

@@ -1,6 +1,5 @@
 """Workers on Dask distributed, over a shared file system."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from silentspeech.errors import InputError
 from silentspeech.runtime.notes import noting_warnings, unpacked
-from silentspeech.runtime.workers import Item, Result, Shared
+from silentspeech.runtime.workers import Item, Result, Shared, Workers, in_order
 
 CONNECT_SECONDS = 5
 
@@ -38,11 +37,11 @@ def _apply(
 
 
 @dataclass(frozen=True)
-class Cluster:
+class Cluster(Workers):
     """A connected Dask client as `Workers`."""
 
     client: Any
-    jobs: int
+    jobs: int = 1
 
     def map(
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
@@ -50,16 +49,8 @@ class Cluster:
         """See `Workers.map`."""
         # Submitted, not scattered: the scheduler can then make it again when a worker is lost.
         held = self.client.submit(_hold, _Parcel(shared), key=f"shared-{uuid4().hex}")
-        ahead = 4 * max(1, sum(self.client.nthreads().values()))
-        waiting: deque[Any] = deque()
-        for item in items:
-            waiting.append(self.client.submit(_apply, function, held, _Parcel(item), pure=False))
-            if len(waiting) > ahead:
-                yield unpacked(waiting.popleft().result())
-        while waiting:
-            yield unpacked(waiting.popleft().result())
-
-    map_apart = map
+        submitted = (self.client.submit(_apply, function, held, _Parcel(item), pure=False) for item in items)
+        yield from map(unpacked, in_order(submitted, 2 * max(1, sum(self.client.nthreads().values()))))
 
 
 @contextmanager

@@ -44,7 +44,7 @@ class Local(Threads):
         if left:
             work = partial(noting_warnings, partial(function, shared))
             try:
-                yield from map(unpacked, in_order(pool, work, left, self.jobs))
+                yield from map(unpacked, in_order((pool.submit(work, item) for item in left), self.jobs))
             except BrokenExecutor as error:
                 raise InputError(
                     "A worker process was killed by lack of memory or a damaged file. Rerun with --jobs 1."

@@ -3,9 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol, TypeVar
 
 Shared = TypeVar("Shared")
@@ -37,10 +36,11 @@ class Workers(Protocol):
         For work of many short calls, such as reading images, between which threads would queue for the
         interpreter lock. What is shared, the items and the results are pickled, so they should be small.
         """
+        return self.map(function, shared, items)
 
 
 @dataclass(frozen=True)
-class Threads:
+class Threads(Workers):
     """Workers in this process. Kernels and BLAS release the interpreter lock."""
 
     jobs: int = 1
@@ -54,25 +54,17 @@ class Threads:
             return
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            yield from in_order(pool, partial(function, shared), items, self.jobs)
+            yield from in_order((pool.submit(function, shared, item) for item in items), self.jobs)
         finally:
             pool.shutdown(wait=False)
 
-    def map_apart(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
-    ) -> Iterator[Result]:
-        """See `Workers.map_apart`."""
-        return self.map(function, shared, items)
 
-
-def in_order(
-    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], jobs: int
-) -> Iterator[Result]:
-    """`work` on each item. Only a few results wait at a time, so memory does not grow with the items."""
+def in_order(submitted: Iterable[Future[Result]], jobs: int) -> Iterator[Result]:
+    """The results of work that is submitted as it is asked for. Few wait at a time, to bound memory."""
     waiting: deque[Future[Result]] = deque()
     try:
-        for item in items:
-            waiting.append(pool.submit(work, item))
+        for future in submitted:
+            waiting.append(future)
             if len(waiting) > 2 * jobs:
                 yield waiting.popleft().result()
         while waiting:

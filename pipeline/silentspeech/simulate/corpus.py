@@ -10,6 +10,7 @@ from silentspeech.corpus.table import write_corpus
 from silentspeech.errors import InputError, raise_all
 from silentspeech.files import StrPath, read_text, write_text
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
+from silentspeech.language.lexicon import pronounce
 from silentspeech.language.phones import to_ipa
 from silentspeech.language.text import Normaliser, sentence_key
 from silentspeech.progress import track
@@ -150,7 +151,10 @@ def _record_all(
         lexicon = read_dictionary(data_folder("corpora") / "demo-lexicon.txt") if language == "fr" else {}
     normaliser = Normaliser(language, lexicon)
     sentences = {row.text: normaliser.words(row.text) for row in rows}
-    lexicon = _pronunciations({word for words in sentences.values() for word in words}, lexicon, language)
+    words = sorted({word for words in sentences.values() for word in words})
+    if missing := [word for word in words if word not in lexicon]:
+        lexicon = {**lexicon, **pronounce(missing, language, lexicon)}
+    lexicon = {word: lexicon[word] for word in words}
     spoken = _gestures(lexicon)
 
     def variant(row: Recording, word: str) -> list[Gesture]:
@@ -163,14 +167,6 @@ def _record_all(
     write_text(text, "".join(f"{sentence}\n" for sentence in sentences))
     write_corpus(table, rows)
     return table
-
-
-def _pronunciations(words: set[str], lexicon: Lexicon, language: str) -> Lexicon:
-    if missing := sorted(words - set(lexicon)):
-        from silentspeech.language.lexicon import pronounce
-
-        lexicon = {**lexicon, **pronounce(missing, language, lexicon)}
-    return {word: lexicon[word] for word in sorted(words)}
 
 
 def _gestures(lexicon: Lexicon) -> dict[str, list[list[Gesture]]]:

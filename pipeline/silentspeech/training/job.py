@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from silentspeech.checks.quick import quick_problems
@@ -36,22 +37,14 @@ class Job:
     workspace: Workspace
     cache: Cache
     workers: Workers
-    features: FeatureStore
 
-    @classmethod
-    def start(
-        cls,
-        recipe: Recipe,
-        transcripts: Transcripts,
-        speakers: dict[str, list[Recording]],
-        workspace: Workspace,
-        cache: Cache,
-        workers: Workers,
-    ) -> "Job":
-        """An absent HTK is named now, before any image is read."""
-        open_engine(recipe.engine, workspace.private, workers, recipe.htk_path)
-        features = FeatureStore(cache, workers, CROP_SIZE if recipe.network.enabled else None)
-        return cls(recipe, transcripts, speakers, workspace, cache, workers, features)
+    def __post_init__(self) -> None:
+        self.engine("")  # an absent HTK is named now, before any image is read
+
+    @cached_property
+    def features(self) -> FeatureStore:
+        """The features in the job's cache."""
+        return FeatureStore(self.cache, self.workers, CROP_SIZE if self.recipe.network.enabled else None)
 
     def engine(self, speaker: str) -> Engine:
         """The recipe's engine; HTK keeps its files and logs in a folder for the speaker."""
@@ -84,9 +77,7 @@ def open_job(
             ]
         )
         require_same_person(workspace, DESCRIPTION, speakers, recordings)
-        yield Job.start(
-            recipe, transcripts, speakers, workspace, Cache(recipe.cache or workspace.work), workers
-        )
+        yield Job(recipe, transcripts, speakers, workspace, Cache(recipe.cache or workspace.work), workers)
 
 
 def divide_speakers(

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import Jobs, ModelFolder
 
 app = typer.Typer()
@@ -24,7 +25,5 @@ def export(
     jobs: Jobs = None,
 ) -> None:
     """Write a model for plain HVite, and print its command line."""
-    from silentspeech.api.export import export
-
-    command = export(model, folder, corpus, split=split, speaker=speaker, jobs=jobs)
+    command = silentspeech.export(model, folder, corpus, split=split, speaker=speaker, jobs=jobs)
     print(f"cd {shlex.quote(folder.as_posix())}\n{shlex.join(command)}")

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import BestLm, ModelFolder, SpeakingVoice
 
 app = typer.Typer()
@@ -40,21 +41,17 @@ def live(
     times: Annotated[bool, Option("--times", help="Give each sentence's start and end, in seconds.")] = False,
 ) -> None:
     """Print each sentence as it is mouthed. It goes on until the source ends, or Ctrl-C."""
-    from silentspeech.api.listen import listen
     from silentspeech.report.verdict_text import describe_verdict
 
     with suppress(KeyboardInterrupt):
-        for result in listen(
+        for result in silentspeech.listen(
             model, sources, speaker=speaker, lm=lm, rate=rate, wait=wait, speak=speak, voice=voice
         ):
             if sys.stderr.isatty():
                 shown = "" if result.final else result.text[-70:]
                 print(f"\r{shown:<70}\r", end="", file=sys.stderr, flush=True)
-            span = (
-                dict(zip(("start", "end"), (round(edge, 2) for edge in result.times), strict=True))
-                if times and result.times
-                else {}
-            )
+            edges = result.times if times and result.times else ()
+            span = {name: round(edge, 2) for name, edge in zip(("start", "end"), edges, strict=False)}
             if result.final and as_json:
                 print(json.dumps(describe_verdict(result) | span, ensure_ascii=False), flush=True)
             elif result.final and result.words:

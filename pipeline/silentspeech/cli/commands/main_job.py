@@ -1,13 +1,13 @@
 """`ssi demo`, `run`, `features`, `train`, `decode`, `align` and `adapt`."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import (
     BestLm,
     Cluster,
@@ -26,13 +26,9 @@ from silentspeech.wording import counted
 app = typer.Typer()
 
 
-class _SplitName(StrEnum):
-    TRAIN = "train"
-    DEV = "dev"
-    TEST = "test"
-
-
-_Split = Annotated[_SplitName | None, Option(case_sensitive=False, help="Only the rows of this split.")]
+_Split = Annotated[
+    Literal["train", "dev", "test"] | None, Option(case_sensitive=False, help="Only the rows of this split.")
+]
 
 
 @app.command()
@@ -45,18 +41,14 @@ def demo(
     cluster: Cluster = None,
 ) -> None:
     """Simulate a small tongue and lip corpus, then run it."""
-    from silentspeech.api.demo import DEFAULT_FOLDER, demo, demo_words
+    from silentspeech.report.run_text import describe_run
+    from silentspeech.report.word_text import describe_study
 
+    out = out or Path("demo-words" if words else "demo")
     if words:
-        from silentspeech.report.word_text import describe_study
-
-        out = out or Path(f"{DEFAULT_FOLDER}-words")
-        print(describe_study(demo_words(out, recipe, jobs=jobs, cluster=cluster)))
+        print(describe_study(silentspeech.demo_words(out, recipe, jobs=jobs, cluster=cluster)))
     else:
-        from silentspeech.report.run_text import describe_run
-
-        out = out or Path(DEFAULT_FOLDER)
-        print(describe_run(demo(out, recipe, jobs=jobs, cluster=cluster)))
+        print(describe_run(silentspeech.demo(out, recipe, jobs=jobs, cluster=cluster)))
     typer.echo(f"The report is {out / 'report.html'}", err=True)
 
 
@@ -64,10 +56,9 @@ def demo(
 @takes_recipe
 def run(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Train, tune, decode and score: the main job."""
-    from silentspeech.api.run import run
     from silentspeech.report.run_text import describe_run
 
-    print(describe_run(run(corpus, out, recipe, jobs=jobs, cluster=cluster)))
+    print(describe_run(silentspeech.run(corpus, out, recipe, jobs=jobs, cluster=cluster)))
     typer.echo(f"The report is {out / 'report.html'}", err=True)
 
 
@@ -75,9 +66,7 @@ def run(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cl
 @takes_recipe
 def features(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Write an HTK parameter file for each recording."""
-    from silentspeech.api.features import write_features
-
-    written = write_features(corpus, out, recipe, jobs=jobs, cluster=cluster)
+    written = silentspeech.write_features(corpus, out, recipe, jobs=jobs, cluster=cluster)
     print(f"{counted(len(written), 'file')} in {out}")
 
 
@@ -92,9 +81,7 @@ def train(
     cluster: Cluster = None,
 ) -> None:
     """Train and tune a model for each speaker."""
-    from silentspeech.api.train import train
-
-    records = train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
+    records = silentspeech.train(corpus, model, recipe, jobs=jobs, cluster=cluster, keep_work=keep_work)
     for speaker, record in records.items():
         print(
             f"{speaker}: {counted(record.sentences['train'], 'sentence')}, "
@@ -119,30 +106,27 @@ def decode(
     cluster: Cluster = None,
 ) -> None:
     """Print ID<TAB>text for each recording."""
-    from silentspeech.api import decode as decoding
-    from silentspeech.api.enrol import recognise_words
     from silentspeech.report.verdict_text import describe_verdict
     from silentspeech.words.model import is_enrolled
 
-    chosen = split and split.value
     if is_enrolled(model):
         from silentspeech.report.word_text import describe_ranking
 
         if references or cluster or changes:
             raise UsageError("Enrolled words take no --references, --cluster or settings. Drop them.")
-        for key, ranking in recognise_words(
-            model, inputs, split=chosen, speak=speak, voice=voice, jobs=jobs
+        for key, ranking in silentspeech.recognise_words(
+            model, inputs, split=split, speak=speak, voice=voice, jobs=jobs
         ).items():
-            print(describe_ranking(key, ranking, n_best, as_json, scored=bool(chosen)))
+            print(describe_ranking(key, ranking, n_best, as_json, scored=bool(split)))
         return
     if references:
-        for key, words in decoding.references(model, inputs[0], split=chosen, changes=changes).items():
+        for key, words in silentspeech.references(model, inputs[0], split=split, changes=changes).items():
             print(key, " ".join(words), sep="\t")
         return
-    decoded = decoding.decode(
+    decoded = silentspeech.decode(
         model,
         inputs,
-        split=chosen,
+        split=split,
         lm=lm,
         alternatives=n_best - 1,
         confidences=as_json,
@@ -172,17 +156,8 @@ def align(
     cluster: Cluster = None,
 ) -> None:
     """Write word and phone times as TextGrid, ELAN and CSV."""
-    from silentspeech.api.align import align
-
-    found = align(
-        model,
-        corpus,
-        out,
-        split=split and split.value,
-        from_sound=from_sound,
-        changes=changes,
-        jobs=jobs,
-        cluster=cluster,
+    found = silentspeech.align(
+        model, corpus, out, split=split, from_sound=from_sound, changes=changes, jobs=jobs, cluster=cluster
     )
     print(f"{counted(len(found), 'recording')} aligned in {out}")
 
@@ -198,10 +173,9 @@ def adapt(
     cluster: Cluster = None,
 ) -> None:
     """Fit a model to another session, speaking mode or speaker."""
-    from silentspeech.api.adapt import adapt
     from silentspeech.report.run_text import describe_adaptation
 
-    adapt(
+    silentspeech.adapt(
         model,
         corpus,
         new_model,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import Corpus, Jobs, ModelFolder, takes_changes
 from silentspeech.errors import UsageError
 
@@ -33,9 +34,7 @@ def teach(
     jobs: Jobs = None,
 ) -> None:
     """Teach a model new names, from about five takes of each."""
-    from silentspeech.api.teach import teach
-
-    found = teach(
+    found = silentspeech.teach(
         model, corpus, new_model, words=words or (), sounds=_parsed(sounds), changes=changes, jobs=jobs
     )
     for speaker, lessons in found.items():

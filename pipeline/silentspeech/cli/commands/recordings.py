@@ -1,34 +1,25 @@
 """`ssi import`, `ssi check`, `ssi inspect` and `ssi view`."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import Corpus, Jobs, Json, Recipe, takes_recipe
 from silentspeech.errors import UsageError
 
 app = typer.Typer()
 
-
-class _Layout(StrEnum):
-    ULTRASPEECH = "ultraspeech"
-    AAA = "aaa"
-    TAL = "tal"
-    GRID = "grid"
-    TEXTGRID = "textgrid"
-    ELAN = "elan"
-    SUBTITLES = "subtitles"
-    PROMPTS = "prompts"
+_Layout = Literal["ultraspeech", "aaa", "tal", "grid", "textgrid", "elan", "subtitles", "prompts"]
 
 
 @app.command("import")
 def import_(
     layout: Annotated[
-        _Layout, Argument(metavar="LAYOUT", case_sensitive=False, help=f"{', '.join(_Layout)}.")
+        _Layout, Argument(metavar="LAYOUT", case_sensitive=False, help=f"{', '.join(get_args(_Layout))}.")
     ],
     folder: Annotated[Path, Argument(metavar="FOLDER", help="The recordings, which stay untouched.")],
     table: Annotated[Path, Argument(metavar="TABLE", help="The corpus table to write.")],
@@ -45,14 +36,13 @@ def import_(
     stream: Annotated[str, Option(metavar="lips|tongue", help="What a long video shows.")] = "lips",
 ) -> None:
     """Write a corpus table for a folder of recordings."""
-    from silentspeech.api.importing import import_corpus
     from silentspeech.report.corpus_text import describe_import
 
     patterns = {column.strip().lower(): text for column, _, text in (p.partition("=") for p in pattern or ())}
     if len(patterns) < len(pattern or ()) or not all(patterns.values()):
         raise UsageError('Give each column one pattern, as in --pattern "tongue=us/{id}_{frame}.bmp".')
-    recordings = import_corpus(
-        layout.value,
+    recordings = silentspeech.import_corpus(
+        layout,
         folder,
         table,
         speaker=speaker,
@@ -76,10 +66,9 @@ def check(
     jobs: Jobs = None,
 ) -> None:
     """List every problem of a corpus, with its row and remedy."""
-    from silentspeech.api.check import check
     from silentspeech.report.corpus_text import describe_check, describe_problem
 
-    found = check(
+    found = silentspeech.check(
         corpus, recipe, quick=quick, jobs=jobs, on_problem=lambda p: print(describe_problem(p), flush=True)
     )
     print(describe_check(found.problems, found.recordings, found.decoded))
@@ -96,10 +85,9 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Say what a file or folder holds."""
-    from silentspeech.api.inspection import inspect
     from silentspeech.report.corpus_text import describe_values
 
-    description = inspect(file, recipe, row=row, sheet=sheet)
+    description = silentspeech.inspect(file, recipe, row=row, sheet=sheet)
     print(json.dumps(description, ensure_ascii=False) if as_json else describe_values(description))
 
 
@@ -115,7 +103,5 @@ def view(
     ] = None,
 ) -> None:
     """Write a recording as a video to look at, with its sound, regions and phones."""
-    from silentspeech.api.view import view
-
-    view(corpus, row, video, recipe, model=model)
+    silentspeech.view(corpus, row, video, recipe, model=model)
     print(video)

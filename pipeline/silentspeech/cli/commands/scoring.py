@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import Json, LmName
 from silentspeech.language.orders import BIGRAM
 
@@ -22,10 +23,9 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Count word errors, as HResults does."""
-    from silentspeech.api.scoring import score
     from silentspeech.report.run_text import describe_score
 
-    result = score(reference, hypothesis, ids)
+    result = silentspeech.score(reference, hypothesis, ids)
     print(json.dumps(asdict(result)) if as_json else describe_score(result))
 
 
@@ -42,10 +42,9 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Test whether two runs really differ."""
-    from silentspeech.api.scoring import compare
     from silentspeech.report.run_text import describe_differences
 
-    found = compare(first, second, lm, reference)
+    found = silentspeech.compare(first, second, lm, reference)
     print(
         json.dumps({name: asdict(d) for name, d in found.items()}) if as_json else describe_differences(found)
     )

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from silentspeech.cli.options import Cluster, Corpus, Jobs, Out, Recipe, takes_recipe
-from silentspeech.errors import InputError, UsageError
+import silentspeech
+from silentspeech.cli.options import Cluster, Corpus, Jobs, Out, Recipe, option_value, takes_recipe
+from silentspeech.errors import UsageError
 
 app = typer.Typer()
 
@@ -28,8 +29,6 @@ def sweep(
     cluster: Cluster = None,
 ) -> None:
     """Run every combination of settings, and compare them."""
-    from silentspeech.api.sweep import sweep
-    from silentspeech.model.recipe import parse_yaml
     from silentspeech.report.sweep_report import describe_sweep
 
     values: dict[str, Any] = {}
@@ -39,10 +38,9 @@ def sweep(
             raise UsageError(
                 f"--vary {given}: name each key once, with its values, as in streams=tongue,lips."
             )
-        try:
-            values[key] = parse_yaml(f"[{listed}]", f"--vary {key}")
-        except InputError as error:
-            raise UsageError(str(error)) from error
-    results = sweep(corpus, out, values, recipe, folds=folds, fold_by=fold_by, jobs=jobs, cluster=cluster)
+        values[key] = option_value(f"[{listed}]", f"--vary {key}")
+    results = silentspeech.sweep(
+        corpus, out, values, recipe, folds=folds, fold_by=fold_by, jobs=jobs, cluster=cluster
+    )
     print(describe_sweep(results))
     typer.echo(f"The report is {out / 'report.html'}", err=True)

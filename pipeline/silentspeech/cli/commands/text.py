@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import LmName, Out, Recipe, takes_recipe
 from silentspeech.language.orders import BIGRAM
 from silentspeech.wording import counted
@@ -25,10 +26,8 @@ def prompts(
     minutes: Annotated[int | None, Option(min=1, metavar="N", help="The time there is to record.")] = None,
 ) -> None:
     """Pick the sentences to record."""
-    from silentspeech.api.text import choose_prompts
-
     limits = {name: value for name, value in (("count", count), ("minutes", minutes)) if value}
-    found = choose_prompts(
+    found = silentspeech.choose_prompts(
         text, out, recipe.model_copy(update={"prompts": recipe.prompts.model_copy(update=limits)})
     )
     splits, reached = Counter(row.split for row in found.rows), found.minutes_to_cover
@@ -56,17 +55,15 @@ def lexicon(
     generated: Annotated[bool, Option("--generated", help="Only the words that --lexicon lacks.")] = False,
 ) -> None:
     """Print a pronouncing dictionary of a text's words."""
-    from silentspeech.api.text import make_lexicon
     from silentspeech.formats.dictionary import format_dictionary
 
-    print(format_dictionary(make_lexicon(text, recipe, only_generated=generated)), end="")
+    print(format_dictionary(silentspeech.make_lexicon(text, recipe, only_generated=generated)), end="")
 
 
 @app.command("lm")
 @takes_recipe
 def language_model(text: Text, recipe: Recipe, lm: LmName = BIGRAM) -> None:
     """Print a language model of a text, in the ARPA format."""
-    from silentspeech.api.text import make_language_model
     from silentspeech.formats.arpa import format_arpa
 
-    print(format_arpa(make_language_model(text, recipe, lm)), end="")
+    print(format_arpa(silentspeech.make_language_model(text, recipe, lm)), end="")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+import silentspeech
 from silentspeech.cli.options import Corpus, Jobs, ModelFolder, takes_changes
 from silentspeech.wording import counted
 
@@ -26,9 +27,9 @@ def voice(
     jobs: Jobs = None,
 ) -> None:
     """Learn the speaker's own voice from recordings with sound."""
-    from silentspeech.api.voice import learn_voice
-
-    records = learn_voice(model, corpus, folder, phrases=phrases, effort=effort, changes=changes, jobs=jobs)
+    records = silentspeech.learn_voice(
+        model, corpus, folder, phrases=phrases, effort=effort, changes=changes, jobs=jobs
+    )
     for speaker, record in records.items():
         parts = [
             (

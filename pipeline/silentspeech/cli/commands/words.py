@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+import silentspeech
 from silentspeech.cli.options import Cluster, Corpus, Jobs, Out, Recipe, takes_recipe
 from silentspeech.wording import counted
 
@@ -16,10 +17,9 @@ app = typer.Typer()
 @takes_recipe
 def words(corpus: Corpus, out: Out, recipe: Recipe, jobs: Jobs = None, cluster: Cluster = None) -> None:
     """Run the isolated-word study."""
-    from silentspeech.api.word_study import study_words
     from silentspeech.report.word_text import describe_study
 
-    print(describe_study(study_words(corpus, out, recipe, jobs=jobs, cluster=cluster)))
+    print(describe_study(silentspeech.study_words(corpus, out, recipe, jobs=jobs, cluster=cluster)))
     typer.echo(f"The report is {out / 'report.html'}", err=True)
 
 
@@ -32,7 +32,5 @@ def enrol(
     jobs: Jobs = None,
 ) -> None:
     """Keep isolated words as references. 'ssi decode' and the studio use them."""
-    from silentspeech.api.enrol import enrol
-
-    for speaker, known in enrol(corpus, model, recipe, jobs=jobs).items():
+    for speaker, known in silentspeech.enrol(corpus, model, recipe, jobs=jobs).items():
         print(f"{speaker}: {counted(len(known), 'word')}")

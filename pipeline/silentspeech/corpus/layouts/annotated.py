@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from silentspeech.corpus.layouts.folders import VIDEO_SUFFIXES
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.corpus.spans import Span
 from silentspeech.errors import InputError
@@ -13,7 +14,6 @@ from silentspeech.formats.textgrid import Interval
 from silentspeech.language.text import sentence_key
 
 SUFFIXES = {"textgrid": (".textgrid",), "elan": (".eaf",), "subtitles": (".srt", ".vtt", ".ass", ".ssa")}
-VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".m4v", ".mts", ".wmv", ".ogv")
 _SOUNDS = (".wav", ".flac")
 _SENTENCE_TIER = re.compile(r"utter|senten|phrase|prompt|transcri|ortho|text", re.I)
 
@@ -40,7 +40,7 @@ def long_recording(path: Path, speaker: str | None, stream: str, linked: Sequenc
     beside = sorted(path.parent.iterdir())
     named = [file for file in beside if file.stem == names[0] and file != path]
     if path.suffix.lower() in SUFFIXES["subtitles"] and not any(
-        one.suffix.lower() in VIDEOS for one in named
+        one.suffix.lower() in VIDEO_SUFFIXES for one in named
     ):
         named += [file for file in beside if file.stem == names[1]]
     files = [*linked, *named]
@@ -48,7 +48,7 @@ def long_recording(path: Path, speaker: str | None, stream: str, linked: Sequenc
     def first(suffixes: Sequence[str]) -> Path | None:
         return next((file for file in (path, *files) if file.suffix.lower() in suffixes), None)
 
-    found = {stream: first(VIDEOS) or first([".csv", ".npy", ".dcm"])} | (
+    found = {stream: first(VIDEO_SUFFIXES) or first([".csv", ".npy", ".dcm"])} | (
         {"tongue": raw} if (raw := first([".ult"])) else {}
     )
     if not (streams := {name: file for name in ("tongue", "lips") if (file := found.get(name))}):

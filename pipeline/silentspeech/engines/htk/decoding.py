@@ -5,6 +5,7 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,11 +70,15 @@ def file_decoder(
     return _HVite(step, model, lexicon, language_model, settings)
 
 
+@dataclass
 class HtkFileDecoder(ABC):
     """See `FileDecoder`."""
 
-    def __init__(self, language_model: NgramModel, settings: SearchSettings) -> None:
-        self._large, self._width = is_large(language_model), settings.beam
+    step: Step
+    model: AcousticModel
+    lexicon: Lexicon
+    language_model: NgramModel
+    settings: SearchSettings
 
     def decode(
         self, utterances: Sequence[Utterance], weights: Weights, alternatives: int = 0
@@ -83,7 +88,7 @@ class HtkFileDecoder(ABC):
             raise UsageError("Alternatives and confidences need --engine builtin.")
         found: dict[Utterance, Hypothesis] = {}
         for widening in RETRY_WIDENING:
-            options = search_options(weights, widening * self._width, self._large)
+            options = search_options(weights, widening * self.settings.beam, is_large(self.language_model))
             found |= self._search([one for one in utterances if one not in found], options, weights)
         return [found.get(one, Hypothesis(found=False)) for one in utterances]
 
@@ -98,18 +103,12 @@ class HtkFileDecoder(ABC):
         """The hypotheses of the utterances for which a path is found."""
 
 
+@dataclass
 class _HVite(HtkFileDecoder):
-    def __init__(
-        self,
-        step: Step,
-        model: AcousticModel,
-        lexicon: Lexicon,
-        language_model: NgramModel,
-        settings: SearchSettings,
-    ) -> None:
-        super().__init__(language_model, settings)
-        self._viterbi = Viterbi(step, model, lexicon, language_model.words[2:], silences=not self._large)
-        step.write("words.slf", format_slf(word_network(language_model, self._viterbi.names)))
+    def __post_init__(self) -> None:
+        ngrams, silences = self.language_model, not is_large(self.language_model)
+        self._viterbi = Viterbi(self.step, self.model, self.lexicon, ngrams.words[2:], silences=silences)
+        self.step.write("words.slf", format_slf(word_network(ngrams, self._viterbi.names)))
 
     def _search(
         self, utterances: Sequence[Utterance], options: Sequence[str], weights: Weights
@@ -122,19 +121,13 @@ class _HVite(HtkFileDecoder):
         }
 
 
+@dataclass
 class _HDecode(HtkFileDecoder):
     """HDecode gives no times for phones, so a word's frames include any pause after it."""
 
-    def __init__(
-        self,
-        step: Step,
-        model: AcousticModel,
-        lexicon: Lexicon,
-        language_model: NgramModel,
-        settings: SearchSettings,
-    ) -> None:
-        super().__init__(language_model, settings)
-        self._step, self._words, self._marks = step, language_model.words[2:], language_model.words[:2]
+    def __post_init__(self) -> None:
+        step, model, lexicon, language_model = self.step, self.model, self.lexicon, self.language_model
+        self._words, self._marks = language_model.words[2:], language_model.words[:2]
         aliases = {word: word_alias(index) for index, word in enumerate(self._words)}
         pronunciations = usable_pronunciations(
             model, lexicon, [word for word in self._words if word in lexicon]
@@ -155,9 +148,9 @@ class _HDecode(HtkFileDecoder):
         self, utterances: Sequence[Utterance], options: Sequence[str], weights: Weights
     ) -> dict[Utterance, Hypothesis]:
         arguments, hypotheses = ("-w", "words.arpa", *options, "words.dict"), {}
-        for one, labels in run_over(self._step, "HDecode", arguments, utterances, "Decoding")[0].items():
+        for one, labels in run_over(self.step, "HDecode", arguments, utterances, "Decoding")[0].items():
             if labels[-1].name == self._marks[1]:  # else it has only forced out the best unfinished path
-                rate = self._step.frames.rate(one)
+                rate = self.step.frames.rate(one)
                 words = (Segment(self._words[word_index(w.name)], *frame_span(w, rate)) for w in labels[1:-1])
                 hypotheses[one] = Hypothesis(tuple(words), sum(label.score or 0 for label in labels))
         return hypotheses

@@ -6,6 +6,7 @@ Programs see only relative paths and ASCII names of our own, whatever the user's
 import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,20 +45,13 @@ class FeatureFiles:
             name = f"u{readable}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
             path = self.folder / f"{name}.htk"
             self.folder.mkdir(parents=True, exist_ok=True)
-            plain = (header.kind, header.byte_order) == ("USER", ">")
-            if not path.exists() and not (plain and _linked(path, source)):
+            if (header.kind, header.byte_order) == ("USER", ">"):
+                with suppress(OSError):  # a link saves a second copy of the corpus
+                    path.hardlink_to(source.resolve())
+            if not path.exists():
                 write_parameters(path, read_parameters(source).values, header.rate)
             self._known[utterance] = name, header.rate
         return self._known[utterance]
-
-
-def _linked(path: Path, source: Path) -> bool:
-    """Whether a hard link could be made, which saves a second copy of the corpus."""
-    try:
-        path.hardlink_to(source.resolve())
-    except OSError:
-        return False
-    return True
 
 
 class Step:
