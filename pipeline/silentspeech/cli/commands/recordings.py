@@ -102,6 +102,6 @@ def view(
         Path | None, Option(metavar="FOLDER", help="A model, for its regions and the phones.")
     ] = None,
 ) -> None:
-    """Write a recording as a video to look at, with its sound, regions and phones."""
+    """Write a recording as a video, with sound, regions and phones."""
     silentspeech.view(corpus, row, video, recipe, model=model)
     print(video)
