@@ -7,7 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silentspeech.synthesis.labels import PAUSE, PhoneSequence
-from silentspeech.synthesis.timing import expected_boundaries, mouthed_boundaries
+from silentspeech.synthesis.timing import (
+    LONGEST_STATE,
+    expected_boundaries,
+    mouthed_boundaries,
+    usual_boundaries,
+)
 
 
 @given(st.integers(1, 4), st.integers(1, 9), st.integers(0, 1000))
@@ -39,3 +44,9 @@ def test_any_word_times_give_rising_boundaries_that_fill_the_recording(frames, f
     found = mouthed_boundaries(sequence, lengths, spans, np.zeros((15, frames)))
     assert (np.diff(found) > 0).all()
     np.testing.assert_allclose(found[[0, -1]], [0, frames])
+
+
+def test_usual_lengths_are_log_normal_means_within_bounds():
+    lengths = np.array([[1, 0.5], [-9, 0.1], [1, 80]] * 3)
+    found = usual_boundaries(PhoneSequence.of([PAUSE, (1,), PAUSE]), lengths, 10)
+    np.testing.assert_allclose(np.diff(found), [10, 10, 10, np.exp(1.125), 1, LONGEST_STATE, 10, 10, 10])

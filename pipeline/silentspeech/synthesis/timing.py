@@ -32,7 +32,8 @@ def usual_boundaries(sequence: PhoneSequence, lengths: Doubles, pause: float) ->
 
     `lengths`, (states, 2), are the mean and the deviation of the logarithm of each state's frames.
     """
-    frames = np.where(sequence.spoken, np.exp(lengths[:, 0] + lengths[:, 1] ** 2 / 2), pause)
+    logs = (lengths[:, 0] + lengths[:, 1] ** 2 / 2).clip(0, np.log(LONGEST_STATE))
+    frames = np.where(sequence.spoken, np.exp(logs), pause)
     return np.concatenate([[0], np.cumsum(frames)])
 
 
