@@ -22,7 +22,7 @@ from playwright.sync_api import expect, sync_playwright
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import read_corpus, write_corpus
 
-PATIENCE = int(os.environ.get("SSI_PATIENCE", 120_000))
+PATIENCE = 120_000
 """Milliseconds. Only a failing test waits this long."""
 LAPTOP, TABLET = {"width": 1366, "height": 650}, {"width": 768, "height": 1024}
 SCRIPT = "<script>document.title = 'run'</script>"
@@ -95,7 +95,10 @@ class User:
         expect(self.page.locator(f"#{view}")).to_be_visible()
 
     def look(self, name, *in_sight):
-        """The view passes axe-core, and at both sizes is no wider than the screen and shows `in_sight`."""
+        """The view passes axe-core, and at both sizes is no wider than the screen and shows `in_sight`.
+
+        If SSI_SCREENSHOTS names a folder, a picture at each size is left there.
+        """
         found = Axe().run(self.page).response["violations"]
         assert [(one["id"], [node["html"] for node in one["nodes"]]) for one in found] == []
         own = self.page.viewport_size

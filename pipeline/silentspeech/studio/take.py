@@ -97,10 +97,10 @@ class Take:
 
     def frame(self, stream: str, time: float, image: Pixels) -> None:
         """Add a frame."""
+        if time < (self._start if self._origin is None else self._origin) or stream not in self._watches:
+            return
         if self._origin is None:
             self._origin = time
-        if time < self._origin or stream not in self._watches:
-            return
         if time - self._origin > MAX_SECONDS:
             raise Refusal("take-too-long", seconds=MAX_SECONDS)
         if stream not in self._videos:

@@ -7,6 +7,8 @@ import { now, outlet } from "./capture/packets.js";
 import { t, told } from "./strings.js";
 
 const MAX_DELAY = 2;
+/** For the last frames of a take, from a camera that may have stalled. */
+const PATIENCE_MILLISECONDS = 1500;
 
 export class Channel {
   /** Whether captures are being sent. */
@@ -16,6 +18,8 @@ export class Channel {
   #listening = new AbortController();
   #unanswered = [];
   #due = {};
+  /** While a take is ending: its `time`, the `streams` that have not reached that, and `done`. */
+  #ending;
 
   /**
    * `handlers` has a function for each type of message. "ready" comes first; "problem" means that one step
@@ -45,7 +49,12 @@ export class Channel {
 
   wants(source, time) {
     const { sound, interval } = this.#options;
-    if (!this.sending || (source === "sound" && !sound) || (interval && time < this.#due[source])) return false;
+    if (time > this.#ending?.time) {
+      this.#ending.streams.delete(source);
+      if (!this.#ending.streams.size) this.#ending.done();
+      return false;
+    }
+    if (!(this.sending || this.#ending) || (source === "sound" && !sound) || (interval && time < this.#due[source])) return false;
     this.#due[source] = time + interval;
     const behind = now() - this.#unanswered[0] > MAX_DELAY;
     if (behind && !interval) alerts.raise("slow", t("server.slow"));
@@ -53,17 +62,28 @@ export class Channel {
   }
 
   send(packet) {
-    if (!this.sending) return;
+    if (!this.sending && !this.#ending) return;
     this.#unanswered.push(now());
     this.#socket.send(packet);
   }
 
-  command(name, { text = "", id = "" } = {}) {
-    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify({ name, text, id, time: now() }));
+  command(name, { text = "", id = "", time = now() } = {}) {
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify({ name, text, id, time }));
+  }
+
+  /** Give a command that ends a take, after the frames that were captured until now. A busy page has some waiting. */
+  async end(name, details) {
+    const time = now();
+    await new Promise((done) => {
+      this.#ending = { time, streams: new Set(openStreams()), done };
+      setTimeout(done, PATIENCE_MILLISECONDS);
+    });
+    this.#ending = undefined;
+    this.command(name, { ...details, time });
   }
 
   close() {
-    this.sending = false;
+    [this.sending, this.#ending] = [false, undefined];
     this.#listening.abort();
     this.#socket?.close();
     alerts.clear("slow");

@@ -45,7 +45,8 @@ function step(by) {
 }
 
 $("practise-toggle").addEventListener("click", () => {
-  channel.command(phase === "ready" ? "start" : "stop", { text: $("target").textContent });
+  if (phase === "ready") channel.command("start");
+  else channel.end("stop", { text: $("target").textContent });
   draw(phase === "ready" ? "watching" : "comparing");
 });
 $("practise-back").addEventListener("click", () => step(-1));

@@ -16,7 +16,7 @@ let position = 0;
 let last;
 /**
  * What another view has asked for, which comes before the prompts: `{prompts, back}`. Each prompt has a `text`,
- * and the `id` of a take to make again, or a `command`. `back` is the view to return to.
+ * and the `id` and `mode` of a take to make again, or a `command`. `back` is the view to return to.
  */
 let errand;
 
@@ -55,7 +55,8 @@ function moveTo(index) {
 function toggle() {
   const { text, id, command = "start" } = prompts[position];
   $("replay").replaceChildren();
-  channel.command(phase === "ready" ? command : "stop", { text, id });
+  if (phase === "ready") channel.command(command, { text, id });
+  else channel.end("stop");
   draw(phase === "ready" ? "recording" : "saving");
 }
 
@@ -120,7 +121,8 @@ export function forget() {
   $("speaker").disabled = false;
 }
 
-export function show({ settings: { repetitions, material } }) {
+export function show({ settings: { repetitions, material, mode } }) {
+  $("record-aloud").hidden = (errand?.prompts[0].mode ?? mode) !== "vocalized";
   $("repetition").value = repetitions[material] ?? 1;
   $("take-settings").hidden = Boolean(errand);
 }

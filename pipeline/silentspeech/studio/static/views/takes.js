@@ -45,7 +45,7 @@ function row(take) {
   const actions = removed
     ? [action("take.restore", () => change(restoreTake(id)))]
     : [
-        action("take.retake", () => recordFor("takes", [{ text, id }])),
+        action("take.retake", () => recordFor("takes", [{ text, id, mode }])),
         action("take.edit", () => edit(take)),
         action("remove", () => change(removeTake(id))),
       ];

@@ -24,8 +24,8 @@ function understanding({ level, accuracy, tested, sentences, mistaken, more, min
 }
 
 function leftOut(take) {
-  const { id, text } = take;
-  const retake = button(t("take.retake"), () => recordFor("train", [{ text, id }]), { ariaLabel: `${t("take.retake")}: ${text}` });
+  const { id, text, mode } = take;
+  const retake = button(t("take.retake"), () => recordFor("train", [{ text, id, mode }]), { ariaLabel: `${t("take.retake")}: ${text}` });
   return make("li", {}, make("div", { className: "text" }, text, ...flagNotes(take)), retake);
 }
 
