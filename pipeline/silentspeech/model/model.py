@@ -16,6 +16,7 @@ from silentspeech.errors import InputError, UsageError
 from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import Movement
 from silentspeech.files import StrPath, read_bytes, read_text
+from silentspeech.formats.arpa import MAX_ORDER
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.model import AcousticModel
@@ -77,8 +78,8 @@ class Model:
     """Of the words that were added after training."""
 
     def language_model(self, name: str | None = None) -> LanguageModel:
-        """The one of this name, or else the best."""
-        name = name or self.best_lm
+        """The one of this name, or else the best that the recipe's engine can search."""
+        name = name or name_of(min(order_of(self.best_lm), 2 if self.recipe.engine == "htk" else MAX_ORDER))
         if (found := self.language_models.get(name_of(order_of(name)))) is None:
             raise UsageError(f"The model has no {name}. Choose --lm {' or '.join(self.language_models)}.")
         return found
