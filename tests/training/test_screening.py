@@ -50,8 +50,12 @@ def test_clean_data_loses_at_most_two_in_a_hundred(grid):
 
 def test_frozen_and_black_clips_and_copies_of_test_clips_are_named_and_change_nothing(grid, caplog):
     rows, run, folder, _ = grid
-    spoilers = (lambda frames: frames[30:31].repeat(75, axis=0), np.zeros_like)
-    bad = [refilmed(row, folder, spoilers[place % 2]) for place, row in enumerate(rows[:110:3])]
+    spoilers = (
+        lambda frames: frames[30:31].repeat(75, axis=0),
+        np.zeros_like,
+        lambda frames: np.random.default_rng(frames.sum()).poisson(8, frames.shape).astype(np.uint8),
+    )
+    bad = [refilmed(row, folder, spoilers[place % 3]) for place, row in enumerate(rows[:110:3])]
     bad += [refilmed(row, folder, id=f"copy-{row.id}", split="train") for row in rows[-5:]]
     good = [row for row in rows if row.id not in {one.id for one in bad}]
     spoilt, without = run("spoilt", bad + good), run("without", good)

@@ -27,6 +27,8 @@ _MOVING = 0.1
 """A frame moves above this share of the speed of the speaker's speech."""
 _STILL = 0.35
 """A stream is frozen or blank where it moves for under this share of the usual time for each phone."""
+_STEADY, _BURSTS = 1.5, 2.2
+"""Fast frames over slow ones, in speed: under the first in sensor noise, and over the second in speech."""
 _LONG, _SPARE_SECONDS = 4.0, 5.0
 """A recording is too long past this many times the usual time for each phone, and these seconds more."""
 _APART = 0.5
@@ -157,6 +159,9 @@ def _faults(streams: Sequence[str], found: Sequence[_Summary], phones: Longs) ->
         still = (moving < _STILL * np.median(moving / phones) * phones) & (
             moving < _STILL * 2 * np.median(moving)
         )
+        # A dark picture's noise moves as much as speech does, once light is evened out, but never rests.
+        slow, fast = (own[:, round(share * (len(_SPEEDS) - 1))] for share in (0.2, 0.9))
+        still |= (fast < _STEADY * slow) & ((fast > _BURSTS * slow).mean() > 0.5)
         for number in np.flatnonzero(still | (own[:, -1] < _MOVING * speech) | (own[:, -1] == 0)):
             if own[:, -1].any():  # a stream that never moves in any recording is no fault of one of them
                 yield int(number), f"its {name} stream is frozen or blank, or ends early. Record it again."
