@@ -26,7 +26,8 @@ from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Hypothesis
 
 FEWEST_TAKES, MOST_TAKES = 5, 200
-_REVERSED_TAKES = 12
+_REVERSED_TAKES, _OTHER_TAKES = 12, 20
+"""About so many are played backwards, and searched under the language models that are not the best."""
 
 # Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
 # deviations of the priors, from lip video and MRI, with Gaussians and with a network.
@@ -65,7 +66,7 @@ def examine_takes(
     words: Mapping[str, tuple[str, ...]],
     workers: Workers,
 ) -> list[Mapping[str, HeldOutTake]]:
-    """For an even sample of the recordings, what each language model makes of it, by name."""
+    """For an even sample of the recordings, what the best language model, or each, makes of it, by name."""
     sample = placed[:: len(placed) // MOST_TAKES + 1]
     models = recogniser.model.language_models
     if recogniser.model.recipe.engine == "htk":  # which gives no evidence, so its models always ask
@@ -78,14 +79,17 @@ def examine_takes(
             for one, own in zip(sample, decoded, strict=True)
         ]
     recogniser.prepare(models.values(), evidence=True)
-    step = max(len(sample) // _REVERSED_TAKES, 1)
-    items = [(one, words[one.recording.id], number % step == 0) for number, one in enumerate(sample)]
+    steps = [max(len(sample) // count, 1) for count in (_REVERSED_TAKES, _OTHER_TAKES)]
+    items = [
+        (one, words[one.recording.id], number % steps[0] == 0, number % steps[1] == 0)
+        for number, one in enumerate(sample)
+    ]
     return list(workers.map(_examine, recogniser, items))
 
 
 def fit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], names: Iterable[str]) -> dict[str, Verifier]:
     """By language model."""
-    return {name: fit_verifier([take[name] for take in takes]) for name in names}
+    return {name: fit_verifier([take[name] for take in takes if name in take]) for name in names}
 
 
 def with_verifiers(model: Model, verifiers: Mapping[str, Verifier]) -> Model:
@@ -128,16 +132,14 @@ def fit_verifier(takes: Sequence[HeldOutTake]) -> Verifier:
 
 
 def _examine(
-    recogniser: Recogniser, item: tuple[PlacedRecording, tuple[str, ...], bool]
+    recogniser: Recogniser, item: tuple[PlacedRecording, tuple[str, ...], bool, bool]
 ) -> Mapping[str, HeldOutTake]:
-    (placed, reference, also_backwards), model = item, recogniser.model
-    features, models = placed.read(model.frontend), model.language_models
-    forwards = recogniser.examine(features, models.values())
-    backwards = recogniser.examine(features[::-1], models.values()) if also_backwards else []
-    return {
-        name: HeldOutTake(reference, *forwards[place], backwards[place][1] if backwards else None)
-        for place, name in enumerate(models)
-    }
+    (placed, reference, also_backwards, under_each), model = item, recogniser.model
+    features, best = placed.read(model.frontend), model.language_model()
+    models = list(model.language_models.values()) if under_each else [best]
+    backwards = recogniser.examine(features[::-1], [best])[0][1] if also_backwards else None
+    found = zip(models, recogniser.examine(features, models), strict=True)
+    return {lm.name: HeldOutTake(reference, *forwards, backwards) for lm, forwards in found}
 
 
 def _regress(
