@@ -196,3 +196,9 @@ def test_huge_frames_are_learnt_from_at_a_smaller_size(tmp_path, monkeypatch, re
     match = shrunk.locator.locate(whole.reference)
     np.testing.assert_allclose(match.pose, (0, 0, 0, 1), atol=0.5)
     assert match.likeness > 0.9
+
+
+def test_in_a_mouth_crop_a_restless_edge_is_not_taken_for_the_mouth(tmp_path):
+    frames = face(1).repeat(60, axis=0)
+    frames[:, 30:60, :10] = np.random.default_rng(0).integers(0, 256, (60, 1, 1))
+    assert Frontend.fit([take(tmp_path, "a", frames)], settings(None)).views["lips"].region == (0, 0, 128, 96)

@@ -20,8 +20,8 @@ LOWER_FACE: Size = 88, 120
 """A steadied frame: from below the eyes to below the chin, upright, with the mouth in the middle."""
 _FACE_WIDTH = 128
 """Pixels of a steadied frame."""
-MOUTH_REGION = 24, 16, 72, 56
-"""Of a steadied frame: about `MOUTH_SIZE`, and centred."""
+MOUTH_REGION = 22, 14, 76, 68
+"""Of a steadied frame: from the nose's tip to below the chin, whose drop tells of the jaw."""
 _GREY = 128
 _BLOCK = 64
 

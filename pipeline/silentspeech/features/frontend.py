@@ -39,6 +39,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Frontend", "Placement", "Pose", "Statics"]
 
+_FACE_COEFFICIENTS = 66
+"""Of a followed mouth: two orders of the cosine transform more, which gain a point on held-out clips."""
+
 
 class Statics(NamedTuple):
     """A recording at the front end's rate, before normalisation and derivatives."""
@@ -93,6 +96,10 @@ class Frontend(StoredFrontend):
         )
         views = {}
         for name, view in plain.views.items():
+            own = settings.stream(name)
+            if view.face and own.basis == "dct" and not own.coefficients:
+                finer = own.model_copy(update={"coefficients": _FACE_COEFFICIENTS})
+                settings = settings.model_copy(update={name: finer})
             if extractor := settings.stream(name).extractor:
                 views[name] = replace(view, plugin=(plugin := find("extractor", extractor)))
                 count = plugin_coefficients(plugin, resize(view.reference[None], (SIDE, SIDE))).shape[1]

@@ -8,6 +8,9 @@ from silentspeech.corpus.frames import Region
 from silentspeech.features.crops import resize
 from silentspeech.features.pose import box_around
 
+CROP_WIDTH = 128
+"""Pixels. A frame no wider, in which no face is found, has been cut to the mouth already."""
+
 _MAP_SIDE = 96
 _ACTIVE = 0.1
 """Rest at either end, with less than this share of the strong changes, is left out."""
@@ -83,4 +86,7 @@ def propose_region(
     half[0] = max(half[0], _FLATTEST * half[1])
     top, left = np.floor(middle - half).clip(0).astype(int).tolist()
     bottom, right = np.minimum(np.ceil(middle + half), shape).astype(int).tolist()
+    on_middle = left <= shape[1] / 2 <= right and top <= shape[0] / 2 <= bottom
+    if stream == "lips" and shape[1] <= CROP_WIDTH and not (point or on_middle):
+        return 0, 0, shape[1], shape[0]  # what moves most is an edge in a crop that jitters
     return left, top, right - left, bottom - top

@@ -152,7 +152,7 @@ class LowerFace:
 
     def __init__(self, reference: Pixels, region: Region, motion: Floats) -> None:
         x, y, width, height = region
-        inner = x + width // 5, y + height // 14, width - 2 * (width // 5), height * 5 // 7
+        inner = x + width // 5, y + height // 11, width - 2 * (width // 5), height * 3 // 5
         self._whole, self._inner = Template(reference, region, motion), Template(reference, inner, motion)
 
     def locate(self, image: Pixels, near: Pose | None = None) -> Location:

@@ -30,7 +30,7 @@ class StreamSettings(Settings):
     extractor: str | None = setting(None, "The name of a plug-in that makes the coefficients instead.")
     coefficients: int | None = setting(
         None,
-        "How many are kept; empty for 45 of the cosine transform, or 30 eigenimages.",
+        "How many are kept; empty for 45 cosines (66 of a followed mouth), or 30 eigenimages.",
         paper=30,
         ge=1,
         le=1024,

@@ -15,6 +15,7 @@ from silentspeech.features.crops import resize
 from silentspeech.features.frontend import Frontend, Placement
 from silentspeech.features.live import LiveFeatures
 from silentspeech.features.motion import CELLS, FLOW_SIZE, flow_reach, fold, optical_flow
+from silentspeech.features.region import CROP_WIDTH
 from silentspeech.features.sessions import draw
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size, View
@@ -31,8 +32,6 @@ _SPREAD = 0.275
 """Of the window on the middle of the crop, in its widths: cheeks and background count less than lips."""
 _ASYMMETRY = 0.4
 """The weight of what the two halves do differently: from the front it is noise, in profile speech."""
-_CROP_WIDTH = 128
-"""Pixels. A frame no wider, in which no face is found, has been cut to the mouth already."""
 _WATCHED = 8
 
 
@@ -70,7 +69,7 @@ def fit_flow(
     unposed = settings.model_copy(
         update={"correct_pose": False, "lips": lips.model_copy(update={"follow": False})}
     )
-    if view.shape[1] > _CROP_WIDTH:
+    if view.shape[1] > CROP_WIDTH:
         reader = replace(frontend, settings=unposed, sources={STREAM: whole})
         if _is_on_mouth(
             view, (reader.crops(row, {}, FLOW_SIZE)[STREAM][1] for row in draw(rows, _WATCHED, seed))
