@@ -1,5 +1,6 @@
 """Verdicts and confidences: the arithmetic on made-up evidence, then whole models on a tiny corpus."""
 
+import csv
 import json
 import shutil
 from dataclasses import replace
@@ -165,6 +166,29 @@ def test_a_mouth_that_the_tracker_has_lost_says_nothing(folder):
     lost = Features(seen.times, seen.coefficients, found={"lips": np.zeros(len(seen), bool)})
     found = [Recogniser(model).recognise(one, {model.language_model(): 0})[0] for one in (seen, lost)]
     assert found[0].verdict != "nothing" == found[1].verdict
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_mouth_that_is_hidden_next_to_the_words_may_have_said_more(folder, side):
+    model, row = Model.load(folder / "out"), silentspeech.read_corpus(folder)[-1]
+    seen, recogniser, wanted = model.frontend.read(row, {}), Recogniser(model), {model.language_model(): 0}
+    [whole], frames = recogniser.recognise(seen, wanted), np.arange(len(seen))
+    found = frames >= whole.segments[0].start if side == "before" else frames < whole.segments[-1].end
+    [cut] = recogniser.recognise(replace(seen, found={"lips": found}), wanted)
+    assert (whole.verdict, cut.verdict, cut.words) == ("sure", "unsure", whole.words)
+
+
+def test_the_report_gives_whole_sentences_and_says_why_the_language_model_was_chosen(folder):
+    def table(name):
+        return list(csv.DictReader((folder / "out/tables" / name).read_text("utf-8-sig").splitlines()))
+
+    result = json.loads((folder / "out" / "results.json").read_bytes())["speakers"]["ann"]
+    for row, lm in zip(table("accuracy.csv"), result["language_models"], strict=True):
+        exact = [one["reference"] == one["hypotheses"][lm] for one in result["sentences"]]
+        assert float(row["Whole sentences"]) == pytest.approx(100 * np.mean(exact))
+    choice, training = table("choices.csv")[-1], result["training"]
+    assert choice["Chosen"] == training["best_lm"]
+    assert f"bigram {training['tuning']['bigram']['errors']}" in choice["Why"]
 
 
 def test_under_another_text_the_model_asks_but_still_knows_speech(folder, ssi, tmp_path):

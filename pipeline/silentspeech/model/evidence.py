@@ -25,6 +25,8 @@ _ANCHOR_SECONDS, _SHORTLIST = 0.1, 48
 """All states are scored at frames this far apart. Between two such, only so many of the best at each are."""
 _LEAST_GAP = 0.005
 """The share of the silence gap under which a gap tells nothing more."""
+_MARGIN = 0.2
+"""Seconds on each side of the words in which the mouth must be seen, for the sentence to be whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,8 @@ class EvidenceMeter:
         phones = [one for one in alignment.phones if one.label not in PAUSES]
         durations = np.log([(one.end - one.start) / self.phones_within.get(one.label, 1) for one in phones])
         word_gaps: Doubles = np.add.reduceat(gaps, np.cumsum(lengths) - lengths) / lengths
+        start, end, margin = alignment.words[0].start, alignment.words[-1].end, ceil(_MARGIN * self.rate)
+        seen = features.in_view
         return Evidence(
             gap=float(gaps.mean()),
             unexplained=float(np.log(gaps.mean() / silence_gap)),
@@ -99,7 +103,8 @@ class EvidenceMeter:
             peak_surprisal=-min(hypothesis.lm_scores),
             word_gaps=word_gaps,
             word_seconds=lengths / self.rate,
-            hidden=1 - float(features.in_view[alignment.words[0].start : alignment.words[-1].end].mean()),
+            hidden=1 - float(seen[start:end].mean()),
+            cut_off=not (seen[max(start - margin, 0) : start].all() and seen[end : end + margin].all()),
         )
 
     def _shortlisted(self, frames: Floats, path: Ints, anchors: Floats, stride: int) -> Floats:

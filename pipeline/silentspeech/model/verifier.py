@@ -51,6 +51,8 @@ class Evidence(Measures):
     """The share of the sentence's frames in which the tracker did not see the mouth."""
     peak_surprisal: float
     """That of the least likely word. It gives away a dropped word, which leaves no doubtful one behind."""
+    cut_off: bool = False
+    """Whether the mouth was hidden just before or after the words, and so may have said more."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,8 @@ class Verifier:
         if not evidence or not self.levels or self.least_confidence is None:
             return False
         fits = evidence.word_gaps.max() <= _MOST_GAP * self.levels.gap
-        return fits and evidence.hidden <= _PARTLY_HIDDEN and confidence >= self.least_confidence
+        seen = evidence.hidden <= _PARTLY_HIDDEN and not evidence.cut_off
+        return fits and seen and confidence >= self.least_confidence
 
     def _is_speech(self, evidence: Evidence | None) -> bool:
         if not evidence or not self.levels or self.most_mismatch is None:

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from silentspeech.evaluation.errors import edit_path
-from silentspeech.evaluation.results import Results, SpeakerResult
+from silentspeech.evaluation.results import Choice, Results, SpeakerResult, TrainingRecord
 from silentspeech.features.samples import Samples
 from silentspeech.language.orders import BIGRAM, LOOP
 from silentspeech.report import run_plots
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import Plot
-from silentspeech.report.run_text import lm_label, result_tables, with_interval
+from silentspeech.report.run_text import (
+    WHOLE_SENTENCES,
+    lm_label,
+    result_tables,
+    whole_sentences,
+    with_interval,
+)
 from silentspeech.report.tables import EMPTY, MarkedTable, ReportTable
 
 _HEADLINES = 8
@@ -48,11 +54,12 @@ def run_report(
         Section("Skipped and undecoded", "", [_left_out(results)]),
     ]
     headlines = [
-        (f"{found.language_models[lm].scores['word'].accuracy:.1f}%", f"words, {name}, {lm_label(lm)}")
+        (f"{score.accuracy:.1f}%", f"words, {name}, {lm_label(lm)}; {whole_sentences(score)}% of sentences")
         for _, name, found in scored[:_HEADLINES]
         for lm in dict.fromkeys(
             [found.training.best_lm, *(found.language_models if len(scored) == 1 else ())]
         )
+        for score in [found.language_models[lm].scores["word"]]
     ]
     tests = sum(len(found.sentences) for found in results.speakers.values())
     summary = f"Recipe: {results.recipe}. Engine: {results.engine}. "
@@ -63,13 +70,13 @@ def run_report(
 
 def _groups(results: Results) -> ReportTable:
     rows = [
-        [speaker, column, value or EMPTY, str(score.n), with_interval(score)]
+        [speaker, column, value or EMPTY, str(score.n), with_interval(score), whole_sentences(score)]
         for speaker, found in results.speakers.items()
         if found.language_models
         for column, scores in found.language_models[found.training.best_lm].groups.items()
         for value, score in scores.items()
     ]
-    header = ["Speaker", "Column", "Value", "Words", "Accuracy"]
+    header = ["Speaker", "Column", "Value", "Words", "Accuracy", WHOLE_SENTENCES]
     return ReportTable(
         "groups", "Word accuracy with the best language model, by session and other columns", header, rows
     )
@@ -164,11 +171,19 @@ def _choices(results: Results) -> ReportTable:
             "; ".join(f"{v}: {a:.1f}%" for v, a in one.tried.items()) or EMPTY,
         ]
         for speaker, found in results.speakers.items()
-        for one in found.training.choices
+        for one in (*found.training.choices, _language_model_choice(found.training))
     ]
     header = ["Speaker", "Step", "Chosen", "Why", "Phone accuracy"]
     note = "In this order, on training sentences that were held out. The final model learns from those too."
     return ReportTable("choices", "What training chose", header, rows, note)
+
+
+def _language_model_choice(record: TrainingRecord) -> Choice:
+    errors = ", ".join(f"{lm_label(name)} {one['errors']}" for name, one in record.tuning.items())
+    reason = f"Word errors on the development sentences: {errors}. Within chance, the highest order wins."
+    if not record.sentences["dev"]:
+        reason = "There is no development sentence, so it is the highest order."
+    return Choice("language model", lm_label(record.best_lm), reason, {})
 
 
 def _curves(number: int, speaker: str, svg: str) -> Plot:

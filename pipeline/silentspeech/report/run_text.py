@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from silentspeech.training.adaptation_check import AdaptationCheck
 
 LEVELS = {"word": "Words", "homophones_merged": "Homophones merged", "phone": "Phones"}
+WHOLE_SENTENCES = "Whole sentences"
 EXAMPLES = 2
 """Sentences for each speaker in the terminal's Table III."""
 
@@ -49,6 +50,7 @@ def accuracy_table(results: Results) -> ReportTable:
             lm_label(name),
             *(with_interval(result.scores[level]) for level in LEVELS),
             f"{result.perplexity:.1f}",
+            whole_sentences(result.scores["word"]),
         ]
         for speaker, found in results.speakers.items()
         for name, result in found.language_models.items()
@@ -56,7 +58,7 @@ def accuracy_table(results: Results) -> ReportTable:
     return ReportTable(
         "accuracy",
         "Table II. Accuracy in per cent, with 95% intervals",
-        ["Speaker", "Language model", *LEVELS.values(), "Perplexity"],
+        ["Speaker", "Language model", *LEVELS.values(), "Perplexity", WHOLE_SENTENCES],
         rows,
         "Intervals are by bootstrap over sentences. Phones are those of the words' first pronunciations.",
     )
@@ -82,11 +84,13 @@ def verdict_table(results: Results) -> ReportTable:
 def transfer_table(results: Results) -> ReportTable:
     """Training under one condition and testing under another, before and after adaptation."""
     header = ["Speaker", "Trained on", "Tested on", "Before adaptation", "After", "Adaptation sentences"]
+    header += [f"{WHOLE_SENTENCES} {when}" for when in ("before", "after")]
     rows = []
     for speaker, found in results.speakers.items():
         for cell in found.transfers:
             after = [with_interval(cell.after), str(cell.adaptation_sentences)] if cell.after else [EMPTY] * 2
-            rows.append([speaker, cell.trained_on, cell.tested_on, with_interval(cell.before), *after])
+            words = [speaker, cell.trained_on, cell.tested_on, with_interval(cell.before), *after]
+            rows.append([*words, whole_sentences(cell.before), whole_sentences(cell.after)])
     return ReportTable("transfer", "Word accuracy across conditions", header, rows)
 
 
@@ -100,6 +104,11 @@ def with_interval(score: Score) -> str:
     if score.ci95[0] == score.ci95[1]:
         return f"{score.accuracy:.1f}"
     return f"{score.accuracy:.1f} ({score.ci95[0]:.1f} to {score.ci95[1]:.1f})"
+
+
+def whole_sentences(score: Score | None) -> str:
+    """The per cent of the sentences that have no error."""
+    return f"{score.sentence_accuracy:.1f}" if score else EMPTY
 
 
 def gain_with_interval(found: Difference) -> str:

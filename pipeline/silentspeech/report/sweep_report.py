@@ -10,7 +10,7 @@ from silentspeech.evaluation.sweep import Combination, SweepResults
 from silentspeech.formats.table import format_table
 from silentspeech.report.page import Page, Section, render
 from silentspeech.report.plots import COLOURS, Plot, draw
-from silentspeech.report.run_text import gain_with_interval, lm_label, with_interval
+from silentspeech.report.run_text import gain_with_interval, lm_label, whole_sentences, with_interval
 from silentspeech.report.tables import EMPTY, SIMULATED, ReportTable, p_value
 
 _MOST_LINES = 12
@@ -54,7 +54,7 @@ def _table(results: SweepResults) -> ReportTable:
     for row in results.rows:
         found = row.difference
         test = [gain_with_interval(found), p_value(found.p_value)] if found else [EMPTY] * 2
-        rows.append([*_cells(row), with_interval(row.score), f"{row.score.sentence_accuracy:.1f}", *test])
+        rows.append([*_cells(row), with_interval(row.score), whole_sentences(row.score), *test])
     return ReportTable(
         "sweep",
         "Accuracy in per cent, with 95% intervals",
@@ -68,18 +68,20 @@ def _table(results: SweepResults) -> ReportTable:
 def _details(results: SweepResults) -> Iterator[ReportTable]:
     keys = list(results.rows[0].settings)
     rows = [
-        [*_cells(row), lm_label(lm), with_interval(one)]
+        [*_cells(row), lm_label(lm), with_interval(one), whole_sentences(one)]
         for row in results.rows
         for lm, one in row.language_models.items()
     ]
     yield ReportTable(
-        "language-models", "Word accuracy by language model", [*keys, "Language model", "Words"], rows
+        "language-models", "Accuracy by language model", [*keys, "Language model", "Words", "Sentences"], rows
     )
     rows = [
-        [*_cells(row), name, with_interval(one)] for row in results.rows for name, one in row.speakers.items()
+        [*_cells(row), name, with_interval(one), whole_sentences(one)]
+        for row in results.rows
+        for name, one in row.speakers.items()
     ]
     if len(rows) > len(results.rows):
-        yield ReportTable("speakers", "Word accuracy by speaker", [*keys, "Speaker", "Words"], rows)
+        yield ReportTable("speakers", "Accuracy by speaker", [*keys, "Speaker", "Words", "Sentences"], rows)
 
 
 def _curves(results: SweepResults) -> Iterator[Plot]:
