@@ -51,7 +51,9 @@ class Endpointer:
         speeds = np.stack([speed(recent[:, part], self._rate) for part in self._columns], axis=1)[context:]
         self._history = np.concatenate([self._history, speeds])[-self._count(_NOISE_SECONDS) :]
         speeds = _last(speeds, len(rows))
-        speeds[~rows.in_view] = 0
+        # A mouth that returns jumps from its last picture, for as long as a speed looks back.
+        hidden = ~self.rows.in_view[-len(recent) :]
+        speeds[np.convolve(hidden, np.ones(context + 1))[len(recent) - len(rows) : len(recent)] > 0] = 0
         speeds[: self._closing], self._closing = 0, max(self._closing - len(rows), 0)
         self._speeds = np.concatenate([self._speeds, speeds])
         if not self.begun:
