@@ -106,6 +106,16 @@ def test_a_renamed_speaker_keeps_everything_and_the_old_name_is_gone(two, film):
     assert anna.state() is None and "anna" not in all_text(anna.root)
 
 
+def test_a_renaming_that_cannot_write_the_table_changes_nothing(two, monkeypatch):
+    def locked(table, _):
+        raise PermissionError(13, "Permission denied", str(table))
+
+    anna, before = two[0], all_text(two[0].root)
+    monkeypatch.setattr(people, "write_rows", locked)
+    assert anna.request("PATCH", "/api/speaker", json={"name": "P7"}).is_error
+    assert sorted(all_text(anna.root)) == sorted(before) and list(anna.prompts()) == [SECRET]
+
+
 def test_an_export_is_a_studio_of_that_speaker_alone(two, open_studio, tmp_path):
     anna, ben = two
     zipfile.ZipFile(io.BytesIO(anna.request("GET", "/api/export").content)).extractall(tmp_path / "out")
@@ -125,7 +135,14 @@ def test_deleting_erases_one_speaker_and_nobody_elses_files(two):
     anna, ben = two
     (brought := anna.root / "brought.mp4").write_text("from elsewhere")
     catalogue.enter(anna.speaker, Recording("brought", "hello", {"lips": brought}))
+    for place in (outside := anna.root.parent / "lab", inside := anna.root / "takes" / "lab"):
+        place.mkdir()
+        key = str(place) if place == outside else place.name
+        catalogue.enter(anna.speaker, Recording(key, "hello", {"lips": place / "lips.mp4"}))
+    (anna.folder.private / "training.tsv").write_text(f"as format 1 left it\tanna\t{SECRET}")
     assert anna.request("DELETE", "/api/speaker").json()["speakers"] == ["ben"]
+    assert outside.exists() and inside.exists()
+    inside.rmdir()
     assert "anna" not in all_text(anna.root) and SECRET not in all_text(anna.root) and brought.exists()
     assert [path.name for path in (anna.root / "takes").iterdir()] == [take["id"] for take in ben.takes()]
     ben.request("DELETE", "/api/speaker")

@@ -1,14 +1,17 @@
 import io
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
-from silentspeech import decode, read_corpus
+from silentspeech import decode, enrol, read_corpus
 from silentspeech.live.sources import recorded
-from silentspeech.studio import speech
+from silentspeech.studio import catalogue, speech
+from silentspeech.studio.enrolment import phrase_model
+from silentspeech.words.uses import Uses
 
 BOTH = "tongue,lips"
 MILK, COFFEE, CAT = "je voudrais du lait", "merci pour un café", "voici le chat"
@@ -76,6 +79,9 @@ def test_phrases_that_were_said_aloud_are_played_as_recorded(studio, said):
         blocks = [(at[n], "sound", sound[n : n + 4800]) for n in range(0, len(at), 4800)]
         studio.record(phrase, [*frames, *blocks], BOTH)
     assert studio.work("voice")["key"] == "job.voice-of-phrases" and studio.state()["voice"]["made"]
+    studio.request("PATCH", "/api/speaker", json={"name": "P7"}).raise_for_status()
+    studio.name = "P7"
+    assert studio.work("voice")["key"] == "job.voice-of-phrases"
 
     def pitch_of(tab, text):
         samples, rate = soundfile.read(
@@ -112,10 +118,12 @@ def test_phrases_are_recognised_beside_sentences_and_a_confirmed_use_is_kept(tal
         assert page.greeting["unread"] == ["Abîmée"]
         final = page.play(said(CAT, rest=2))[-1]
         assert {final["text"], *final["alternatives"]} & {"Le chat."}
-        for _ in range(2):
-            page.tell("confirm", "Le chat.", id=final["id"])
+        for picked in ("Du lait !", "Le chat.", "Le chat."):  # the first is a slip
+            page.tell("confirm", picked, id=final["id"])
         assert page.play(said("il faut une pomme", start=20, rest=2))[-1]["text"] == "il faut une pomme"
-    assert len(list((talker.speaker.home / "phrases" / "uses").iterdir())) == 1
+    model = phrase_model(talker.speaker)
+    uses = Uses(talker.speaker.home / "phrases", model.speaker, model.frontend)
+    assert [word for word, _ in uses.read(phrases)] == ["Le chat."]
     assert len(talker.takes()) == 34  # no picture of the conversation is stored
 
 
@@ -167,3 +175,28 @@ def test_recorded_words_can_be_practised_and_talked_with(studio, said):
     with studio.open("talk", BOTH) as page:
         final = page.play(said(COFFEE, rest=2))[-1]
     assert (final["text"], sorted(final["alternatives"])) == ("café", ["chat", "lait"])
+
+
+def test_phrases_outlast_a_flagged_take_and_the_naming_of_their_speaker(studio, film):
+    tab = studio.other("default")
+    tab.set(material="phrases", phrases=["milk", "coffee", "tea"])
+    for phrase, frames in (("milk", 40), ("coffee", 50)):
+        tab.record(phrase, film(np.arange(frames) / 30))
+    first = tab.speaker.rows()[0]
+    catalogue.enter(tab.speaker, replace(first, extra={**first.extra, catalogue.FLAGS: "voiced"}))
+    assert sorted(phrase_model(tab.speaker).words) == ["coffee", "milk"]
+    tab.request("PATCH", "/api/speaker", json={"name": "P7"}).raise_for_status()
+    tab.name = "P7"
+    assert phrase_model(tab.speaker).speaker == "default"  # by which its confirmed uses are found
+    tab.record("tea", film(np.arange(60) / 30))
+    assert len(phrase_model(tab.speaker).words) == 3
+
+
+def test_words_that_a_studio_of_format_1_enrolled_can_still_be_practised(studio, film):
+    studio.set(material="words")
+    for word, frames in (("milk", 40), ("coffee", 50)):
+        studio.record(word, film(np.arange(frames) / 30))
+    enrol(studio.root, words := studio.root / "words" / "anna", jobs=1)
+    (words / ".ssi" / "enrolled-from.txt").write_bytes("rows of Zoé".encode())
+    with studio.open("practise") as page:
+        assert page.greeting.get("words") == ["milk", "coffee"], page.greeting

@@ -9,6 +9,7 @@ import pytest
 from silentspeech import Model, read_corpus
 from silentspeech.corpus.table import write_corpus
 from silentspeech.progress import track
+from silentspeech.runtime.workspace import claim
 from silentspeech.studio.assessment import most_instructive, understanding
 from silentspeech.studio.job import BackgroundWork
 from silentspeech.studio.models import ModelNotes
@@ -78,6 +79,9 @@ def test_a_renamed_speaker_talks_with_the_same_model_and_nobody_else_does(talker
     with replace(talker, name="Zoé").open("talk", BOTH) as page:
         assert page.play(said(MILK, rest=2))[-1]["text"] == MILK
     assert Model.load(talker.root / "models" / "Zoé").speaker == "Zoé"
+    with claim(talker.root / "runs" / "Zoé", "run") as workspace:
+        assert "s1/model/model.json" in workspace.written()
+        workspace.require_free([])  # as the next training does
 
 
 def test_adapting_tells_before_and_after_and_keeps_the_model_that_it_cannot_better(talker, said):

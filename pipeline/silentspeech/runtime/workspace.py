@@ -110,6 +110,15 @@ class Workspace:
         """The files that are ours."""
         return sorted(self._ours)
 
+    def amend(self, name: str, text: str) -> None:
+        """Rewrite a file. If it is ours and unedited, the next job does not take that for a user's edit."""
+        path = self.root / name
+        unedited = _digest(path) in self._versions.get(name, ())
+        files.write_text(path, text)
+        if unedited:
+            self._versions[name] = [_digest(path)]
+            self._save_ledger()
+
     def release_unwritten(self) -> None:
         """Give up the names that were reserved and never written."""
         self._ours = {name for name in self._ours if os.path.lexists(self.root / name)}
@@ -164,6 +173,11 @@ def is_left_over(root: Path, subfolder: str) -> bool:
             if subfolder in map(_subfolder, stored["files"]) and subfolder not in stored["facts"]["latest"]:
                 return True
     return False
+
+
+def jobs_in(root: Path) -> list[str]:
+    """The jobs that have written to this output folder."""
+    return [path.parent.name for path in root.glob(f"{PRIVATE}/*/{_LEDGER}")]
 
 
 def _digest(path: Path) -> str:

@@ -9,10 +9,11 @@ from pathlib import Path
 from silentspeech.api.enrol import enrol
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.runtime.workspace import PRIVATE
+from silentspeech.studio.catalogue import FLAGS
 from silentspeech.studio.layout import PHRASES
 from silentspeech.studio.speaker import MATERIAL, Speaker
 from silentspeech.studio.training import with_readable
-from silentspeech.words.model import WordModel, is_enrolled
+from silentspeech.words.model import DESCRIPTION, WordModel, is_enrolled
 
 _enrolling = threading.Lock()
 
@@ -38,14 +39,22 @@ def enrolled(speaker: Speaker, rows: Sequence[Recording], folder: Path) -> WordM
     """The references of `rows`, kept in `folder`; None for fewer than two texts, which leave no choice."""
     if len({row.text for row in rows}) < 2:
         return None
-    # Enrolment wants these columns in all rows or in none, and every take here is a reference.
-    # Confirmed uses go by the speaker's name, so without one they outlast a renaming.
-    rows = [replace(row, speaker=DEFAULT_SPEAKER, split="", mode="", repetition="") for row in rows]
-    recipe = speaker.recipe()
+    rows, recipe = list(map(_as_reference, rows)), speaker.recipe()
     ground = sha256(repr(([(row.id, row.text) for row in rows], recipe)).encode()).hexdigest()
     stamp = folder / PRIVATE / "enrolled-from.txt"
     with _enrolling:
-        if not (is_enrolled(folder) and stamp.exists() and stamp.read_text() == ground):
+        if not (is_enrolled(folder) and stamp.exists() and stamp.read_bytes() == ground.encode()):
+            if stamp.exists():  # format 1 enrolled under the speaker's name, which would pass for another's
+                (folder / DESCRIPTION).unlink(missing_ok=True)
             with_readable(speaker, "enrolment", rows, {}, lambda table: enrol(table, folder, recipe))
             stamp.write_text(ground)
         return WordModel.load(folder)
+
+
+def _as_reference(row: Recording) -> Recording:
+    """Enrolment wants these columns in all rows or in none, and would take the flag `voiced` for a mode.
+
+    Confirmed uses go by the speaker's name, so without one they outlast a renaming.
+    """
+    extra = {**row.extra, FLAGS: ""}
+    return replace(row, speaker=DEFAULT_SPEAKER, split="", mode="", repetition="", extra=extra)

@@ -5,26 +5,27 @@ import os
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from silentspeech.corpus.recording import Recording
+from silentspeech.corpus.recording import DEFAULT_SPEAKER, Recording
 from silentspeech.corpus.streams import source_files
 from silentspeech.corpus.table import corpus_cells
 from silentspeech.errors import InputError
-from silentspeech.files import read_text, write_text
+from silentspeech.files import read_text, safe_name, write_text
 from silentspeech.formats.table import format_table
-from silentspeech.runtime.workspace import PRIVATE
+from silentspeech.runtime.workspace import PRIVATE, claim, jobs_in
 from silentspeech.studio import settings
 from silentspeech.studio.folder import Folder
 from silentspeech.studio.layout import COMMON, PARTS, REMOVED, TAKES, VOICES
 from silentspeech.studio.messages import Refusal
 from silentspeech.studio.settings import name_key
-from silentspeech.studio.speaker import Speaker, checked_profile
+from silentspeech.studio.speaker import MATERIAL, Speaker, checked_profile
 from silentspeech.studio.tables import write_rows
 
-_NAMING_THE_SPEAKER = ("model.json", "words.json", "voice.json")
+_WORDS = "words.json"
+_NAMING_THE_SPEAKER = ("model.json", _WORDS, "voice.json")
 
 
 def add(folder: Folder, name: str, language: str) -> Speaker:
@@ -44,18 +45,22 @@ def rename(speaker: Speaker, name: str) -> Speaker:
         if taken and name_key(name) != name_key(speaker.name):
             raise Refusal("name-taken", name=name)
         profile, own = speaker.profile, {row.id for row in speaker.rows()}
-        for old, new in places:
-            if old.exists():
-                old.rename(new)
-        if own:
-            rows = folder.recordings()
-            write_rows(folder.table, [replace(row, speaker=name) if row.id in own else row for row in rows])
+        rows = [replace(row, speaker=name) if row.id in own else row for row in folder.recordings()]
+        with ExitStack() as undo:  # on Windows, a table or a folder that is open elsewhere cannot be changed
+            for old, new in places:
+                if old.exists():
+                    old.rename(new)
+                    undo.callback(new.rename, old)
+            if own:
+                write_rows(folder.table, rows)
+            undo.pop_all()
         folder.store(profile.model_copy(update={"speaker": name}), instead_of=speaker.name)
         if removed := renamed.removed():
             write_rows(renamed.home / REMOVED, removed)
-        for path in _own_files(renamed):
-            if path.name in _NAMING_THE_SPEAKER:
-                _rename_in(path, speaker.name, name)
+        for path in list(_own_files(renamed)):
+            # Enrolment here names no speaker, and confirmed uses go by that.
+            if path.name in _NAMING_THE_SPEAKER and (path.name, speaker.name) != (_WORDS, DEFAULT_SPEAKER):
+                _rename_in(folder, path, speaker.name, name)
     return renamed
 
 
@@ -88,15 +93,18 @@ def delete(speaker: Speaker) -> None:
         if speaker.rows():
             write_rows(folder.table, others)
         folder.store(None, instead_of=speaker.name)
-        takes = _take_folders(folder, own) - _take_folders(folder, others)
+        takes = _take_folders(folder, own) - {path.parent for row in others for path in row.streams.values()}
         for path in (*takes, *map(speaker.place, PARTS)):
             if path.exists():
                 shutil.rmtree(path)
+        # Format 1 left here the rows and the sentences of whoever trained last.
+        for path in (*folder.private.glob("*.tsv"), *folder.private.glob("*.txt")):
+            path.unlink()
 
 
 def _take_folders(folder: Folder, rows: Sequence[Recording]) -> set[Path]:
-    holding = {path.parent for row in rows for path in row.streams.values()}
-    return holding & {folder.root / TAKES / row.id for row in rows}
+    holding = {path.parent for row in rows if MATERIAL in row.extra for path in row.streams.values()}
+    return holding & {folder.root / TAKES / safe_name(row.id) for row in rows}
 
 
 def _own_files(speaker: Speaker) -> Iterator[Path]:
@@ -115,10 +123,20 @@ def _recorded_files(rows: Sequence[Recording]) -> Iterator[Path]:
             yield row.audio
 
 
-def _rename_in(description: Path, old: str, name: str) -> None:
+def _rename_in(folder: Folder, description: Path, old: str, name: str) -> None:
     status = description.stat()
     with suppress(ValueError, AttributeError):  # loading the model names the damage
         stored = json.loads(read_text(description))
         if stored.get("speaker") == old:
-            write_text(description, json.dumps(stored | {"speaker": name}, indent=1) + "\n")
+            _rewrite(folder, description, json.dumps(stored | {"speaker": name}, indent=1) + "\n")
     os.utime(description, ns=(status.st_atime_ns, status.st_mtime_ns))  # the newest model talks
+
+
+def _rewrite(folder: Folder, path: Path, text: str) -> None:
+    """Through the job that wrote the file, if any, which would else refuse to replace it ever after."""
+    for root in path.parents:
+        for job in jobs_in(root) if root.parent.is_relative_to(folder.root) else ():
+            with claim(root, job) as workspace:
+                if (name := path.relative_to(root).as_posix()) in workspace.written():
+                    return workspace.amend(name, text)
+    return write_text(path, text)

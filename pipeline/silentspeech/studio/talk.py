@@ -54,6 +54,8 @@ class Talk(Activity):
             speech.voice_of(speaker)  # so that it does not wait for the voice to load
         self._sentences: dict[str, Result] = {}
         self._held = ""
+        self._confirmed = ("", "")
+        """The last sentence that became a reference, and of which phrase."""
         mouthed = dict.fromkeys(row.text for row in phrase_takes(speaker))
         known = {sentence_key(text) for text in (phrases.words if phrases else mouthed)}
         self._unread = [text for text in mouthed if sentence_key(text) not in known]
@@ -106,10 +108,15 @@ class Talk(Activity):
 
     def _confirm(self, key: str, text: str) -> None:
         result = self._sentences.get(key)
-        if result and result.take is not None and self._phrases and text in self._phrases.words:
-            self._sentences[key] = replace(result, take=None)  # saying it again is no further use
-            with suppress(InputError):  # the phrase is spoken all the same
+        if not result or result.take is None or not self._phrases or self._confirmed == (key, text):
+            return  # saying it again is no further use
+        with suppress(InputError):  # the phrase is spoken all the same
+            if self._confirmed[0] == key:  # what was picked first was a slip
+                self._phrases.withdraw(self._confirmed[1])
+                self._confirmed = ("", "")
+            if text in self._phrases.words:
                 self._phrases.confirm(text, result.take)
+                self._confirmed = (key, text)
 
     def _keep(self, key: str, text: str) -> Reply:
         if not text or key not in self._sentences or not (frames := self._sentences[key].frames):

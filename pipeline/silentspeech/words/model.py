@@ -123,6 +123,11 @@ class WordModel:
         self._uses.add(word, statics)
         self._fit()
 
+    def withdraw(self, word: str) -> None:
+        """Take back the last `confirm` of `word`, which was a slip."""
+        self._uses.drop_newest(word)
+        self._fit()
+
     @classmethod
     def load(cls, folder: StrPath, speaker: str | None = None) -> Self:
         """The words in `folder`; where that holds several speakers' words, those of `speaker`."""

@@ -49,6 +49,12 @@ class Uses:
             for old in earlier[: max(len(earlier) + 1 - MAX_USES, 0)]:
                 old.unlink(missing_ok=True)
 
+    def drop_newest(self, word: str) -> None:
+        """Delete the use of `word` that was added last."""
+        with accessing(self._folder):
+            for path in self._files(word)[-1:]:
+                path.unlink(missing_ok=True)
+
     @property
     def _folder(self) -> Path:
         return self.model / "uses"
