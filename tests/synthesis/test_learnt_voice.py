@@ -124,6 +124,7 @@ def test_a_moved_voice_reads_any_text(speaker, learnt, recognised, tmp_path, cap
     assert voice.say("a corrected text", *recognised[1:]) == voice.say("a corrected text")
     assert len(voice.say("see привет")) > 16000
     assert "cannot pronounce привет" in caplog.text
+    assert voice.say("[no] <moon>") == voice.say("no moon") and len(voice.say("👍")) > 8000
 
 
 def test_french_words_are_linked_where_the_rules_link_them():
@@ -136,6 +137,7 @@ def test_french_words_are_linked_where_the_rules_link_them():
     ("name", "change", "message"),
     [
         ("voice.json", lambda old: json.dumps(json.loads(old) | {"format": 2}).encode(), "later release"),
+        ("lexicon.txt", lambda _: b"bonjour B ON J U R", "has other phones"),
         ("voice.json", lambda old: old[:40], "voice.json is damaged"),
         ("voice.json", lambda old: old.replace(b'"sil",', b""), "safetensors is damaged"),
         ("voice.safetensors", lambda old: old[:-9], "safetensors is damaged"),

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from silentspeech.api.speaking import write_sounds
 from silentspeech.errors import InputError
+from silentspeech.synthesis.folder import StoredVoice, VoiceRecord
 from silentspeech.synthesis.voice import Voice
 
 
@@ -32,3 +34,17 @@ def test_an_unknown_language_and_a_bad_voice_file_are_named(tmp_path):
     (tmp_path / "anna.onnx").write_text("not a voice")
     with pytest.raises(InputError, match=r"anna\.onnx is not a usable Piper voice"):
         Voice("en", tmp_path / "anna.onnx")
+
+
+def test_what_was_said_for_a_recording_goes_once_that_is_no_speech(tmp_path):
+    (tmp_path / "own.wav").write_bytes(b"the user's")
+    write_sounds(["a", "b"], [b"one", b"two"], tmp_path, [])
+    write_sounds([], [], tmp_path, ["b", "own"])
+    assert sorted(path.name for path in tmp_path.glob("*.wav")) == ["a.wav", "own.wav"]
+
+
+def test_another_speaker_s_voice_is_named(tmp_path, caplog):
+    StoredVoice("anna", None, {}).save(tmp_path, VoiceRecord(0, 0.0))
+    for speaker in (None, "default", "anna", "ben"):
+        Voice("en", tmp_path, speaker=speaker)
+    assert caplog.messages == ["The voice of anna is used for ben; make their own."]

@@ -84,9 +84,7 @@ def decode(
                 from silentspeech.synthesis.voice import Voice
 
                 speaker = Voice(own.recipe.language or "en", voice, speaker=rows[0].speaker)
-                spoken = [
-                    one for one in zip(placed, found.values(), strict=True) if one[1].verdict != "nothing"
-                ]
+                spoken = list(zip(placed, found.values(), strict=True))
                 speak_recordings(spoken, own.frontend, speaker, speak, workers)
     return _shown({row.id: decoded[row.id] for row in recordings if row.id in decoded}, split)
 

@@ -92,5 +92,6 @@ def recognise_words(
 
                 say = Voice("en", voice, speaker=speaker).say
                 ids = [row.id for row in own if ranked[row.id].verdict != "nothing"]
-                write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak)
+                silent = {row.id for row in own}.difference(ids)
+                write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak, silent)
     return {row.id: ranked[row.id] for row in rows}

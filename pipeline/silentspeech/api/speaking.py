@@ -20,19 +20,22 @@ def speak_recordings(
     folder: StrPath,
     workers: Workers,
 ) -> None:
-    """Write `ID.wav` for each recording. A learnt voice keeps to the recording's clock."""
+    """Write `ID.wav` for each recording that is not `nothing`. A learnt voice keeps to its clock."""
+    silent = [one.recording.id for one, found in decoded if found.verdict == "nothing"]
+    decoded = [(one, found) for one, found in decoded if found.verdict != "nothing"]
     placed = [one for one, _ in decoded]
     read = read_all(frontend, placed, workers, "Speaking") if voice.follows_articulation else repeat(None)
     sounds = (
         voice.say(" ".join(found.words), () if found.is_phrase else found.segments, features, on_clock=True)
         for features, (_, found) in zip(read, decoded, strict=False)
     )
-    write_sounds([one.recording.id for one in placed], sounds, folder)
+    write_sounds([one.recording.id for one in placed], sounds, folder, silent)
 
 
-def write_sounds(ids: Sequence[str], sounds: Iterable[bytes], folder: StrPath) -> None:
-    """Write each of the `sounds` as `ID.wav`."""
+def write_sounds(ids: Sequence[str], sounds: Iterable[bytes], folder: StrPath, silent: Iterable[str]) -> None:
+    """Write each of the `sounds` as `ID.wav`, and delete what an earlier job said for the `silent` ids."""
     with claim(folder, "decode") as workspace, workspace.outputs(beside=True) as draft:
+        workspace.withdraw(f"{safe_name(key)}.wav" for key in silent)
         for key, sound in zip(ids, sounds, strict=True):
             (draft / f"{safe_name(key)}.wav").write_bytes(sound)
 

@@ -119,6 +119,12 @@ class Workspace:
             self._versions[name] = [_digest(path)]
             self._save_ledger()
 
+    def withdraw(self, names: Iterable[str]) -> None:
+        """Delete those of these files that are ours, since they no longer hold."""
+        outdated = self._ours.intersection(names)
+        self._require_unedited(outdated)
+        self._remove(outdated)
+
     def release_unwritten(self) -> None:
         """Give up the names that were reserved and never written."""
         self._ours = {name for name in self._ours if os.path.lexists(self.root / name)}

@@ -66,9 +66,8 @@ class LearntVoice:
 
     def prepare(self) -> None:
         """Load now all that the first sentence would wait for."""
-        word = next(
-            w for w, variants in self.lexicon.lexicon.items() if {*variants[0]} <= {*self.lexicon.phones}
-        )
+        if (word := self.lexicon.sayable_word()) is None:
+            raise InputError(f"The voice's {_LEXICON} has other phones. Copy the voice, or make it again.")
         still = Features(np.arange(50) / 50, np.zeros((50, len(self.articulation.scale) // 2), np.float32))
         self.follow([Segment(word, 10, 40)], still, on_clock=True)
         self.lexicon.prepare()

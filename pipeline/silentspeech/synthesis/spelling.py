@@ -1,6 +1,7 @@
 """From any text to the phones that a voice has heard."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ from silentspeech.synthesis.labels import Spelling
 from silentspeech.wording import some
 
 _PHRASE_END = re.compile(r"(?<=[,;:])\s+|\n")
+_BRACKETS = re.compile(r"[\[\]<>{}]")
+"""In a transcript they mark what is no speech, but all that is typed is meant to be said."""
 _LONGEST_PHRASE = 40
 """Words. Nobody says more on one breath."""
 
@@ -35,9 +38,12 @@ class VoiceLexicon:
 
     def phrases(self, text: str) -> list[Words]:
         """The words of `text`, parted where its punctuation asks for a pause."""
+        sentences = self._normaliser.sentences(_PHRASE_END.split(_BRACKETS.sub(" ", text)))
+        if not sentences and any(unicodedata.category(sign).startswith("S") for sign in text):
+            raise Unpronounceable("This voice cannot pronounce symbols alone.")
         return [
             words[start : start + _LONGEST_PHRASE]
-            for words in self._normaliser.sentences(_PHRASE_END.split(text))
+            for words in sentences
             for start in range(0, len(words), _LONGEST_PHRASE)
         ]
 
@@ -57,6 +63,10 @@ class VoiceLexicon:
                 f"This voice cannot pronounce {some(list(dict.fromkeys(lost)))} in '{self.language}'."
             )
         return [tuple(map(self.phones.index, variants[0])) for variants in heard.values()]
+
+    def sayable_word(self) -> str | None:
+        """A word of the lexicon whose phones the speaker has all said."""
+        return next((word for word, ways in self.lexicon.items() if {*ways[0]} <= {*self.phones}), None)
 
     def prepare(self) -> None:
         """Load now the rules that the first unknown word would wait for."""

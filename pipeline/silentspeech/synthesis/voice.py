@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from silentspeech.corpus.recording import DEFAULT_SPEAKER
 from silentspeech.errors import InputError
 from silentspeech.features.streams import Features
 from silentspeech.files import StrPath
@@ -35,6 +36,12 @@ class Voice:
         self._language, self._piper, self._own = language, None, StoredVoice("", None, {})
         if piper_file is not None and Path(piper_file).suffix != ".onnx" and not Path(piper_file).is_file():
             self._own, piper_file = StoredVoice.load(piper_file, speaker), None
+            if (
+                speaker
+                and speaker != (owner := self._own.speaker)
+                and DEFAULT_SPEAKER not in (speaker, owner)
+            ):
+                _log.warning("The voice of %s is used for %s; make their own.", owner, speaker)
         if self._own.learnt:
             self._own.learnt.prepare()
             return
