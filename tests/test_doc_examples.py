@@ -37,7 +37,7 @@ ONE_SPEAKER = {"speakers": 1, "modes": ["silent"], "held_out": None, "sizes": TI
 
 def test_no_page_is_left_out():
     tried = {"README", "first-results", "runs", "api", "features", "corpus", "text", "words", "htk"}
-    tried |= {"neural", "clusters", "studio", "voice"}  # the last in tests/synthesis
+    tried |= {"studies", "plugins", "neural", "clusters", "studio", "voice"}  # the last in tests/synthesis
     assert {page.stem for page in PAGES if list(examples(page.stem))} == tried
 
 
@@ -122,7 +122,8 @@ def test_readme(reader, opened, monkeypatch):
     assert [address.startswith("http://127.0.0.1:") for address in opened] == [True]
 
 
-def test_first_results_then_runs_api_and_features(reader):
+def test_first_results_then_the_pages_that_use_its_corpus(reader, monkeypatch):
+    monkeypatch.setattr("silentspeech.plugins._registered", {})
     write_french()
     reader.follow("first-results", {"ssi import": lambda: record(prompts())})
     assert all(Path(name).exists() for name in ("out/report.html", "tuesday-model/model.json"))
@@ -130,10 +131,12 @@ def test_first_results_then_runs_api_and_features(reader):
 
     rows = silentspeech.read_corpus("recordings.tsv")
     write_corpus("recordings.tsv", [replace(row, session=str(at % 2)) for at, row in enumerate(rows)])
-    for page in ("runs", "api", "features"):
+    for page in ("runs", "api", "features", "studies", "plugins"):
         reader.follow(page)
     assert results("crossed")["speakers"]["default"]["transfers"]
     assert reader.names["frames"].shape[1] == reader.names["frontend"].dimensions
+    assert len(Path("streams/sweep.csv").read_text("utf-8").splitlines()) == 3
+    assert len(list(Path("cell-features").glob("*.htk"))) == len(rows)
 
 
 def test_recipes(tmp_path):
