@@ -96,7 +96,20 @@ def test_a_hesitation_splits_no_sentence(model, said):
     before = [frame for frame in frames if frame.time <= held]
     pause = [f._replace(time=f.time + step / 60) for step in range(1, 91) for f in before[-2:]]
     after = [frame._replace(time=frame.time + 1.5) for frame in frames[len(before) :]]
-    assert finals(push(LiveRecogniser(model), before + pause + after)) == [MILK]
+    [halting] = [result for result in push(LiveRecogniser(model), before + pause + after) if result.final]
+    assert halting.text == MILK
+    assert halting.times == pytest.approx((whole.times[0], whole.times[1] + 1.5), abs=0.15)
+
+
+def test_a_movement_that_is_no_speech_does_not_swallow_the_next_sentence(model, said, monkeypatch):
+    def judge(self, found, evidence):
+        return replace(found, verdict="sure" if " ".join(found.words) == MILK else "nothing")
+
+    monkeypatch.setattr(Verifier, "judge", judge)
+    other, recogniser = said(COFFEE, rest=0.5), LiveRecogniser(model, end_at_rest=False)
+    push(recogniser, other + said(MILK, start=other[-1].time + 1 / 60, rest=0.5))
+    found = recogniser.end()
+    assert (found.text, found.verdict) == (MILK, "unsure") and found.times[0] > other[-1].time
 
 
 def test_without_end_at_rest_only_the_key_ends_the_sentence(model, said):

@@ -97,6 +97,11 @@ class Endpointer:
         ends = [*(moves[before] - self._count(SPAN / 2)), span[1] + self._count(self._movement.tail)]
         return Features.join([self.rows[start:end] for start, end in zip(starts, ends, strict=True)])
 
+    def resumptions(self) -> list[Features]:
+        """The `sentence` from each of its hesitations on, the longest first."""
+        rows = self.sentence()
+        return [rows[cut + 1 :] for cut in np.flatnonzero(np.diff(rows.times) > 1.5 / self._rate)]
+
     def mean(self, sentence: Features) -> Floats:
         """The mean that the statics of `sentence` would have once all the usual rest had followed."""
         statics, lacking = sentence.coefficients, max(self._movement.tail - self.rest, 0) * self._rate

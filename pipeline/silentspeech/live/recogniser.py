@@ -35,6 +35,8 @@ _LATE_FRAMES = 200
 """A sentence that ends before its pose is settled is read again only up to this size: its speaker waits."""
 _HELD = 2.0
 """Seconds of frames that cover the rest between two sentences."""
+_RESUMPTIONS = 2
+"""Where a movement is no speech, it is tried again from so many of its last hesitations."""
 
 
 @dataclass(frozen=True)
@@ -222,19 +224,29 @@ class LiveRecogniser:
             self._locate_anew()
         self._settled = False
         early = early and self._endpointer.rest < math.inf
-        mean = self._endpointer.mean(self._endpointer.sentence()) if early else None
+        resumed = self._endpointer.resumptions()[-_RESUMPTIONS:] if self._ending else []
+        mean, *means = (
+            self._endpointer.mean(part) if early else None for part in (self._endpointer.sentence(), *resumed)
+        )
         features = self._endpointer.take()
         self._shown = None
         if not len(features):
             self._sentence.reset()
             return Result((), True, verdict="nothing")
-        start, end = features.times[0], features.times[-1] + 1 / self._frontend.rate
+        found, began = self._sentence.finish(features, self._alternatives, mean), features.times[0]
+        # A nod or a swallow may have come first. If that was speech after all, this is only a part: so ask.
+        for part, own_mean in zip(resumed, means, strict=True):
+            if found.verdict == "nothing":
+                later = self._sentence.finish(part, self._alternatives, own_mean)
+                if later.verdict != "nothing":
+                    features, found = part, replace(later, verdict="unsure")
+        period = 1 / self._frontend.rate
+        start, end = features.times[0], features.times[-1] + period
         whole = self._keep_frames and self._frames[0].time < start + MAX_GAP
         frames = tuple(frame for frame in self._frames if start <= frame.time <= end) if whole else ()
-        found = self._sentence.finish(features, self._alternatives, mean)
         take = features.coefficients if found.is_phrase else None
         if self._phrases:
-            own = self._phrases.since(start)
+            own = self._phrases.since(began)
             phrase, take = self._phrases.model.recognise(own, self._alternatives), own.coefficients
             found = choose(found, phrase, self._alternatives)
         if found.verdict == "nothing" or not found.words:
@@ -242,8 +254,10 @@ class LiveRecogniser:
         result = Result(
             found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
         )
-        first, last, rate = found.segments[0].start, found.segments[-1].end, self._frontend.rate
-        result = replace(result, times=(float(start + first / rate), float(start + last / rate)), take=take)
+        said = features.times
+        if not found.is_phrase:
+            said = said[found.segments[0].start : found.segments[-1].end]
+        result = replace(result, times=(float(said[0]), float(said[-1] + period)), take=take)
         return result if found.is_phrase else replace(result, segments=found.segments, features=features)
 
     def _start(self) -> float:
