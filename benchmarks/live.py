@@ -11,10 +11,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from accuracy import GRID, scored
-from common import SSI, Row, fresh, need, paper_task, timed
+from common import GRID, SSI, Row, fresh, need, paper_task, timed
 
-from silentspeech import LiveRecogniser, Model, Voice, read_corpus
+from silentspeech import LiveRecogniser, Model, Voice, load_recipe, read_corpus, run
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import read_ready_features
 from silentspeech.evaluation.errors import Counts, count_errors
@@ -39,10 +38,13 @@ GAIN = 150
 
 def measure(work: Path) -> Iterator[Row]:
     need()
-    # The last run of accuracy.py, which is reused if it is there.
-    folder, rows = work / "accuracy" / "sizes", sorted(read_corpus(GRID), key=lambda row: row.id)
-    batch = scored(folder, rows, "standard", {}).scores["word"].accuracy
-    live = grid_accuracy(Model.load(folder / "out"), [row for row in rows if row.split == "test"])
+    given, out = (
+        {"lexicon": GRID / "lexicon.txt", "lips.region": [16, 8, 64, 48], "lm.order": 2},
+        work / "live-grid",
+    )
+    found = run(GRID, out, load_recipe("standard", given), jobs=1).speakers["s1"]
+    batch = found.language_models["bigram"].scores["word"].accuracy
+    live = grid_accuracy(Model.load(out), [row for row in read_corpus(GRID) if row.split == "test"])
     yield Row(
         "live on GRID, bigram", f"{live:.1f}%", f"batch {batch:.1f}%", f"{live - batch:+.1f}", "within 1"
     )

@@ -13,6 +13,8 @@ from silentspeech.hmm.coarticulation import TiedStates, fit_coarticulation, tie_
 from silentspeech.hmm.contexts import ContextSums, context_shape, group_sums, sum_contexts
 from silentspeech.hmm.frames import read_frames
 from silentspeech.hmm.model import PAUSES, SILENCE, AcousticModel
+from silentspeech.hmm.segments import path_statistics
+from silentspeech.hmm.statistics import Statistics
 from silentspeech.hmm.transforms import by_state
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.runtime.workers import SERIAL, Workers
@@ -91,7 +93,22 @@ def estimate_model(
     mixtures = Mixtures(offsets, shares, shifts, variances).select(tied.roots)
     centres = np.repeat(means.astype(np.float32), np.diff(mixtures.offsets), axis=0)
     model = replace(teacher, mixtures=replace(mixtures, means=mixtures.means + centres), variance_floor=floor)
+    if sizes.gaussians > 1:
+        learnt = np.where(known[tied.roots // STATES], np.arange(len(means)), -1).astype(np.int32)
+        own_frames = path_statistics(model, utterances, [learnt[states[one]] for one in contexts], workers)
+        model = replace(model, mixtures=_specialised(model.mixtures, own_frames, smoothing, floor))
     return _with_units(model, tied), states
+
+
+def _specialised(shared: Mixtures, own: Statistics, smoothing: float, floor: Floats) -> Mixtures:
+    """Each state's Gaussians moved towards its own frames by MAP, which tells where it has many."""
+    frames, prior = own.occupancy.astype(np.float32)[:, None], _STATE_PRIOR * smoothing
+    means = (frames * own.means + prior * shared.means) / (frames + prior)
+    squares = frames * (own.variances + (own.means - means) ** 2) + smoothing * shared.variances
+    weights = frames[:, 0] + smoothing * shared.weights
+    weights /= np.repeat(np.add.reduceat(weights, shared.offsets[:-1]), np.diff(shared.offsets))
+    arrays = weights, means, np.maximum(squares / (frames + smoothing), floor)
+    return Mixtures(shared.offsets, *(np.asarray(array, np.float32) for array in arrays))
 
 
 def phone_examples(contexts: Sequence[Ints], phones: int) -> Ints:
