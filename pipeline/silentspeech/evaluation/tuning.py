@@ -182,6 +182,7 @@ class _Grid:
         nearness = np.exp(-((points[:, None] - points) ** 2 @ [0.5, 1.0]))
         smooth = nearness @ np.minimum(errors, errors.min() + 4 * noise) / nearness.sum(axis=1)
         handicap = points**2 @ [1e-6, 0.3 * noise] + 0.2 * noise * (points[:, 0] != 0)
+        handicap += 0.1 * noise * np.maximum(abs(points[:, 0]) - 4, 0)  # one word must not lead far away
         return list(self.tried)[int(np.argmin(smooth + handicap))]
 
 

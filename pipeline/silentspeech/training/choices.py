@@ -21,8 +21,11 @@ SPLIT_GAIN, SPLIT_FRAMES = 0.3, 60_000
 MMI_PASSES = 4
 MOST_ROUNDS = 3
 """Of aligning the sentences and learning from that."""
-_MARGIN, _MMI_MARGIN = 1.0, 2.0
-"""Standard errors by which another value must be ahead. MMI gains more in phones than it does in words."""
+_MARGIN = 1.0
+"""Standard errors by which another value must be ahead."""
+_EASY, _EASY_MARGIN, _HARD_MARGIN = 85.0, -1.0, 2.0
+"""The margins for MMI, above and below this phone accuracy. With few words, all met in training, it gains
+more in words than in phones; with many, it can gain in phones and lose in words."""
 _TEACHER_GAIN, _TEACHER_STATES = 1.2, 1_000
 """A model that aligns its own training sentences is kept small, or it would only find its labels again."""
 
@@ -103,7 +106,11 @@ class Chooser:
             [float(f"{gain * scale * ratio:.2g}") for ratio in (1, 3 if scarce else 0.4)],
             lambda old, gain: replace(old, sizes=replace(old.sizes, split_gain=gain / scale)),
         )
-        self._setting(settings, "mmi_passes", [0, MMI_PASSES], lambda old, n: replace(old, mmi_passes=n))
+        easy = self.trial.errors is not None and self._accuracy(self.trial.errors) > _EASY
+        margin = _EASY_MARGIN if easy else _HARD_MARGIN
+        self._setting(
+            settings, "mmi_passes", [0, MMI_PASSES], lambda old, n: replace(old, mmi_passes=n), margin
+        )
         design = self.trial.candidate.design
         return replace(design, sizes=replace(design.sizes, split_gain=design.sizes.split_gain * scale))
 
@@ -113,24 +120,32 @@ class Chooser:
         name: str,
         values: Sequence[Any],
         change: Callable[[Design, Any], Design],
+        margin: float = _MARGIN,
     ) -> None:
         if (given := getattr(settings, name)) is None:
-            self._vary(f"training.{name}", values, change)
+            self._vary(f"training.{name}", values, change, margin)
         else:
             self.choices.append(Choice(f"training.{name}", _shown(given), "The recipe sets it.", {}))
 
-    def _vary(self, subject: str, values: Sequence[Any], change: Callable[[Design, Any], Design]) -> None:
+    def _vary(
+        self,
+        subject: str,
+        values: Sequence[Any],
+        change: Callable[[Design, Any], Design],
+        margin: float = _MARGIN,
+    ) -> None:
         def attempt(value: Any) -> _Trial:
             best = self.trial.candidate
             return self._tried(best.labels, change(best.design, value), self.trial.teacher)
 
-        self._choose(subject, values, attempt)
+        self._choose(subject, values, attempt, margin)
 
     def _choose(
         self,
         subject: str,
         values: Iterable[Any],
         attempt: Callable[[Any], _Trial],
+        margin: float = _MARGIN,
         while_better: bool = False,
     ) -> Any:
         """Keep the first of `values`, which `trial` has now, unless the `attempt` of another is better."""
@@ -139,18 +154,21 @@ class Chooser:
             self.choices.append(Choice(subject, _shown(first), "Too few sentences to hold any out.", {}))
             return first
         chosen, least, tried = first, self.trial.errors, {_shown(first): self._accuracy(self.trial.errors)}
-        passes = self.trial.candidate.design.mmi_passes
         for value in track(others, f"Choosing: {subject}", len(others)):
             trial = attempt(value)
             assert trial.errors is not None
             tried[_shown(value)] = self._accuracy(trial.errors)
-            if is_better(
-                trial.errors, least, _MMI_MARGIN if trial.candidate.design.mmi_passes > passes else _MARGIN
-            ):
+            if is_better(trial.errors, least, margin):
                 chosen, least, self.trial = value, trial.errors, trial
             if (chosen == value) != while_better:
                 break
         reason = "It is clearly better." if chosen != first else "No other is clearly better."
+        if margin < 0:
+            reason = (
+                "It is no worse, and helps where most phones are right."
+                if chosen != first
+                else "The other is worse."
+            )
         self.choices.append(
             Choice(subject, _shown(chosen), reason if others else "There is no other.", tried)
         )
