@@ -38,16 +38,16 @@ def measure(work: Path) -> Iterator[Row]:
         for key in sorted({(row.session, row.mode) for row in rows})
     }
     recipe = silentspeech.load_recipe("standard", {"lexicon": EMG / "lexicon.txt", "lm.order": 2})
-    models = {"the long session": tables[LONG_SESSION, "vocalized"], "all sessions": EMG / "modes.tsv"}
-    for name, corpus in models.items():
-        silentspeech.train(corpus, folder / name, recipe, jobs=1)
-        for key, tested in tables.items():
-            yield Row(f"trained on {name}, tested on {' '.join(key)}", scored(folder / name, tested))
+    long, pooled = folder / "the long session", folder / "all sessions"
+    silentspeech.train(tables[LONG_SESSION, "vocalized"], long, recipe, jobs=1)
+    for key, corpus in tables.items():
+        yield Row(f"trained on the long session, tested on {' '.join(key)}", scored(long, corpus))
     for (session, mode), corpus in tables.items():
         if session != LONG_SESSION:
-            silentspeech.adapt(
-                folder / "the long session", corpus, adapted := folder / f"{session}-{mode}", jobs=1
-            )
+            silentspeech.adapt(long, corpus, adapted := folder / f"{session}-{mode}", jobs=1)
             for other in ("vocalized", "silent"):
-                name = f"the long session, adapted to {session} {mode}, tested on {session} {other}"
+                name = f"then adapted to {session} {mode}, tested on {session} {other}"
                 yield Row(name, scored(adapted, tables[session, other]))
+    silentspeech.train(EMG / "modes.tsv", pooled, recipe, jobs=1)
+    for key, corpus in tables.items():
+        yield Row(f"trained on all sessions, tested on {' '.join(key)}", scored(pooled, corpus))
