@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recorded import write_rows
+from silentspeech.corpus.inputs import read_inputs
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.table import bare_recordings, read_corpus, read_corpus_rows, write_corpus
 from silentspeech.errors import InputError, UsageError
@@ -147,3 +148,9 @@ def test_any_rows_give_recordings_or_our_own_error(tmp_path_factory, header, row
     path.write_bytes((header + rows).encode())
     with suppress(InputError):
         assert all(row.id and row.streams for row in read_corpus(path))
+
+
+def test_a_sentence_with_the_word_time_does_not_make_a_table_of_points(tmp_path):
+    rows = "a\tfor the first time\ta.htk\t1\nb\tyes\tb.htk\t1\n"
+    (tmp_path / "takes.tsv").write_text(f"id\ttext\tfeatures\tsession\n{rows}")
+    assert [row.id for row in read_inputs(tmp_path / "takes.tsv", lambda: None)] == ["a", "b"]

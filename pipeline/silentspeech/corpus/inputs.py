@@ -86,7 +86,7 @@ def _is_corpus(path: Path) -> bool:
         return is_corpus_table(path)
     if path.suffix.lower() not in (".tsv", ".csv", ".txt", ".xlsx", ".xls", ".ods"):
         return False
-    return path.suffix.lower() not in POINT_SUFFIXES or not holds_points(path)
+    return path.suffix.lower() not in POINT_SUFFIXES or is_corpus_table(path) or not holds_points(path)
 
 
 def empty_split(split: str | None) -> InputError:
