@@ -203,6 +203,16 @@ def test_a_newcomer_is_led_to_a_spoken_phrase_by_touch_in_french(browser, shared
         user.use("#next")
         user.sees("#talk-status", "écoute")
 
+        hide = "(value) => Object.defineProperty(document, 'hidden', { value, configurable: true })"
+        page.evaluate(hide, True)
+        with page.context.new_page() as other_tab:
+            other_tab.goto(page.url.partition("#")[0])
+            other_tab.locator("#new-name").tap()
+            user.sees("#talk-status", "En pause")
+        page.evaluate(hide, False)
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        user.sees("#talk-status", "écoute")
+
         with user.hears("Non merci"):
             user.camera("camera.play('again')")
             expect(page.locator("#sentence")).to_have_text("Non merci")

@@ -8,6 +8,8 @@ import { forgetConversation, say, showConversation } from "./conversation.js";
 import { removeTake } from "./take-parts.js";
 
 let channel, ready, paused, following, reason;
+/** Whether another tab of the studio is in use while this one is out of sight: the lips are then someone else's. */
+let displaced;
 /** The sentence on the stage, as the server told it, with `spoken`. */
 let sentence;
 /**
@@ -20,7 +22,7 @@ const correcting = () => document.activeElement === $("correction");
 
 function draw() {
   // The lips of someone who is typing must not make a sentence.
-  channel.sending = ready && !paused && !correcting() && !$("typed").value;
+  channel.sending = ready && !paused && !displaced && !correcting() && !$("typed").value;
   const listening = following ? ["talk.following", "warn"] : ["talk.listening", "good"];
   const [status, tone] = channel.sending ? listening : [ready ? "talk.paused" : "record.closed"];
   setPill($("talk-status"), t(status), tone);
@@ -106,6 +108,16 @@ $("keep-undo").addEventListener("click", async () => {
   keepable = null;
   draw();
 });
+
+const tabs = new BroadcastChannel("in-use");
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => tabs.postMessage(null));
+for (const [source, type] of [[tabs, "message"], [document, "visibilitychange"]]) {
+  source.addEventListener(type, () => {
+    const before = Boolean(displaced);
+    displaced = source === tabs && document.hidden;
+    if (displaced !== before && !$("talk").hidden) interrupt();
+  });
+}
 
 export function forget() {
   sentence = keepable = null;
