@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from silentspeech import Model, read_corpus
@@ -141,3 +142,11 @@ def test_a_jobs_bar_never_goes_back_and_only_its_speaker_stops_it():
     while job.status("anna")["running"]:
         time.sleep(0.01)
     assert job.status("anna")["outcome"]["key"] == "job.stopped"
+
+
+def test_a_voice_is_not_made_through_a_model_of_the_first_few_sentences(studio, film):
+    studio.set(mode="vocalized")
+    for count, text in enumerate(("good morning", "see you"), 1):
+        studio.record(text, [*film(np.arange(50 + count) / 30), (0.1, "sound", np.zeros(4800, np.int16))])
+        assert studio.work("voice")["key"] == "refused.too-little-sound"
+        assert talks(studio)["sentences"] == count

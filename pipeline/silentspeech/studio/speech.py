@@ -11,6 +11,7 @@ from silentspeech.api.voice import learn_voice
 from silentspeech.corpus.recording import Recording
 from silentspeech.live.recogniser import Result
 from silentspeech.studio import models
+from silentspeech.studio.assessment import FIRST_SENTENCES
 from silentspeech.studio.enrolment import phrase_model, phrase_takes
 from silentspeech.studio.job import Work
 from silentspeech.studio.layout import PHRASES, VOICE, VOICES
@@ -66,7 +67,7 @@ def voice_state(speaker: Speaker) -> dict[str, Any]:
 
 
 def voice_making(speaker: Speaker) -> Work:
-    """The work of "Make my voice". A voice learns through a model, so one is trained if there is none."""
+    """The work of "Make my voice". A voice learns through a model, so one is trained if none will do."""
     sentences, phrases = _aloud(speaker.sentences()), _aloud(phrase_takes(speaker))
     if not sentences and len({row.text for row in phrases}) < 2:
         raise Refusal("nothing-aloud")
@@ -79,7 +80,7 @@ def voice_making(speaker: Speaker) -> Work:
         return record
 
     def work() -> Message:
-        if sentences and not models.talking(speaker):
+        if sentences and _needs_training(speaker):
             training(speaker)()
         if sentences and (talking := models.talking(speaker)):
             rows, left_out = sentences, unpronounceable(sentences, speaker.recipe())
@@ -98,6 +99,12 @@ def voice_making(speaker: Speaker) -> Work:
         return message(key, minutes=round(record.minutes, 1)) | {"left_out": unused}
 
     return work
+
+
+def _needs_training(speaker: Speaker) -> bool:
+    """A voice has only its model's phones, so it must not go by a first trial on a few sentences."""
+    talking = models.talking(speaker)
+    return not talking or 0 < talking.notes.sentences < min(FIRST_SENTENCES, len(speaker.sentences()))
 
 
 def _aloud(rows: list[Recording]) -> list[Recording]:

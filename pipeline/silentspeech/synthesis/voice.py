@@ -36,11 +36,8 @@ class Voice:
         self._language, self._piper, self._own = language, None, StoredVoice("", None, {})
         if piper_file is not None and Path(piper_file).suffix != ".onnx" and not Path(piper_file).is_file():
             self._own, piper_file = StoredVoice.load(piper_file, speaker), None
-            if (
-                speaker
-                and speaker != (owner := self._own.speaker)
-                and DEFAULT_SPEAKER not in (speaker, owner)
-            ):
+            owner = self._own.speaker
+            if speaker and speaker != owner and DEFAULT_SPEAKER not in (speaker, owner):
                 _log.warning("The voice of %s is used for %s; make their own.", owner, speaker)
         if self._own.learnt:
             self._own.learnt.prepare()
