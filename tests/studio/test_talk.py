@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from silentspeech import decode, enrol, read_corpus
+from silentspeech import Voice, decode, enrol, read_corpus
 from silentspeech.live.sources import recorded
 from silentspeech.studio import catalogue, speech
 from silentspeech.studio.enrolment import phrase_model
@@ -200,3 +200,15 @@ def test_words_that_a_studio_of_format_1_enrolled_can_still_be_practised(studio,
     (words / ".ssi" / "enrolled-from.txt").write_bytes("rows of Zoé".encode())
     with studio.open("practise") as page:
         assert page.greeting.get("words") == ["milk", "coffee"], page.greeting
+
+
+def test_the_commands_read_french_phrases_as_french(studio, film, tmp_path):
+    phrases = ["je voudrais de la soupe et du pain", "il est dans le jardin avec les enfants"]
+    studio.set(material="phrases", phrases=phrases)
+    for n, phrase in enumerate(phrases):
+        take = studio.record(phrase, film(np.arange(60 + 15 * n) / 30))["take"]["id"]
+    phrase_model(studio.speaker)
+    found = decode(studio.speaker.home / "phrases", studio.root, speak=tmp_path / "said", jobs=1)[take]
+    sizes = {language: len(Voice(language).say(found.words[0])) for language in ("en", "fr")}
+    size = (tmp_path / "said" / f"{take}.wav").stat().st_size
+    assert abs(size - sizes["fr"]) < abs(size - sizes["en"])
