@@ -17,7 +17,7 @@ from silentspeech.features.light import even_light
 from silentspeech.neural import network as network_module
 from silentspeech.neural import training
 from silentspeech.neural.batches import AlignedSentence, draw_chunk, save_inputs
-from silentspeech.neural.blend import ScoredSentence, fit_blend
+from silentspeech.neural.blend import Blend, ScoredSentence, fit_blend
 from silentspeech.neural.inputs import CROP_SIZE, INPUT_SIZE, Augmentation, InputSpec, NetworkInput
 from silentspeech.neural.layers import LONG_REACH, Layers
 from silentspeech.neural.network import FILE, Network
@@ -58,13 +58,13 @@ def some_states(random):
     return random.integers(STATES, size=12).repeat(random.integers(6, 12, 12)).astype(np.int32)
 
 
-def sentences(folder, count=8, order=(0, 1, 2, 3)):
+def sentences(folder, count=8, order=(0, 1, 2, 3), streams=0):
     """Each vector shows its frame's state."""
     random, made = np.random.default_rng(0), []
     for number in range(count):
         states, path = some_states(random), folder / f"{order}-{number}.safetensors"
         vectors = np.eye(STATES, dtype=np.float32)[list(order)][states]
-        save_inputs(noise(len(states), streams=0)._replace(vectors=vectors), path)
+        save_inputs(noise(len(states), streams=streams)._replace(vectors=vectors), path)
         made.append(AlignedSentence(path, states, (5, len(states) - 5)))
     return made
 
@@ -124,8 +124,12 @@ def test_a_recording_scores_the_same_in_pieces(monkeypatch):
     assert [network.scores(noise(frames)).shape for frames in (0, 1)] == [(0, STATES), (1, STATES)]
 
 
-def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch):
-    made, checkpoint = sentences(tmp_path, 4), tmp_path / "checkpoint"
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_the_seed_decides_the_result_whatever_the_stops(tmp_path, monkeypatch, bfloat16):
+    if bfloat16 and not training._has_bfloat16():
+        pytest.skip("this processor has no bfloat16")
+    monkeypatch.setattr(training, "_has_bfloat16", lambda: bfloat16)
+    made, checkpoint = sentences(tmp_path, 4, streams=1), tmp_path / "checkpoint"
 
     def train(seed=0, checkpoint=None):
         return training.train_network(
@@ -176,6 +180,12 @@ def test_the_blend_leans_on_the_scores_that_tell_more():
     )
     assert one.network > 4 * one.gaussians
     assert other.gaussians > 4 * other.network
+
+
+def test_a_fitted_blend_is_corrected_for_the_kind_of_words():
+    fitted = Blend(0.3, 0.06)
+    assert fitted.for_known_words() == (0.3, 0.03)
+    assert fitted.for_new_words() == (0.165, 0.096)
 
 
 def test_the_file_gives_back_the_same_scores(tmp_path):

@@ -29,6 +29,14 @@ class Blend(NamedTuple):
             gaussians
         )
 
+    def for_known_words(self) -> "Blend":
+        """The fitted factors, moved halfway to `UNTUNED`.
+
+        Where few words are wrong, a few sentences decide the fit: on GRID the ratio of the factors varies
+        fourfold from one set of 30 to 50 sentences to the next, which can cost most of a point.
+        """
+        return Blend(*np.sqrt(np.multiply(self, UNTUNED)).round(4).tolist())
+
     def for_new_words(self) -> "Blend":
         """The fitted factors, corrected for sentences whose words were seldom met in training.
 

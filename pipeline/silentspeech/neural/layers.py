@@ -29,7 +29,7 @@ class Architecture(NamedTuple):
     dropout: float
 
 
-LONG_REACH = Architecture(_ENCODER, (1, 2, 1, 3, 5), 0.1)
+LONG_REACH = Architecture(_ENCODER, (1, 2, 1, 3, 5), 0.06)
 """Sees whole words, which helps only where the same words return."""
 SHORT_REACH = Architecture(_ENCODER, (1, 1, 2), 0.15)
 """Sees a phone and its neighbours, and so cannot learn the training sentences' words by heart."""

@@ -14,7 +14,7 @@ from torch.optim import AdamW, Muon, Optimizer
 from silentspeech.neural.batches import AlignedSentence, Chunk, draw_chunk, load_inputs, output_counts
 from silentspeech.neural.checkpoint import resume, save_checkpoint
 from silentspeech.neural.inputs import InputSpec
-from silentspeech.neural.layers import Architecture, Layers, SharedWeights, one_thread
+from silentspeech.neural.layers import SHORT_REACH, Architecture, Layers, SharedWeights, one_thread
 from silentspeech.neural.loss import SMOOTHING, batch_loss
 from silentspeech.neural.network import Losses, Network
 from silentspeech.neural.outputs import Outputs
@@ -25,11 +25,10 @@ from silentspeech.progress import track
 CHECKPOINT_SECONDS = 20.0
 
 _CHUNKS, _CHUNK_STEPS = 2, 512
-_UPDATES, _EPOCHS = 1600, (6, 30)
-"""Unless it is set, the number of epochs gives this many updates, within these bounds.
-
-With more epochs a network learns a few hundred sentences by heart, and recognises new ones worse.
-"""
+_UPDATES, _EPOCHS = 2100, (6, 50)
+"""Unless it is set, the number of epochs gives this many updates, within these bounds."""
+_VARIED_EPOCHS = 30
+"""The most epochs on varied sentences. With more, a network learns them by heart and does worse."""
 _RATE, _WARM_UP, _DECAY = 4e-3, 0.03, 0.1
 _TUNING_UPDATES, _TUNING_EPOCHS, _TUNING_RATE = 300, (2, 30), 1e-3
 _CURVE_POINTS, _VALIDATION_BATCHES = 12, 3
@@ -63,7 +62,8 @@ def train_network(
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
     bigram = StateBigram.estimate((one.outputs for one in training), size)
     network = Network(spec, layers, outputs.of_states, log_priors, bigram)
-    updates = _updates(network, training, _UPDATES, (settings.epochs,) * 2 if settings.epochs else _EPOCHS)
+    epochs = (_EPOCHS[0], min(_EPOCHS[1], _VARIED_EPOCHS)) if architecture == SHORT_REACH else _EPOCHS
+    updates = _updates(network, training, _UPDATES, (settings.epochs,) * 2 if settings.epochs else epochs)
     parametrize.register_parametrization(
         layers.output, "weight", SharedWeights(outputs.features, settings.width)
     )

@@ -86,7 +86,8 @@ def with_network(
             own = network.output_scores(load_inputs(sentence.inputs))
             scored.append(ScoredSentence(own, gaussians, sentence.outputs))
     blend = fit_blend(scored, network.bigram, rate)
-    return replace(model, network=replace(network, blend=blend if repetitive else blend.for_new_words()))
+    blend = blend.for_known_words() if repetitive else blend.for_new_words()
+    return replace(model, network=replace(network, blend=blend))
 
 
 def fine_tuned(
