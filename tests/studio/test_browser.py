@@ -380,6 +380,8 @@ def test_takes_outlast_slips_and_failing_cameras_and_a_killed_server(browser, gr
         user.sees("#alerts", "One camera cannot film both")
         page.locator("#device-tongue").select_option("second")
         expect(alerts).to_be_empty()
+        user.sees("#monitor-tongue", "96 × 64")
+        user.sees("#mouth-status", "No face")  # both move the picture when they appear
         box = page.locator("#monitor-tongue video").bounding_box()
         page.mouse.move(box["x"] + box["width"] / 4, box["y"] + box["height"] / 4)
         page.mouse.down()
