@@ -13,6 +13,7 @@ import pytest
 import recorded
 import silentspeech
 import synthetic
+from silentspeech import plugins
 from silentspeech.corpus.table import read_corpus
 from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import read_parameters
@@ -99,6 +100,40 @@ def test_a_rerun_reuses_the_network(done, caplog):
         silentspeech.run(table, out, recipe, jobs=2)
     assert "Training the network on 30 sentences: unchanged, reused" in caplog.messages
     assert synthetic.tree(out)[f"default/model/{FILE}"] == before[f"default/model/{FILE}"]
+
+
+ENCODER = """
+import torch
+from silentspeech import plugins
+
+class Mine(torch.nn.Module):
+    def __init__(self, channels, height, width):
+        super().__init__()
+        self.register_buffer("gain", torch.tensor(2.0), persistent=False)
+        self.filters, self.norm = torch.nn.Conv2d(channels, 5, 8, 8), torch.nn.BatchNorm2d(5)
+
+    def forward(self, pictures):
+        return self.norm(self.filters(self.gain * pictures)).view(len(pictures), -1)
+
+@plugins.encoder("mine")
+def mine(*shape):
+    return Mine(*shape)
+"""
+
+
+def test_a_users_encoder_learns_and_runs_only_where_it_is_named(done, tmp_path, monkeypatch):
+    table, _, _, recipe = done
+    monkeypatch.setattr(plugins, "_registered", {})
+    (tmp_path / "mine.py").write_text(ENCODER)
+    plugins.load_plugins(tmp_path / "mine.py")
+    own = recipe.model_copy(update={"network": recipe.network.model_copy(update={"encoder": "mine"})})
+    results = silentspeech.run(table, tmp_path / "out", own, jobs=2)
+    assert results.speakers["default"].language_models["bigram"].scores["word"].accuracy >= 90
+    learnt = Model.load(tmp_path / "out").network.layers.encoders[0].module
+    assert learnt.filters.out_channels == 5 and learnt.norm.running_mean.abs().max() > 0
+    plugins._registered.clear()
+    with pytest.raises(silentspeech.InputError, match=r"^The encoder 'mine' is a plug-in that is not loaded"):
+        Model.load(tmp_path / "out")
 
 
 def test_it_aligns_and_adapts(done, tmp_path):

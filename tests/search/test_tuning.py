@@ -92,9 +92,9 @@ def test_differences_that_chance_explains_move_nothing(goal):
     assert tune(Rough(), SAID, goal).best == tune(None, [], goal).best
 
 
-def test_a_lower_order_must_win_by_more_than_chance():
-    assert best_order({0: 90, 2: 81, 3: 88}) == 3
-    assert best_order({0: 99, 2: 81, 3: 91}) == 2
+def test_the_fewest_errors_win_but_the_loop_only_by_more_than_chance():
+    assert best_order({0: 90, 2: 81, 3: 81}) == 3
+    assert best_order({0: 78, 2: 81, 3: 83}) == 2
     assert best_order({0: 4, 2: 9, 3: 9}) == 0
 
 

@@ -90,9 +90,8 @@ def confirm(decoder: FileDecoder, utterances: Sequence[Utterance], tuning: Tunin
 
 
 def best_order(errors: Mapping[int, int]) -> int:
-    """Given the `errors` of each order, the highest that has no more than the best one's, but for chance."""
-    fewest = min(errors.values())
-    return max(order for order, count in errors.items() if count <= fewest + sqrt(fewest))
+    """The highest order with the fewest `errors`. The loop, order 0, must win by more than chance."""
+    return min(errors, key=lambda order: (errors[order] + (order == 0) * sqrt(errors[order]), -order))
 
 
 class _Grid:

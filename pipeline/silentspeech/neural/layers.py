@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from silentspeech.arrays import Floats
 from silentspeech.neural.inputs import CHANNELS, INPUT_SIZE, InputSpec, Steps
+from silentspeech.plugins import find
 
 _ENCODER = ((32, 6, 4, 1), (48, 3, 1, 0))
 _DROPOUT_PERIOD = 64
@@ -27,6 +28,8 @@ class Architecture(NamedTuple):
     dilations: Sequence[int]
     """Steps between the three taps of each convolution in time."""
     dropout: float
+    plugin: str | None = None
+    """The name of an encoder that takes the place of the convolutions."""
 
 
 LONG_REACH = Architecture(_ENCODER, (1, 2, 1, 3, 5), 0.06)
@@ -54,6 +57,34 @@ class Convolution(nn.Linear):
         return nn.functional.conv2d(images.movedim(3, 1), weight, self.bias, **self._options).movedim(1, 3)
 
 
+class PluginEncoder(nn.Module):
+    """A user's encoder, which takes its pictures with the channels first, and draws its own first weights."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        # A network is loaded on the meta device, where buffers that are not stored would stay empty.
+        with torch.device("cpu"), torch.no_grad():
+            self.module: nn.Module = find("encoder", name).function(CHANNELS, *INPUT_SIZE).eval()
+            self.values: int = self.module(torch.zeros(1, CHANNELS, *INPUT_SIZE)).numel()
+
+    def forward(self, images: Tensor) -> Tensor:
+        """From (batch, height, width, channels) to (batch, ...)."""
+        return cast(Tensor, self.module(images.movedim(3, 1).contiguous()))
+
+
+def _encoder(architecture: Architecture) -> tuple[nn.Module, int]:
+    """One stream's encoder, and how many values it gives for a picture."""
+    if architecture.plugin:
+        own = PluginEncoder(architecture.plugin)
+        return own, own.values
+    encoder, channels, size = nn.Sequential(), CHANNELS, np.array(INPUT_SIZE)
+    for filters, side, stride, padding in architecture.encoder:
+        encoder.append(Convolution(channels, filters, (side, side), stride=stride, padding=padding))
+        encoder.append(nn.ReLU())
+        channels, size = filters, (size + 2 * padding - side) // stride + 1
+    return encoder, channels * int(size.prod())
+
+
 class SharedWeights(nn.Module):
     """A parametrisation: an output's weights are mostly the sum of those of its phonetic features.
 
@@ -78,16 +109,9 @@ class Layers(nn.Module):
     def __init__(self, spec: InputSpec, architecture: Architecture, width: int, outputs: int) -> None:
         super().__init__()
         self.architecture, gaps = architecture, architecture.dilations
-        self.encoders = nn.ModuleList(nn.Sequential() for _ in range(spec.streams))
-        channels, size = CHANNELS, np.array(INPUT_SIZE)
-        for filters, side, stride, padding in architecture.encoder:
-            for encoder in self.encoders:
-                convolution = Convolution(channels, filters, (side, side), stride=stride, padding=padding)
-                cast(nn.Sequential, encoder).extend([convolution, nn.ReLU()])
-            channels, size = filters, (size + 2 * padding - side) // stride + 1
-        self.merge = nn.Linear(
-            spec.streams * channels * int(size.prod()) + CHANNELS * len(spec.centre), width
-        )
+        encoders = [_encoder(architecture) for _ in range(spec.streams)]
+        self.encoders = nn.ModuleList(encoder for encoder, _ in encoders)
+        self.merge = nn.Linear(sum(values for _, values in encoders) + CHANNELS * len(spec.centre), width)
         self.blocks = nn.ModuleList(Convolution(width, width, (1, 3), dilation=(1, gap)) for gap in gaps)
         self.output = nn.Linear(width, outputs)
         self.normalise = nn.LayerNorm(width, elementwise_affine=False)
@@ -100,6 +124,8 @@ class Layers(nn.Module):
     def initialise(self) -> None:
         """Draw the first weights."""
         for name, values in self.named_parameters():
+            if self.architecture.plugin and name.startswith("encoders"):
+                continue
             gain = {"encoders": 2, "output": 0}.get(name.split(".")[0], 1) * (values.ndim > 1)
             nn.init.normal_(values, 0, (gain / values[0].numel()) ** 0.5)
 

@@ -10,4 +10,5 @@ class NetworkSettings(Settings):
     epochs: float | None = setting(
         None, "Passes over the training sentences; empty to choose by their length.", gt=0, le=10_000
     )
+    encoder: str | None = setting(None, "The name of a plug-in that reads each image stream instead.")
     width: int = setting(128, "Units in each of the network's layers in time.", ge=8, le=2048)

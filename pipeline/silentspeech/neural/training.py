@@ -57,7 +57,7 @@ def train_network(
     log_priors = np.log((1 - SMOOTHING) * counts / counts.sum() + SMOOTHING / size).astype(np.float32)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        layers = Layers(spec, architecture, settings.width, size)
+        layers = Layers(spec, architecture._replace(plugin=settings.encoder), settings.width, size)
         layers.initialise()
     layers.output.bias.detach().copy_(torch.from_numpy(log_priors))
     bigram = StateBigram.estimate((one.outputs for one in training), size)

@@ -180,7 +180,7 @@ def _choices(results: Results) -> ReportTable:
 
 def _language_model_choice(record: TrainingRecord) -> Choice:
     errors = ", ".join(f"{lm_label(name)} {one['errors']}" for name, one in record.tuning.items())
-    reason = f"Word errors on the development sentences: {errors}. Within chance, the highest order wins."
+    reason = f"Word errors on the development sentences: {errors}. The loop must win beyond chance."
     if not record.sentences["dev"]:
         reason = "There is no development sentence, so it is the highest order."
     return Choice("language model", lm_label(record.best_lm), reason, {})

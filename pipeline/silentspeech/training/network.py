@@ -25,6 +25,7 @@ from silentspeech.neural.layers import LONG_REACH, SHORT_REACH
 from silentspeech.neural.network import Network
 from silentspeech.neural.outputs import choose_outputs
 from silentspeech.neural.training import fine_tune, train_network
+from silentspeech.plugins import find
 from silentspeech.runtime.cache import Stage
 from silentspeech.runtime.each import for_each
 from silentspeech.training.feature_store import FeatureStore
@@ -76,7 +77,8 @@ def with_network(
     architecture = LONG_REACH if repetitive else SHORT_REACH
     inputs = sentences, validation, outputs, architecture, rate, look_ahead, recipe.network, recipe.seed
     doing = f"Training the network on {counted(len(sentences), 'sentence')}"
-    network = _stage(features, inputs, partial(train_network, *inputs), doing)
+    plugin = recipe.network.encoder and find("encoder", recipe.network.encoder)
+    network = _stage(features, [inputs, plugin], partial(train_network, *inputs), doing)
 
     scored: list[ScoredSentence] = []
     size, emissions = 0, GaussianScorer(model.frontend, model.acoustic.mixtures).emissions
