@@ -126,7 +126,7 @@ def test_nothing_of_someone_elses_is_overwritten_or_deleted(command, ssi, tmp_pa
     (tmp_path / "out" / "results.json").rename(tmp_path / "out" / "theirs.json")
     assert ssi("features", tmp_path, tmp_path / "out").status == 0
     theirs = tree(tmp_path / "out")
-    assert len(theirs) == 3 + 54
+    assert len(theirs) == 3 + 54 + 1  # with features.tsv
     assert ssi(*command("out")).status == ssi(*command("out"), "--set", "seed=1").status == 0
     assert theirs.items() < tree(tmp_path / "out").items()
 

@@ -3,6 +3,8 @@ import shutil
 
 from recorded import moving, write_rows, write_video
 from silentspeech import inspect, read_corpus
+from silentspeech.features.face_survey import shows_face
+from silentspeech.features.settings import FeatureSettings
 from silentspeech.simulate.corpus import simulate_corpus
 
 LEXICON = {"pas": [("p", "a")], "si": [("s", "i")], "cou": [("k", "u")]}
@@ -21,6 +23,8 @@ def test_full_size_ultraspeech_bitmaps_go_from_import_to_scores(tmp_path, ssi):
         assert [row.text for row in read_corpus(table)] == texts
         first = inspect(table, row=read_corpus(table)[0].id)
         assert (first["tongue"]["shape"], first["lips"]["shape"]) == ([240, 320], [480, 640])
+
+        assert not shows_face(read_corpus(table), "lips", FeatureSettings())  # these lips can pass for eyes
 
         options = "--lexicon", raw / "lexicon.txt", "--jobs", 1
         assert "no problems" in ssi("check", table, *options).out

@@ -109,7 +109,9 @@ def test_a_labs_model_adapts_to_each_speaker_and_keeps_its_kind_of_features(file
     said = tuple(label.name for label in read_labels(lab / "words.mlf")["sample11"])
     rows = "".join(f"{name}\t{name}\t{' '.join(said)}\t{lab / 'sample11.mfc'}\n" for name in ("ann", "bob"))
     (tmp_path / "table.tsv").write_text(f"id\tspeaker\ttext\tfeatures\n{rows}")
-    assert silentspeech.adapt(lab, tmp_path / "table.tsv", tmp_path / "new") == {"ann": 1, "bob": 1}
+    unchecked = {"screening": False}  # one recording leaves none to check by
+    used = silentspeech.adapt(lab, tmp_path / "table.tsv", tmp_path / "new", changes=unchecked)
+    assert used == {"ann": 1, "bob": 1}
     assert not set(said) <= set(silentspeech.decode(lab, tmp_path / "table.tsv")["ann"].words)
     decoded = silentspeech.decode(tmp_path / "new", tmp_path / "table.tsv")
     assert [set(said) <= set(one.words) for one in decoded.values()] == [True, True]

@@ -183,11 +183,8 @@ def test_the_command_plays_videos(ssi, folder, trained, tmp_path):
         for key, one in silentspeech.align(folder, trained.root, tmp_path).items()
         if key == row.id
     )
-    assert (float(start), float(end), text) == (
-        pytest.approx(words[0][0], abs=0.15),
-        pytest.approx(words[-1][1], abs=0.15),
-        f"{MILK}\n",
-    )
+    assert words[0][0] - 0.15 <= float(start) < words[0][1]  # a sentence begins where movement is seen
+    assert (float(end), text) == (pytest.approx(words[-1][1], abs=0.15), f"{MILK}\n")
     assert ssi("live", folder, row.streams["lips"]).status == 2
     assert "share no clock" in ssi("live", folder, trained.root, row.streams["lips"]).err
     outcome = ssi("live", folder, row.streams["tongue"], trained.root / "absent.mp4")

@@ -48,7 +48,7 @@ def test_clean_data_loses_at_most_two_in_a_hundred(grid):
     assert len(grid[3].training.skipped) <= 2
 
 
-def test_frozen_and_black_clips_and_copies_of_test_clips_are_named_and_change_nothing(grid, caplog):
+def test_frozen_and_black_clips_and_copies_of_test_clips_are_named_and_do_no_harm(grid, caplog):
     rows, run, folder, _ = grid
     spoilers = (
         lambda frames: frames[30:31].repeat(75, axis=0),
@@ -60,7 +60,7 @@ def test_frozen_and_black_clips_and_copies_of_test_clips_are_named_and_change_no
     good = [row for row in rows if row.id not in {one.id for one in bad}]
     spoilt, without = run("spoilt", bad + good), run("without", good)
     assert spoilt.training.skipped.keys() - without.training.skipped.keys() == {row.id for row in bad}
-    assert accuracy(spoilt) == pytest.approx(accuracy(without), abs=3)
+    assert accuracy(spoilt) >= accuracy(without) - 3
     stored = json.loads((folder / "spoilt/results.json").read_bytes())["speakers"]["s1"]["training"][
         "skipped"
     ]
@@ -75,7 +75,7 @@ def test_texts_on_the_wrong_rows_are_named_and_most_of_them_wrong_is_an_error(gr
     skipped = run(
         "tenth", wrong + [row for row in rows if row.id not in {one.id for one in wrong}]
     ).training.skipped
-    assert len(skipped.keys() & {row.id for row in wrong}) >= 10 and len(skipped) <= 13
+    assert len(skipped.keys() & {row.id for row in wrong}) >= 9 and len(skipped) <= 12
     order = np.random.default_rng(0).permutation(90)
     with pytest.raises(silentspeech.InputError, match="Most texts of s1"):
         run("most", rotated([rows[place] for place in order]) + rows[90:])

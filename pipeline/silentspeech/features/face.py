@@ -13,8 +13,8 @@ from silentspeech.corpus.frames import Region
 from silentspeech.features.crops import sample
 from silentspeech.features.pose import box_around
 
-MOUTH = 0.3j
-"""Where a mouth typically lies, in face widths from the face's centre. The eyes are near -0.12j."""
+MOUTH, EYES = 0.3j, -0.12j
+"""Where they typically lie, in face widths from the face's centre."""
 MOUTH_SIZE = 0.56, 0.42
 """The width and height of the region around it, in face widths: from the nostrils to the chin."""
 MIN_WIDTH = 40

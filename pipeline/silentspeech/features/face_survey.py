@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
+
+from silentspeech.corpus.frames import Stream
 from silentspeech.corpus.recording import Recording
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.errors import InputError
 from silentspeech.features.cutter import glimpse
-from silentspeech.features.face import MOUTH, MOUTH_SIZE, NEAR, SWEEPS, Face, find_face
+from silentspeech.features.face import EYES, MOUTH, MOUTH_SIZE, NEAR, SWEEPS, Face, find_face
 from silentspeech.features.sessions import draw
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.tracker import is_blank
@@ -18,6 +21,9 @@ _SECONDS = 1.0
 """By then a camera has started, and its speaker is in place."""
 _SWEEPS = [sweep for sweep in SWEEPS if sweep.widths == NEAR or abs(sweep.degrees) < 45]
 """Every lip camera pays for all of them, and a face both far and on its side would double that."""
+_FILLING, _WATCHED, _RESTLESS = 0.7, 3.0, 4.0
+"""A face of this share of the frame is watched for so many seconds, and its eyes may change so many times
+as much as its mouth. Real eyes reach about 2, and lips that are taken for eyes 6 or more."""
 
 
 def shows_face(recordings: Sequence[Recording], name: str, settings: FeatureSettings) -> bool:
@@ -45,4 +51,18 @@ def look_for_face(recording: Recording, name: str) -> tuple[bool, Face | None]:
     if stream.kind != "images":
         return False, None
     *_, frame = glimpse(stream, _SECONDS)
-    return (False, None) if is_blank(frame) else (True, find_face(frame, _SWEEPS))
+    if is_blank(frame):
+        return False, None
+    face = find_face(frame, _SWEEPS)
+    return True, None if face and _is_close_up_of_lips(face, stream) else face
+
+
+def _is_close_up_of_lips(face: Face, stream: Stream) -> bool:
+    """Lips that fill the frame can pass for eyes, and the chin's shadow for a mouth that hardly moves."""
+    if abs(face.axis) < _FILLING * min(stream.shape):
+        return False
+    bands = [
+        [face.cut(frame, at, 24, (6, 14)) for at in (EYES, MOUTH)] for frame in glimpse(stream, _WATCHED)
+    ]
+    eyes, mouth = np.std(bands, axis=0).mean(axis=(1, 2))
+    return bool(eyes > _RESTLESS * mouth)

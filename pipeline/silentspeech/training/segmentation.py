@@ -27,11 +27,11 @@ _SPREAD = 0.25
 """Of the logarithm of a sentence's duration, about what its letters suggest."""
 _INNER_REST, _STRAY, _UNSAID = 6.0, 5.0, 12.0
 """Minus log probabilities: of a second of rest in a sentence or of movement in none, and of no take."""
-_ALIGNMENT = 40.0
+_ALIGNMENT = 25.0
 """The cost of fitting a run as badly as the other prompts do, against fitting it perfectly."""
 _FIRST_BAND, _BAND = 150, 10
 """Bursts from the place that durations suggest for a prompt, and later from where it was last found."""
-_ROUNDS, _FEWEST, _MOST = 2, 20, 300
+_ROUNDS, _FEWEST, _MOST = 6, 20, 300
 """Of learning a model, and the sentences that it learns from."""
 
 Run = tuple[int, int]
@@ -85,7 +85,8 @@ def find_sentences(frontend: Frontend, features: Features, prompts: Sequence[str
             cost = by_duration(prompt, run)
             return cost + _ALIGNMENT * fits(run)[prompt] if cost < 2 * _UNSAID else cost
 
-        runs = _assign(by_both, places, _BAND, moved)
+        if runs == (runs := _assign(by_both, places, _BAND, moved)):
+            break
     return [run and Span(*(features.times[0] + np.divide(edges(run), rate))) for run in runs]
 
 
