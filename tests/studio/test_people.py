@@ -140,7 +140,11 @@ def test_deleting_erases_one_speaker_and_nobody_elses_files(two):
         key = str(place) if place == outside else place.name
         catalogue.enter(anna.speaker, Recording(key, "hello", {"lips": place / "lips.mp4"}))
     (anna.folder.private / "training.tsv").write_text(f"as format 1 left it\tanna\t{SECRET}")
+    anna.folder.table.write_text(
+        "A title, for which the table is backed up\n" + anna.folder.table.read_text()
+    )
     assert anna.request("DELETE", "/api/speaker").json()["speakers"] == ["ben"]
+    assert ["ben" in copy.read_text() for copy in anna.root.glob("*.bak")] == [True]
     assert outside.exists() and inside.exists()
     inside.rmdir()
     assert "anna" not in all_text(anna.root) and SECRET not in all_text(anna.root) and brought.exists()

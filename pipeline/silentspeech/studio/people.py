@@ -22,7 +22,7 @@ from silentspeech.studio.layout import COMMON, PARTS, REMOVED, TAKES, VOICES
 from silentspeech.studio.messages import Refusal
 from silentspeech.studio.settings import name_key
 from silentspeech.studio.speaker import MATERIAL, Speaker, checked_profile
-from silentspeech.studio.tables import write_rows
+from silentspeech.studio.tables import erase_from_backups, write_rows
 
 _WORDS = "words.json"
 _NAMING_THE_SPEAKER = ("model.json", _WORDS, "voice.json")
@@ -90,8 +90,10 @@ def delete(speaker: Speaker) -> None:
         own = speaker.rows() + speaker.removed()
         ids = {row.id for row in own}
         others = [row for row in folder.recordings() if row.id not in ids]
+        table = folder.table
         if speaker.rows():
-            write_rows(folder.table, others)
+            write_rows(table, others)
+        erase_from_backups(table, lambda row: row.id in ids or row.speaker == speaker.name)
         folder.store(None, instead_of=speaker.name)
         takes = _take_folders(folder, own) - {path.parent for row in others for path in row.streams.values()}
         for path in (*takes, *map(speaker.place, PARTS)):

@@ -1,9 +1,10 @@
 """Corpus tables that may be empty, may be edited meanwhile, and can always be read back."""
 
 import functools
+import glob
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -45,6 +46,17 @@ def write_rows(table: Path, rows: Sequence[Recording]) -> None:
 def back_up(path: Path) -> None:
     """Copy a file that is about to be replaced."""
     shutil.copy(path, f"{path}.{datetime.now():%Y%m%d-%H%M%S}.bak")
+
+
+def erase_from_backups(table: Path, is_erased: Callable[[Recording], bool]) -> None:
+    """Write each copy that `back_up` made of `table` again without such rows, if it has any."""
+    for copy in table.parent.glob(f"{glob.escape(table.name)}.*.bak"):
+        rows = read_corpus(copy)
+        if not (kept := [row for row in rows if not is_erased(row)]):
+            copy.unlink()
+        elif len(kept) < len(rows):
+            with replacing(copy) as draft:
+                write_table(draft, *corpus_cells(copy, kept))
 
 
 def flush_to_disk(path: Path) -> None:
