@@ -45,7 +45,7 @@ def test_full_size_ultraspeech_bitmaps_go_from_import_to_scores(tmp_path, ssi):
         ["tongue", "lips"],
     )
 
-    write_video(tmp_path / "small.mkv", moving(30))
+    write_video(tmp_path / "small.mkv", moving(30, (64, 64)))  # other proportions cannot be scaled
     for rows, cause in (
         (["id|lips", "a|small.mkv"], "tongue"),
         (["id|tongue|lips", "a|small.mkv|small.mkv"], "320×240"),
