@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,11 +15,12 @@ from silentspeech import InputError, Model
 from silentspeech.evaluation.calibration import calibration, count_verdicts, sentence_calibration
 from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import read_parameters, write_parameters
+from silentspeech.hmm.alignment import align
 from silentspeech.hmm.utterance import Segment
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.verifier import Evidence, Verifier
 from silentspeech.search.hypothesis import Hypothesis
-from silentspeech.training.verification import HeldOutTake, fit_verifier
+from silentspeech.training.verification import HeldOutTake, fit_verifier, refit_verifiers
 
 
 def takes(count, skill, seed=0, scale=1.0):
@@ -28,10 +30,9 @@ def takes(count, skill, seed=0, scale=1.0):
         log_odds, gaps = random.uniform(0, 5, 4), scale * random.uniform(0.8, 1.2, 4)
         right = random.random(4) < 1 / (1 + np.exp(-skill - log_odds / 2))
         segments = tuple(Segment(word if ok else "?", 0, 1) for word, ok in zip("abcd", right, strict=True))
-        hypothesis = Hypothesis(segments, confidences=tuple(1 / (1 + np.exp(-log_odds))))
-        evidence = Evidence(
-            gaps.mean(), random.normal(-4, 0.3), -1.3, -2.3, 0.5, 2, gaps, np.full(4, 0.3), 0, 4
-        )
+        hypothesis = Hypothesis(segments, confidences=tuple(1 / (1 + np.exp(-log_odds))), lm_scores=(-2,) * 5)
+        measures = gaps.mean(), random.normal(-4, 0.3), -1.3, -2.3, 0.5, 2
+        evidence = Evidence(*measures, 0.9, gaps, np.full(4, 0.9), np.full(4, 0.3), 0, 4)
         made.append(HeldOutTake(tuple("abcd"), hypothesis, evidence, replace(evidence, unexplained=0)))
     return made
 
@@ -80,6 +81,15 @@ def test_each_kind_of_evidence_outweighs_the_lattice(change, verdict):
     assert verifier.judge(certain, replace(take.evidence, **change)).verdict == verdict
 
 
+def test_a_word_loses_confidence_where_other_phones_fit_its_frames_or_it_is_unlikely():
+    verifier, [take] = fit_verifier(takes(20, 2)), takes(1, 9)
+    unlikely = replace(take.hypothesis, lm_scores=(-2, -2, -2, -6, -2))
+    disagreeing = replace(take.evidence, word_agreements=np.array([0.9, np.nan, 0.3, 0.9]))
+    usual = verifier.judge(take.hypothesis, take.evidence).confidences
+    found = verifier.judge(unlikely, disagreeing).confidences
+    assert found[:2] == usual[:2] and found[2] < usual[2] and found[3] < usual[3]
+
+
 def test_an_unheard_of_sentence_loses_confidence_but_is_still_speech():
     verifier, [take] = fit_verifier(takes(20, 2)), takes(1, 9)
     usual, novel = (
@@ -87,6 +97,20 @@ def test_an_unheard_of_sentence_loses_confidence_but_is_still_speech():
         for s in (2, 50)
     )
     assert novel.verdict != "nothing" and novel.confidence < usual.confidence - 0.2
+
+
+@pytest.mark.parametrize(
+    ("trained", "before", "now", "follows"),
+    [("abcd", 0, 9, 0), ("abcd", -2, 9, -2), ("abcd", 9, 0, 0), ("dcba", 0, 9, 9)],
+    ids=["not raised", "still too weak", "lowered", "raised by new sentences"],
+)
+def test_adapting_on_training_sentences_never_raises_confidences(trained, before, now, follows):
+    fitted, unseen = {skill: fit_verifier(takes(50, skill)) for skill in (before, now)}, takes(50, 0, 1)
+    models = {"bigram": SimpleNamespace(verifier=fitted[before])}
+    model = SimpleNamespace(sentences=[tuple(trained)], language_models=models)
+    found = refit_verifiers([{"bigram": one} for one in takes(50, now)], model)["bigram"]
+    assert judged(found, unseen) == judged(fitted[follows], unseen)
+    assert judged(fitted[before], unseen) != judged(fitted[now], unseen)
 
 
 def test_verdicts_are_counted_with_their_right_sentences():
@@ -158,6 +182,30 @@ def test_a_word_outside_the_vocabulary_is_not_sure(folder):
         if row.split == "test" and "ami" in row.text
     ]
     assert len(found) >= 5 and "sure" not in found
+
+
+def test_agreement_is_the_share_of_frames_whose_best_state_has_the_aligned_phone(folder):
+    model, rows = Model.load(folder / "out"), silentspeech.read_corpus(folder)
+    features = model.frontend.read(rows[-1], {})[::-1]  # backwards, so that many frames disagree
+    [(found, evidence)] = Recogniser(model).examine(features, [model.language_model()])
+    frames, acoustic = model.scorer.observe(features), model.acoustic
+    aligned, winners = align(acoustic, model.lexicon, found.words, frames), model.scorer.scores(features)
+    agrees = np.zeros(len(frames), bool)
+    for phone in aligned.phones:
+        own = acoustic.unit_states[acoustic.units[:, acoustic.phones.index(phone.label)]]
+        agrees[phone.start : phone.end] = np.isin(winners[phone.start : phone.end].argmax(axis=1), own)
+    expected = [agrees[word.start : word.end].mean() for word in aligned.words]
+    assert min(expected) < 0.8 and evidence.word_agreements == pytest.approx(expected, abs=0.1)
+
+
+def test_an_unsure_sentence_comes_with_alternatives_unasked(folder, ssi):
+    found = lines(ssi, folder / "out", folder, "--split", "test", "--set", "search.beam=4")
+    assert not any(one["alternatives"] for one in found if one["verdict"] == "sure")
+    for path in sorted((folder / "features").iterdir())[-20:]:
+        values = read_parameters(path).values
+        write_parameters(folder / f"noisy-{path.name}", np.random.default_rng(0).normal(values, 0.8), 60)
+    found = lines(ssi, folder / "out", *sorted(folder.glob("noisy-*")))
+    assert any(one["alternatives"] for one in found if one["verdict"] == "unsure")
 
 
 def test_a_mouth_that_the_tracker_has_lost_says_nothing(folder):

@@ -14,7 +14,7 @@ from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.hmm.building import single_gaussians
 from silentspeech.hmm.frames import read_frames
-from silentspeech.hmm.model import SHORT_PAUSE, AcousticModel
+from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.transforms import Aligned, by_state, state_frames
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.progress import track
@@ -73,7 +73,7 @@ def train_mmi(
     """Passes of MMI over the means and variances. `paths` give each frame's state, as `Alignment.states`."""
     counts = state_frames(paths, model.mixtures.states).astype(np.float64) + 1
     merged = _merged(model.mixtures)
-    denominators, priors = _denominators(merged, _phones(model), counts)
+    denominators, priors = _denominators(merged, model.state_phones(), counts)
     noise = (NOISE * np.sqrt(counts @ merged.variances / counts.sum())).astype(np.float32)
     size = -(-len(paths) // int(np.ceil(counts.sum() / _BATCH_FRAMES)))
     parts = list(enumerate(zip(batches(utterances, size), batches(paths, size), strict=True)))
@@ -94,15 +94,7 @@ def _merged(mixtures: Mixtures) -> Mixtures:
     return single_gaussians(means.astype(np.float32), variances.astype(np.float32))
 
 
-def _phones(model: AcousticModel) -> Longs:
-    """(states,) the phone that each belongs to. The pauses count as one."""
-    phones = np.zeros(model.mixtures.states + 1, np.int64)  # the last place takes the padding
-    for phone in range(SHORT_PAUSE + 1, len(model.phones)):
-        phones[model.unit_states[np.unique(model.units[:, phone])]] = phone
-    return phones[:-1]
-
-
-def _denominators(merged: Mixtures, phones: Longs, counts: Doubles) -> tuple[Longs, Floats]:
+def _denominators(merged: Mixtures, phones: Ints, counts: Doubles) -> tuple[Longs, Floats]:
     """The denominators and priors of `_MmiPass`. A row is filled up with states that have no prior."""
     terms, expected, log_counts = _terms(merged), _powers(merged.means), np.log(counts)
     expected[:, -merged.dimensions :] += merged.variances

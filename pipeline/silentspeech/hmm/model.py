@@ -7,6 +7,8 @@ across it; silence is a context like any phone.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from silentspeech.arrays import Doubles, Floats, Ints
 from silentspeech.formats.mixtures import Mixtures
 
@@ -34,6 +36,14 @@ class AcousticModel:
     """(dimensions,)"""
     cross_word: bool = True
     """False for word-internal triphones: every context beyond a word's edge is then `SILENCE`."""
+
+    def state_phones(self) -> Ints:
+        """(states,) the phone that each belongs to. The pauses count as one."""
+        phones = np.zeros(self.mixtures.states + 1, np.int32)  # the last place takes the padding
+        for phone in range(len(PAUSES), len(self.phones)):
+            units = self.units[:, phone]
+            phones[self.unit_states[units[units >= 0]]] = phone
+        return phones[:-1]
 
     def can_say(self, phones: Sequence[int]) -> bool:
         """Whether each phone of a word has a unit, when the word is said alone."""

@@ -232,7 +232,7 @@ class LiveRecogniser:
         self._shown = None
         if not len(features):
             self._sentence.reset()
-            return Result((), True, verdict="nothing")
+            return Result((), True, verdict="nothing", confidence=0.0)
         found, began = self._sentence.finish(features, self._alternatives, mean), features.times[0]
         # A nod or a swallow may have come first. If that was speech after all, this is only a part: so ask.
         for part, own_mean in zip(resumed, means, strict=True):
@@ -250,7 +250,7 @@ class LiveRecogniser:
             phrase, take = self._phrases.model.recognise(own, self._alternatives), own.coefficients
             found = choose(found, phrase, self._alternatives)
         if found.verdict == "nothing" or not found.words:
-            return Result((), True, frames=frames, verdict="nothing")
+            return Result((), True, frames=frames, verdict="nothing", confidence=0.0)
         result = Result(
             found.words, True, found.confidences, found.alternatives, frames, found.verdict, found.confidence
         )

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.arrays import Floats, Ints
 from silentspeech.features.streams import Features
 from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.model import PAUSES, SILENCE
@@ -38,6 +38,7 @@ class EvidenceMeter:
     blended: bool
     """Whether the observations are scores, a network's among them, and not frames for the Gaussians."""
     silence_states: list[int]
+    state_phones: Ints
     rate: float
     phones_within: Mapping[str, int]
     """How many phones each whole-word HMM stands for."""
@@ -55,6 +56,7 @@ class EvidenceMeter:
             else GaussianScorer(model.frontend, acoustic.mixtures),
             blended,
             silence[silence >= 0].tolist(),
+            acoustic.state_phones(),
             rate,
             {word_phone(word): len(lexicon[word][0]) for word in model.word_hmms},
         )
@@ -82,15 +84,18 @@ class EvidenceMeter:
         anchors = self.gaussians.emissions.scores(frames[min(stride, len(rows)) // 2 :: stride])
         if self.blended:
             scores = observations[rows]
-            own, best = scores[np.arange(len(rows)), path], scores.max(axis=1)
+            winners = scores.argmax(axis=1)
+            own, best = scores[np.arange(len(rows)), [path, winners]]
             silence = scores[:, self.silence_states].max(axis=1)
         else:
-            own, silence, best = self._shortlisted(frames, path, anchors, stride)
+            (own, silence, best), winners = self._shortlisted(frames, path, anchors, stride)
         silence_gap = max(float(np.mean(best - silence)), 1e-6)
         gaps = (best - own).astype(np.float64) + _LEAST_GAP * silence_gap
         phones = [one for one in alignment.phones if one.label not in PAUSES]
         durations = np.log([(one.end - one.start) / self.phones_within.get(one.label, 1) for one in phones])
-        word_gaps: Doubles = np.add.reduceat(gaps, np.cumsum(lengths) - lengths) / lengths
+        agrees = self.state_phones[winners] == self.state_phones[path]
+        word_gaps, agreements = np.add.reduceat([gaps, agrees], np.cumsum(lengths) - lengths, 1) / lengths
+        agreements[[word_phone(word) in self.phones_within for word in hypothesis.words]] = np.nan
         start, end, margin = alignment.words[0].start, alignment.words[-1].end, ceil(_MARGIN * self.rate)
         seen = features.in_view
         return Evidence(
@@ -101,23 +106,24 @@ class EvidenceMeter:
             unevenness=float(durations.std()),
             surprisal=-float(np.mean(hypothesis.lm_scores)),
             peak_surprisal=-min(hypothesis.lm_scores),
+            agreement=float(agrees.mean()),
             word_gaps=word_gaps,
+            word_agreements=agreements,
             word_seconds=lengths / self.rate,
             hidden=1 - float(seen[start:end].mean()),
             cut_off=not (seen[max(start - margin, 0) : start].all() and seen[end : end + margin].all()),
         )
 
-    def _shortlisted(self, frames: Floats, path: Ints, anchors: Floats, stride: int) -> Floats:
-        """(3, frames): the Gaussians' scores of the `path`, of silence, and of the best state."""
+    def _shortlisted(self, frames: Floats, path: Ints, anchors: Floats, stride: int) -> tuple[Floats, Ints]:
+        """(3, frames): the scores of the `path`, of silence and of the best state; and that state."""
         states = anchors.shape[1]
         count = min(_SHORTLIST, states)
         shortlists = np.argpartition(anchors, -count, axis=1)[:, -count:].astype(np.uint32)
         silence, found = np.array(self.silence_states, np.uint32), np.empty((3, len(frames)), np.float32)
         prepared = self.gaussians.emissions.prepare(frames, states)
-        _score_shortlists(
-            prepared, path.astype(np.uint32), silence, shortlists, stride, np.empty(states, np.float32), found
-        )
-        return found
+        row, winners = np.empty(states, np.float32), np.empty(len(frames), np.int32)
+        _score_shortlists(prepared, path.astype(np.uint32), silence, shortlists, stride, row, found, winners)
+        return found, winners
 
 
 @kernel(_nrt=False)
@@ -129,23 +135,26 @@ def _score_shortlists(
     stride: int,
     row: Floats,
     found: Floats,
+    winners: Ints,
 ) -> None:
     for frame in range(len(path)):
         before, last = (frame - stride // 2) // stride, len(shortlists) - 1
-        found[0, frame] = _best(scores, frame, path[frame : frame + 1], row)
-        found[1, frame] = _best(scores, frame, silence, row)
-        found[2, frame] = max(
-            found[0, frame],
-            found[1, frame],
+        own = winner = _best(scores, frame, path[frame : frame + 1], row)
+        silent = _best(scores, frame, silence, row)
+        for other in (
+            silent,
             _best(scores, frame, shortlists[min(max(before, 0), last)], row),
             _best(scores, frame, shortlists[min(before + 1, last)], row),
-        )
+        ):
+            winner = other if row[other] > row[winner] else winner
+        found[0, frame], found[1, frame], found[2, frame] = row[own], row[silent], row[winner]
+        winners[frame] = winner
 
 
 @kernel(_nrt=False)
-def _best(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row: Floats) -> float:
+def _best(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row: Floats) -> int:
     score_frame(scores, frame, wanted, row)
-    best: float = row[wanted[0]]
+    best: int = wanted[0]
     for state in wanted:
-        best = max(best, row[state])
+        best = state if row[state] > row[best] else best
     return best

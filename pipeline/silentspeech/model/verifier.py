@@ -45,7 +45,11 @@ class Measures:
 class Evidence(Measures):
     """All that is known of one hypothesis."""
 
+    agreement: float
+    """The share of frames whose best state is of the hypothesis's phone, in whatever context."""
     word_gaps: Doubles
+    word_agreements: Doubles
+    """NaN for a word with an HMM of its own, which shares no phone."""
     word_seconds: Doubles
     hidden: float
     """The share of the sentence's frames in which the tracker did not see the mouth."""
@@ -62,6 +66,7 @@ class Levels(Measures):
     surprisal_scale: float | None
     """The excess of surprisal that counts as one; None where another language model was measured."""
     peak_surprisal: float = 0.0
+    agreement: float = 0.0
 
     def mismatch(self, found: Measures) -> float:
         """How unlike the speaker's speech: 0 to 1 for a sentence, and 4 or more for other movement."""
@@ -92,6 +97,10 @@ class WordTerms(NamedTuple):
     """Of the log of its duration. A long word is hard to mistake."""
     mismatch: float = 0.0
     """Of the sentence's, beyond the usual."""
+    agreement: float = 0.0
+    """Of its own, beyond the usual. A wrong word can win by a well-trained context; its phones do not."""
+    likelihood: float = 0.0
+    """Of its log probability in the language model, beyond the usual."""
 
 
 class SentenceTerms(NamedTuple):
@@ -141,6 +150,9 @@ class Verifier:
             terms[2] = np.log(evidence.word_gaps / self.levels.gap + 0.25)
             terms[3] = np.log(np.minimum(evidence.word_seconds / _WORD_SECONDS, 2))
             terms[4] = max(self.levels.mismatch(evidence) - _USUAL_MISMATCH, 0)
+            terms[5] = np.nan_to_num(evidence.word_agreements - self.levels.agreement)
+            if self.levels.surprisal_scale:
+                terms[6] = np.clip(np.add(hypothesis.lm_scores[:-1], self.levels.surprisal), -3, 3)
         return terms.T
 
     def sentence_terms(self, confidences: Doubles, evidence: Evidence | None) -> Doubles:

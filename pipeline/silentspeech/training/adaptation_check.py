@@ -16,7 +16,7 @@ from silentspeech.model.transcripts import Transcripts
 from silentspeech.training.adaptation import adapt_model
 from silentspeech.training.feature_store import FeatureStore
 from silentspeech.training.screening import copies, frame_faults, text_faults, warn_left_out
-from silentspeech.training.verification import HeldOutTake, examine_takes, fit_verifiers, with_verifiers
+from silentspeech.training.verification import HeldOutTake, examine_takes, refit_verifiers, with_verifiers
 
 _FOLDS, _MOST_HELD_OUT = 4, 40
 _ENOUGH_WORDS = 50
@@ -86,8 +86,8 @@ def adapt_checked(
             break
     used = 0
     if not objection:
-        model, used = adapt_model(model, rows, transcripts, features)
-        model = with_verifiers(model, fit_verifiers(takes, model.language_models))
+        adapted, used = adapt_model(model, rows, transcripts, features)
+        model = with_verifiers(adapted, refit_verifiers(takes, model))
     scores = len(references), before.accuracy, after.accuracy
     return model, AdaptationCheck(speaker, used, faults, *scores, objection)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,22 +31,27 @@ _REVERSED_TAKES, _OTHER_TAKES = 12, 20
 """About so many are played backwards, and searched under the language models that are not the best."""
 
 # Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
-# deviations of the priors, from lip video and MRI, with Gaussians and with a network.
-_WORD_PRIOR = WordTerms(1.5, 0.6, -1.05, 0.4, -1.0), WordTerms(2.0, 0.18, 0.2, 0.35, 0.01)
+# deviations of the priors, from lip video, MRI and EMG, with Gaussians and with a network.
+_WORD_PRIOR = (
+    WordTerms(2.0, 0.38, -0.5, 1.3, -1.0, 2.6, 0.25),
+    WordTerms(2.0, 0.06, 0.1, 0.2, 0.01, 0.6, 0.05),
+)
 _SENTENCE_PRIOR = (
-    SentenceTerms(0.2, 0.8, -0.4, -0.6, -0.4, -3.0),
-    SentenceTerms(0.4, 0.12, 0.1, 0.2, 0.15, 0.8),
+    SentenceTerms(0.2, 0.75, -0.35, -0.65, -0.1, -2.0),
+    SentenceTerms(0.25, 0.06, 0.05, 0.1, 0.08, 0.4),
 )
 
 _TOWARDS_REVERSED = 0.72
 """Where speech ends, between the mismatch of the takes and that of the same takes played backwards."""
 _LEAST_LIMIT, _DEVIATIONS = 2.0, 3.0
 """A weak model hardly tells the two apart. Speech then reaches this mismatch, and so many deviations."""
-_ABOVE_MEAN, _SURE = 0.08, (0.65, 0.8)
+_ABOVE_MEAN, _SURE = 0.12, (0.65, 0.8)
 """A `sure` sentence is this much more confident than the takes' mean, within these bounds. Few takes shift
 all confidences alike by chance, and their mean with them."""
 _TOO_WEAK = 0.2
 """A model that gets a smaller share of the takes exactly right is never sure."""
+_FAMILIAR = 0.2
+"""The share of the takes that may have a training sentence's text."""
 _ITERATIONS = 200
 
 
@@ -92,6 +98,25 @@ def fit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], names: Iterable[st
     return {name: fit_verifier([take[name] for take in takes if name in take]) for name in names}
 
 
+def refit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], before: Model) -> dict[str, Verifier]:
+    """As `fit_verifiers`, for a model that was adapted from `before`.
+
+    The sentences that a model was trained on are easier for it than any that its speaker will say next.
+    Takes of those can therefore lower its confidences, but never raise them.
+    """
+    trained, fitted = set(before.sentences), {}
+    for name, lm in before.language_models.items():
+        own = [take[name] for take in takes if name in take]
+        new, old = fit_verifier(own), lm.verifier
+        if old.levels and sum(take.reference in trained for take in own) > _FAMILIAR * len(own):
+            kept = replace(new, word=old.word, sentence=old.sentence)
+            limits = [new.least_confidence, old.least_confidence]
+            kept = replace(kept, least_confidence=None if None in limits else old.least_confidence)
+            new = min(new, kept, key=partial(_sure_takes, own))
+        fitted[name] = new
+    return fitted
+
+
 def with_verifiers(model: Model, verifiers: Mapping[str, Verifier]) -> Model:
     """`model` with these, by language model."""
     models = by_name(replace(one, verifier=verifiers[name]) for name, one in model.language_models.items())
@@ -103,7 +128,7 @@ def fit_verifier(takes: Sequence[HeldOutTake]) -> Verifier:
     heard = [(take, take.evidence) for take in takes if take.evidence and take.reference]
     if len(heard) < FEWEST_TAKES:
         return Verifier()
-    names = [*(one.name for one in fields(Measures)), "peak_surprisal"]
+    names = [*(one.name for one in fields(Measures)), "peak_surprisal", "agreement"]
     medians = {name: _rounded(np.median([getattr(found, name) for _, found in heard])) for name in names}
     scale = max(1.0, 3 * _deviation([found.surprisal for _, found in heard]))
     levels = Levels(**medians, surprisal_scale=_rounded(scale))
@@ -140,6 +165,12 @@ def _examine(
     backwards = recogniser.examine(features[::-1], [best])[0][1] if also_backwards else None
     found = zip(models, recogniser.examine(features, models), strict=True)
     return {lm.name: HeldOutTake(reference, *forwards, backwards) for lm, forwards in found}
+
+
+def _sure_takes(takes: Sequence[HeldOutTake], verifier: Verifier) -> tuple[int, float]:
+    """How many `verifier` is sure of, and the sum of its confidences."""
+    judged = [verifier.judge(take.hypothesis, take.evidence) for take in takes]
+    return sum(one.verdict == "sure" for one in judged), sum(one.confidence or 0 for one in judged)
 
 
 def _regress(

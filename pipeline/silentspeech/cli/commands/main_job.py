@@ -1,6 +1,7 @@
 """`ssi demo`, `run`, `features`, `train`, `decode`, `align` and `adapt`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,9 @@ from silentspeech.errors import UsageError
 from silentspeech.wording import counted
 
 app = typer.Typer()
+
+_OFFERED = 2
+"""Alternatives that `--json` gives unasked for an `unsure` sentence."""
 
 
 _Split = Annotated[
@@ -123,12 +127,13 @@ def decode(
         for key, words in silentspeech.references(model, inputs[0], split=split, changes=changes).items():
             print(key, " ".join(words), sep="\t")
         return
+    offers = as_json and n_best == 1 and changes.get("engine") != "htk"
     decoded = silentspeech.decode(
         model,
         inputs,
         split=split,
         lm=lm,
-        alternatives=n_best - 1,
+        alternatives=_OFFERED if offers else n_best - 1,
         confidences=as_json,
         speak=speak,
         voice=voice,
@@ -138,7 +143,8 @@ def decode(
     )
     for key, found in decoded.items():
         if as_json:
-            print(json.dumps({"id": key, **describe_verdict(found)}, ensure_ascii=False))
+            shown = replace(found, n_best=()) if offers and found.verdict != "unsure" else found
+            print(json.dumps({"id": key, **describe_verdict(shown)}, ensure_ascii=False))
         else:
             print(key, *(" ".join(words) for words in (found.words, *found.alternatives)), sep="\t")
 
