@@ -88,12 +88,12 @@ def tile_scores(weights, terms, block, scales, out):
 def test_tiles_equal_a_matrix_product_and_logsumexp(seed, tiles, steps):
     rng = np.random.default_rng(seed)
     weights = rng.integers(-1500, 1500, (tiles, steps, GAUSSIANS, VALUES), np.int16)
-    block = rng.integers(-1500, 1500, (steps, FRAMES, VALUES), np.int16)
+    block = rng.integers(-1500, 1500, (FRAMES, steps, VALUES), np.int16)
     terms = (rng.normal(size=(tiles, 2, GAUSSIANS)) * [[1e-3], [3]]).astype(np.float32)
     scales, out = rng.uniform(1e-4, 1e-3, FRAMES).astype(np.float32), np.zeros((3, FRAMES), np.float32)
     tile_scores(weights.view(np.int64)[..., 0], terms, block.view(np.int64)[..., 0], scales, out)
 
-    products = np.einsum("tsgv,sfv->tgf", weights.astype(float), block.astype(float))
+    products = np.einsum("tsgv,fsv->tgf", weights.astype(float), block.astype(float))
     scores = products * terms[:, 0, :, None] * scales + terms[:, 1, :, None]
     assert out[1] == pytest.approx(logsumexp(scores[1:], axis=(0, 1)), abs=3e-3)
     assert not out[[0, 2]].any()

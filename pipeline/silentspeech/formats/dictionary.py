@@ -55,7 +55,11 @@ def read_dictionary(path: StrPath, known: Collection[str] = ()) -> dict[str, lis
 
 def parse_dictionary(text: str, place: str, known: Collection[str] = ()) -> dict[str, list[tuple[str, ...]]]:
     """See `read_dictionary`. `place` names the text in errors."""
-    lexicon = to_lexicon(parse_entries(text, place, frozenset(known)))
+    lexicon: dict[str, list[tuple[str, ...]]] = {}
+    if known:
+        lexicon, text = _take_known(text, known)
+    for word, spellings in to_lexicon(parse_entries(text, place)).items():
+        lexicon[word] = list(dict.fromkeys(lexicon[word] + spellings)) if word in lexicon else spellings
     if not lexicon:
         raise InputError(f"{place} holds no pronunciation. Write a word and then its phones on each line.")
     return lexicon
@@ -104,7 +108,7 @@ def to_lexicon(entries: Iterable[Entry]) -> dict[str, list[tuple[str, ...]]]:
     return lexicon
 
 
-def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[Entry]:
+def parse_entries(text: str, place: str) -> list[Entry]:
     """See `read_entries`. `place` names the text in errors."""
     lines = _entry_lines(text, place)
     tabbed = 2 * sum("\t" in line for _, line in lines) > len(lines)
@@ -126,11 +130,8 @@ def parse_entries(text: str, place: str, known: Collection[str] = ()) -> list[En
     ):
         if tabbed and output is None and "\t" in line and " " in (head := line.partition("\t")[0].rstrip()):
             problems.append(f"{place}, row {row}: '{head}' has a space. Give each word a row, or use '_'.")
-        if word[-1] == ")":
-            word = _VARIANT.sub("", word)
-        if known and all(unescape(field) in known for field in own):
-            variants = [own]
-        elif is_misplaced(variants[0]):
+        word = _without_variant(word)
+        if is_misplaced(variants[0]):
             problems.append(f"{place}, row {row}: '{' '.join(own)}' holds more than phones. Remove the rest.")
         elif not numbered and len(own) == 1 and own[0].isdigit() and len(own[0]) > 1:
             problems.append(
@@ -151,6 +152,28 @@ def format_dictionary(lexicon: Lexicon) -> str:
         for word in sorted(lexicon)
         for phones in lexicon[word]
     )
+
+
+def _take_known(text: str, known: Collection[str]) -> tuple[dict[str, list[tuple[str, ...]]], str]:
+    """The lexicon of the lines that hold a word and `known` phones, and the text with these left empty."""
+    phone_of = {escape(phone): phone for phone in known if phone not in _PAUSES}.__getitem__
+    lexicon: dict[str, list[tuple[str, ...]]] = {}
+    lines = text.split("\n")
+    for row, line in enumerate(lines):
+        try:
+            word, *fields = line.split()
+            phones = tuple(map(phone_of, fields))
+        except (KeyError, ValueError):
+            continue
+        if phones:
+            spellings, lines[row] = lexicon.setdefault(unescape(_without_variant(word)), []), ""
+            if phones not in spellings:
+                spellings.append(phones)
+    return lexicon, "\n".join(lines).rstrip()
+
+
+def _without_variant(word: str) -> str:
+    return _VARIANT.sub("", word) if word[-1] == ")" else word
 
 
 def _take_output_symbols(lines: list[list[str]]) -> list[str | None]:

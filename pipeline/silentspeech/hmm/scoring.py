@@ -37,11 +37,9 @@ class FrameScores(NamedTuple):
     """A run of frames, ready for `score_frame`. Either `given` or `values` has no columns."""
 
     given: Floats  # (frames, states)
-    values: Longs  # (frames, steps)
-    scales: Floats  # (frames,)
+    values: Longs  # (frames + FRAMES, steps), of which the last rows only fill a tile
+    scales: Floats  # (frames + FRAMES,)
     tiles: Tiles
-    block: Longs  # (steps, FRAMES), the frames being scored
-    block_scales: Floats  # (FRAMES,)
     known: Floats  # (states, FRAMES), the scores from frame `since[state]` on
     since: Ints  # (states,)
     stale: NDArray[np.uint32]  # (states,), those to be scored now
@@ -101,7 +99,9 @@ class GaussianEmissions:
         """See `Emissions.prepare`."""
         if states != len(self._tiles.offsets) - 1:
             raise ValueError("The emissions and the decoder come from different models.")
-        standard = (_checked(frames, len(self._centre)) - self._centre) / self._deviation
+        standard = np.zeros((len(frames) + FRAMES, len(self._centre)), np.float32)
+        np.subtract(_checked(frames, len(self._centre)), self._centre, standard[:-FRAMES])
+        standard /= self._deviation
         standard.clip(-_MAX_VALUE, _MAX_VALUE, out=standard)
         values, scales = self._quantised(standard, (standard * standard - 1) / 2)
         return _frame_scores(np.empty((len(frames), 0), np.float32), values, scales, self._tiles)
@@ -141,10 +141,8 @@ def _checked(frames: Floats, width: int) -> Floats:
 
 def _frame_scores(given: Floats, values: Longs, scales: Floats, tiles: Tiles) -> FrameScores:
     states = len(tiles.offsets) - 1
-    block = np.empty((values.shape[1], FRAMES), np.int64)
     known, since = np.empty((states, FRAMES), np.float32), np.full(states, -FRAMES, np.int32)
-    block_scales, stale = np.empty(FRAMES, np.float32), np.empty(states, np.uint32)
-    return FrameScores(given, values, scales, tiles, block, block_scales, known, since, stale)
+    return FrameScores(given, values, scales, tiles, known, since, np.empty(states, np.uint32))
 
 
 @kernel(_nrt=False)
@@ -153,17 +151,12 @@ def score_frame(scores: FrameScores, frame: int, wanted: NDArray[np.uint32], row
 
     A state that is wanted now is likely to be wanted next, so it is scored for a few frames at once.
     """
-    given, values, scales, tiles, block, block_scales, known, since, stale = scores
+    given, values, scales, tiles, known, since, stale = scores
     if given.shape[1]:
         for state in wanted:
             row[state] = given[frame, state]
         return
-    for ahead in range(FRAMES):
-        source = min(frame + ahead, len(values) - 1)
-        block_scales[ahead] = scales[source]
-        for step in range(len(block)):
-            block[step, ahead] = values[source, step]
-    count = 0
+    block, block_scales, count = values[frame:], scales[frame:], 0
     for state in wanted:
         stale[np.uint32(count)] = state
         count += frame - since[state] >= FRAMES

@@ -109,7 +109,7 @@ class Recogniser:
     def _mean(self, features: Features) -> Floats | None:
         """For CMN, where a long rest would spoil the plain mean."""
         movement, frontend = self.model.movement, self.model.frontend
-        if len(features) <= _LONG_REST * frontend.rate:
+        if not frontend.settings.normalise or len(features) <= _LONG_REST * frontend.rate:
             return None
         moves = np.flatnonzero(movement.moving(features.coefficients, frontend))
         longest = np.diff(moves, prepend=0, append=len(features)).max() / frontend.rate

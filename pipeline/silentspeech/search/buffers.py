@@ -36,6 +36,16 @@ MOVE = np.dtype(
     ],
     align=True,
 )
+EXIT = np.dtype(
+    [
+        ("token", "u4"),
+        ("branch", "u4"),  # its slot within the fan
+        ("phones", "u4"),  # its place in the first two axes of `Fans.first_states`
+        ("estimate", "f4"),
+    ],
+    align=True,
+)
+"""A path that could go on from its fan into another phone."""
 SLOT = np.dtype(
     {
         "names": [
@@ -108,6 +118,7 @@ class Buffers(NamedTuple):
     tokens: Records
     spare: Records
     moves: Records
+    exits: Records
     slots: Records
     links: Records
     buckets: Records  # a hash table of the instances
@@ -123,6 +134,7 @@ def make_buffers(size: int, states: int) -> Buffers:
         np.empty(size, TOKEN),
         np.empty(size, TOKEN),
         np.empty(size, MOVE),
+        np.empty(2 * size, EXIT),
         np.empty(SLOTS_A_BUCKET * size, SLOT),
         np.empty(2 * size, LINK),
         np.empty(size, BUCKET),

@@ -15,6 +15,8 @@ from silentspeech.hmm.model import SHORT_PAUSE, SILENCE, AcousticModel
 from silentspeech.search.tree import LOG_ZERO
 
 INSIDE, WORD_END = 0, 1
+FIRST_STATES = 4
+"""Where a phone can begin with more states, scoring them all would cost more than it spares."""
 
 NODE = np.dtype(
     [
@@ -44,6 +46,8 @@ class Fans(NamedTuple):
     arcs: NDArray[Any]
     lookup: NDArray[np.uint32]  # (INSIDE or WORD_END, left, phone) -> fan; silence is of the kind WORD_END
     branch: NDArray[np.uint16]  # (fan, next phone) -> the slot of its branch, or 0 if the model has none
+    first_states: NDArray[np.int32]  # (left, phone, FIRST_STATES), filled up by repeats; -1 if there are more
+    depth: int  # the most slots from a branch back to the entry
 
 
 def build_fans(model: AcousticModel) -> Fans:
@@ -112,7 +116,8 @@ def build_fans(model: AcousticModel) -> Fans:
     nodes["exit"][own] = np.where(depth > 0, logs[shape[chain], depth, -1], LOG_ZERO)
     sources, arcs = _arcs(path, new, states, shape, logs)
     nodes["arcs"] = np.append(0, np.cumsum(np.bincount(sources, minlength=len(nodes) - 1)))
-    return Fans(fans, nodes, parents, phones, arcs, index, branch)
+    first_states, deepest = _first_states(fans, nodes, arcs, index), int(present.sum(axis=1).max())
+    return Fans(fans, nodes, parents, phones, arcs, index, branch, first_states, deepest)
 
 
 def _distinct_fans(model: AcousticModel) -> tuple[NDArray[np.uint32], Longs, Longs, Longs]:
@@ -131,6 +136,17 @@ def _distinct_fans(model: AcousticModel) -> tuple[NDArray[np.uint32], Longs, Lon
         centres[kept],
         rows[kept, 2:].astype(np.int64),
     )
+
+
+def _first_states(
+    fans: NDArray[Any], nodes: NDArray[Any], arcs: NDArray[Any], lookup: NDArray[np.uint32]
+) -> NDArray[np.int32]:
+    """`Fans.first_states`: where the arcs from the entries of both kinds of fan lead."""
+    bounds = (nodes["arcs"][fans["entry"] + step].tolist() for step in (0, 1))
+    states = [set(arcs["state"][start:end].tolist()) for start, end in zip(*bounds, strict=True)]
+    unions = (sorted(states[a] | states[b]) for a, b in lookup.reshape(2, -1).T.tolist())
+    rows = [(FIRST_STATES * (own if 0 < len(own) <= FIRST_STATES else [-1]))[:FIRST_STATES] for own in unions]
+    return np.array(rows, np.int32).reshape(*lookup.shape[1:], FIRST_STATES)
 
 
 def _pause_unit(model: AcousticModel) -> int:

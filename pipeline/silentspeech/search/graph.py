@@ -59,7 +59,7 @@ def find_instance(graph: DecodingGraph, buffers: Buffers, status: Any, number: i
 
     def offer(phone: int, lookahead: float) -> None:
         slot = fans.branch[number, phone]
-        while slot:
+        for _ in range(fans.depth):  # it stays at the entry, since stopping there would be mispredicted
             slots[base + slot].lookahead = max(slots[base + slot].lookahead, lookahead)
             slot = fans.parents[entry + slot]
 

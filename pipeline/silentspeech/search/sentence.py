@@ -25,8 +25,9 @@ _ACOUSTIC_LOOKAHEADS = (3.0, 5.0)
 Where many words compete, looking further ahead loses fewer good paths for the same time."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
-_MIN_ACTIVE = 80
-"""Paths kept at a frame whatever the beam says. Like `search.paths`, it suits any scale of the scores."""
+_MIN_ACTIVE = (80, 30)
+"""Paths kept at a frame whatever the beam says. Like `search.paths`, it suits any scale of the scores.
+Among many words each such path is dear, as it opens words of its own."""
 _TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _LATTICE_BEAM = 8.0
@@ -76,13 +77,13 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        beam, status["acoustic_lookahead"] = (
+        beam, status["acoustic_lookahead"], fewest = (
             np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends)
-            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS)
+            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS, _MIN_ACTIVE)
         )
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["min_active"], status["max_active"] = (
-            max(count * effort**1.5, 4) for count in (_MIN_ACTIVE, paths)
+            max(count * effort**1.5, 4) for count in (fewest, paths)
         )
         status["tokens"], status["width"], status["full"] = 1, MAX_BEAM, True
         self._buffers, self._backpointers = (

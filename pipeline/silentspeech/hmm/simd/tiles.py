@@ -14,11 +14,11 @@ from numba.extending import intrinsic
 
 from silentspeech.hmm.simd.instructions import FLOAT, INT, Vectors
 
-GAUSSIANS, FRAMES, VALUES = 8, 4, 4
+GAUSSIANS, FRAMES, VALUES = 8, 8, 4
 """A tile scores this many Gaussians on this many frames, taking this many values at a step."""
 
 _SHORT, _LONG = ir.IntType(16), ir.IntType(64)
-_LANES = FRAMES * VALUES
+_LANES = GAUSSIANS * VALUES
 
 
 class _TileVectors(Vectors):
@@ -66,26 +66,28 @@ def _generate(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
         for kind, value in zip(signature.args[:5], arguments[:5], strict=True)
     )
     first, last, next_tile, row = arguments[5:]
-    v, steps = _TileVectors(b), b.extract_value(block.shape, 0)
+    v, steps = _TileVectors(b), b.extract_value(block.shape, 1)
     column, halves = ir.VectorType(FLOAT, FRAMES), ir.VectorType(INT, _LANES // 2)
     by_frame, by_gaussian = [*range(FRAMES)] * GAUSSIANS, sorted([*range(GAUSSIANS)] * FRAMES)
+    transposed = [frame * GAUSSIANS + gaussian for frame, gaussian in zip(by_frame, by_gaussian, strict=True)]
     top, total = (cgutils.alloca_once_value(b, column(value)) for value in (-1e30, 0.0))
 
     with cgutils.for_range(b, last, start=first) as tile:
-        sums = [cgutils.alloca_once_value(b, halves(0)) for _ in range(GAUSSIANS)]
+        sums = [cgutils.alloca_once_value(b, halves(0)) for _ in range(FRAMES)]
         following = b.add(tile.index, _LONG(1))
         following = b.select(b.icmp_signed("<", following, last), following, next_tile)
         with cgutils.for_range(b, steps) as step:
             v.prefetch(weights, b.mul(b.add(b.mul(following, steps), step.index), _LONG(GAUSSIANS)), 3)
-            frames = v.widen(v.load(block, b.mul(step.index, _LONG(FRAMES)), _SHORT, _LANES))
             start = b.mul(b.add(b.mul(tile.index, steps), step.index), _LONG(GAUSSIANS))
-            for gaussian, running in enumerate(sums):
-                packed = v.load(weights, b.add(start, _LONG(gaussian)), _LONG, 1)
-                repeated = b.bitcast(v.shuffle(packed, [0] * FRAMES), ir.VectorType(_SHORT, _LANES))
-                b.store(b.add(b.load(running), v.add_pairs(b.mul(frames, v.widen(repeated)))), running)
+            gaussians = v.widen(v.load(weights, start, _SHORT, _LANES))
+            for frame, running in enumerate(sums):
+                packed = v.load(block, b.add(b.mul(steps, _LONG(frame)), step.index), _LONG, 1)
+                repeated = b.bitcast(v.shuffle(packed, [0] * GAUSSIANS), ir.VectorType(_SHORT, _LANES))
+                b.store(b.add(b.load(running), v.add_pairs(b.mul(gaussians, v.widen(repeated)))), running)
         products = v.join([b.load(running) for running in sums])
         while products.type.count > GAUSSIANS * FRAMES:
             products = v.add_pairs(products)
+        products = v.shuffle(products, transposed)
         scales, constants = (
             v.shuffle(
                 v.load(terms, b.add(b.mul(tile.index, _LONG(2 * GAUSSIANS)), _LONG(at)), FLOAT, GAUSSIANS),
@@ -119,7 +121,7 @@ def score_tiles(
 ) -> Any:
     """Put in `out[row]`, for each frame of `block`, the log of the summed Gaussians of tiles `first:last`.
 
-    All arrays are contiguous. `weights` is (tiles, steps, GAUSSIANS) and `block` (steps, FRAMES), in
+    All arrays are contiguous. `weights` is (tiles, steps, GAUSSIANS) and `block` (FRAMES or more, steps), in
     64-bit words that each hold `VALUES` numbers. A Gaussian's score is their product, times its scale and
     the frame's, plus its constant. `terms` (tiles, 2, GAUSSIANS) holds the scales and constants, and `out`
     is (rows, FRAMES). `next_tile` is fetched from memory meanwhile.
