@@ -60,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments is None:
         # Libraries and lexicons are many objects that live to the end: looking for cycles there finds none.
-        gc.set_threshold(100_000)
+        gc.set_threshold(5_000, 100)
         atexit.register(gc.freeze)
         # A job that comes back from a kernel would wait 5 ms for a thread that runs Python.
         sys.setswitchinterval(2e-4)

@@ -93,6 +93,7 @@ STATUS = np.dtype(
         ("penalty", "f4"),
         ("beam", "f4"),
         ("acoustic_lookahead", "f4"),  # how many times pruning counts the score of the frame itself
+        ("entry_beam", "f4"),  # the share of the width within which a path may enter a new phone
         ("min_active", "i8"),  # tokens to keep, whatever the beam says
         ("max_active", "i8"),
         ("width", "f4"),  # the beam as those bounds left it at the last frame

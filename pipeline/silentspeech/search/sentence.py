@@ -23,6 +23,8 @@ _VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
 _ACOUSTIC_LOOKAHEADS = (3.0, 5.0)
 """A state that fits this frame is likely to fit the next, so pruning counts its score this many times.
 Where many words compete, looking further ahead loses fewer good paths for the same time."""
+_ENTRY_BEAMS = (1.15, 0.87)
+"""The share of the beam for a phone's first frame. The first loses no path that the beam would keep."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
 _MIN_ACTIVE = (80, 30)
@@ -77,9 +79,9 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        beam, status["acoustic_lookahead"], fewest = (
+        beam, status["acoustic_lookahead"], status["entry_beam"], fewest = (
             np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends)
-            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS, _MIN_ACTIVE)
+            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS, _ENTRY_BEAMS, _MIN_ACTIVE)
         )
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["min_active"], status["max_active"] = (
