@@ -106,7 +106,9 @@ def _measure(
         return []
     samples = [draw(group, _MEASURED) for group in groups]
     rows = list(chain.from_iterable(samples))
-    found = iter(list(track(workers.map(attempt, (_locate, views), rows), "Measuring sessions", len(rows))))
+    found = iter(
+        list(track(workers.map_apart(attempt, (_locate, views), rows), "Measuring sessions", len(rows)))
+    )
     measured = []
     for group, sample in zip(groups, samples, strict=True):
         placements = [one for one in islice(found, len(sample)) if not isinstance(one, InputError)]

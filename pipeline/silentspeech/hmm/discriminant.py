@@ -4,15 +4,18 @@ With one mean for each state and one covariance for all, it needs few sentences,
 cannot learn a sentence by heart. State 0 is silence; each phone has `STATES` more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from silentspeech.arrays import Doubles, Floats, Ints
+from silentspeech.arrays import Doubles, Floats, Ints, Longs
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.hmm.building import STATES
+from silentspeech.hmm.simd.lanes import LANES, broadcast, largest, load, maximum
 from silentspeech.kernels import kernel
+from silentspeech.runtime.workers import Threads
 
 FOLDS = 8
 _PASSES, _DIMENSIONS = 6, 20
@@ -27,14 +30,26 @@ _FLOOR = -8.0
 class Discriminant(NamedTuple):
     """Each state's log-likelihood, up to a constant, as an affine map of the frame."""
 
-    weights: Floats
-    """(values, states)"""
+    axes: Floats
+    """(values, axes): the few directions in which states differ."""
+    means: Floats
+    """(axes, states)"""
     biases: Floats
 
     def scores(self, frames: Floats) -> Floats:
         """(T, states) scores, of which each frame's best is 0."""
-        scores = frames @ self.weights + self.biases
-        return np.asarray(np.maximum(scores - scores.max(axis=1, keepdims=True), _FLOOR), np.float32)
+        scores: Floats = (frames @ self.axes @ self.means).astype(np.float32, copy=False)
+        _make_relative(scores, self.biases)
+        return scores
+
+
+class _Fold(NamedTuple):
+    """Some sentences, one after another."""
+
+    frames: Floats
+    starts: Longs
+    """(sentences + 1,)"""
+    chains: Sequence[Ints]
 
 
 def state_chain(words: Sequence[str], lexicon: Lexicon, phones: Mapping[str, int]) -> Ints:
@@ -46,31 +61,74 @@ def state_chain(words: Sequence[str], lexicon: Lexicon, phones: Mapping[str, int
     return np.array(chain, np.int32)
 
 
-def train_discriminants(frames: Sequence[Floats], chains: Sequence[Ints], states: int) -> list[Discriminant]:
+def train_discriminants(
+    frames: Sequence[Floats], chains: Sequence[Ints], states: int, jobs: int = 1
+) -> list[Discriminant]:
     """`FOLDS` discriminants, of which number `i % FOLDS` has not learnt from sentence `i`.
 
     Each sentence has its (T, values) `frames`, and a `state_chain` of at most T states.
     """
     spread = np.concatenate(frames[:: -(-len(frames) // 50)]).std(axis=0)
     spread[spread <= 1e-6 * spread.max()] = np.inf
-    centre = np.mean([one.mean(axis=0) for one in frames], axis=0)
-    standard = [(one - centre) / spread for one in frames]
-    paths = [_even_path(one, chain) for one, chain in zip(standard, chains, strict=True)]
-    folds = [range(fold, len(frames), FOLDS) for fold in range(FOLDS)]
-    joined = [np.concatenate([standard[0][:0], *(standard[i] for i in fold)]) for fold in folds]
-    scatters = np.array([own.T @ own for own in joined], np.float64)
+    centre, threads = np.mean([one.mean(axis=0) for one in frames], axis=0), Threads(jobs)
+
+    def begin(_: None, number: int) -> tuple[_Fold, Doubles, tuple[Doubles, Doubles]]:
+        own = frames[number::FOLDS]
+        joined = np.concatenate([frames[0][:0], *own], dtype=np.float32)
+        joined -= centre
+        joined /= spread
+        fold = _Fold(joined, np.cumsum([0, *map(len, own)]), chains[number::FOLDS])
+        return fold, (joined.T @ joined).astype(float), _state_sums(fold, joined, _even_path, states)
+
+    def realign(totals: tuple[Doubles, ...], number: int) -> tuple[Discriminant, tuple[Doubles, Doubles]]:
+        model, fold = _estimate(*(whole.sum(axis=0) - whole[number] for whole in totals)), folds[number]
+        return model, _state_sums(fold, model.scores(fold.frames), lambda *a: best_path(*a)[1], states)
+
+    folds, scatters, sums = zip(*threads.map(begin, None, range(FOLDS)), strict=True)
     for _ in range(_PASSES):
-        taken = [np.concatenate([paths[0][:0], *(paths[i] for i in fold)]) for fold in folds]
-        members = [(path == np.arange(states)[:, None]).astype(np.float32) for path in taken]
-        sums = np.array([member @ own for member, own in zip(members, joined, strict=True)], np.float64)
-        counts = np.array([np.bincount(path, minlength=states) for path in taken], np.float64)
-        others = (whole.sum(axis=0) - whole for whole in (counts, sums, scatters))
-        found = [_estimate(*statistics) for statistics in zip(*others, strict=True)]
-        paths = [best_path(found[i % FOLDS].scores(one), chains[i])[1] for i, one in enumerate(standard)]
+        totals = tuple(map(np.array, (*zip(*sums, strict=True), scatters)))
+        found, sums = zip(*threads.map(realign, totals, range(FOLDS)), strict=True)
     return [
-        Discriminant(one.weights / spread[:, None], one.biases - centre / spread @ one.weights)
-        for one in found
+        Discriminant(
+            axes / spread[:, None], means, (biases - centre / spread @ axes @ means).astype(np.float32)
+        )
+        for axes, means, biases in found
     ]
+
+
+def _state_sums(
+    fold: _Fold, rows: Floats, align: Callable[[Floats, Ints], Ints], states: int
+) -> tuple[Doubles, Doubles]:
+    """Each state's count and sum of frames, on the paths that `align` finds from a sentence's `rows`."""
+    counts, sums = np.zeros(states), np.zeros((states, fold.frames.shape[1]))
+    for (start, end), chain in zip(pairwise(fold.starts.tolist()), fold.chains, strict=True):
+        _add_frames(fold.frames[start:end], align(rows[start:end], chain), counts, sums)
+    return counts, sums
+
+
+@kernel(_nrt=False)
+def _add_frames(frames: Floats, path: Ints, counts: Doubles, sums: Doubles) -> None:
+    for frame in range(len(frames)):
+        source, target = frames[frame], sums[path[frame]]
+        counts[path[frame]] += 1
+        for column in range(len(target)):
+            target[column] += source[column]
+
+
+@kernel(_nrt=False, fastmath=True)
+def _make_relative(scores: Floats, biases: Floats) -> None:
+    whole = len(biases) // LANES * LANES
+    for frame in range(len(scores)):
+        row, peaks = scores[frame], broadcast(-1e30)
+        for state in range(len(row)):
+            row[state] += biases[state]
+        for state in range(0, whole, LANES):
+            peaks = maximum(peaks, load(row, state))
+        best = largest(peaks)
+        for state in range(whole, len(row)):
+            best = max(best, row[state])
+        for state in range(len(row)):
+            row[state] = max(row[state] - best, np.float32(_FLOOR))
 
 
 def _even_path(frames: Floats, chain: Ints) -> Ints:
@@ -89,11 +147,10 @@ def _estimate(counts: Doubles, sums: Doubles, scatter: Doubles) -> Discriminant:
     within = (scatter - sums.T / np.maximum(counts, 1) @ sums) / max(counts.sum(), 1)
     whitening = np.linalg.inv(np.linalg.cholesky(within + _RIDGE * np.eye(len(within)))).T
     means = sums / (counts + _PRIOR_FRAMES)[:, None] @ whitening
-    axes = np.linalg.svd(means * np.sqrt(counts)[:, None], full_matrices=False)[2][:_DIMENSIONS].T
+    axes = np.linalg.eigh(means.T * counts @ means).eigenvectors[:, -_DIMENSIONS:]
     means = means @ axes
-    return Discriminant(
-        (whitening @ axes @ means.T).astype(np.float32), (means**2).sum(axis=1, dtype=np.float32) / -2
-    )
+    parts = whitening @ axes, means.T, (means**2).sum(axis=1) / -2
+    return Discriminant._make(np.ascontiguousarray(part, np.float32) for part in parts)
 
 
 @kernel(fastmath=True)

@@ -105,15 +105,20 @@ def lda_matrix(between: Doubles, total: Doubles, dimensions: int, ridge: float) 
 
 def mllt_matrix(covariances: Doubles, counts: Doubles) -> Doubles:
     """The (d, d) matrix after which diagonal Gaussians best fit these (classes, d, d) covariances."""
-    size = covariances.shape[1]
+    size, frames = covariances.shape[1], counts.sum()
     matrix, flat = np.eye(size), covariances.reshape(len(covariances), -1)
     for _ in range(MLLT_ROUNDS):
         variances = flat @ (matrix[:, :, None] * matrix[:, None, :]).reshape(size, -1).T
-        inverses = np.linalg.inv(((counts[:, None] / variances).T @ flat).reshape(size, size, size))
+        weighted, inverse = (
+            ((counts[:, None] / variances).T @ flat).reshape(-1, size, size),
+            np.linalg.inv(matrix),
+        )
         for row in range(size):
-            cofactors = np.linalg.inv(matrix)[:, row]
-            direction = inverses[row] @ cofactors
-            matrix[row] = direction * np.sqrt(counts.sum() / (cofactors @ direction))
+            cofactors = inverse[:, row]
+            direction = np.linalg.solve(weighted[row], cofactors)
+            new = direction * np.sqrt(frames / (cofactors @ direction))
+            inverse = inverse - cofactors[:, None] * ((new - matrix[row]) @ inverse / (new @ cofactors))
+            matrix[row] = new
     return matrix
 
 

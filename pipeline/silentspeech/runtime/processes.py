@@ -2,11 +2,12 @@
 
 import importlib
 import logging
+import math
 import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
@@ -23,32 +24,47 @@ _IDLE_SECONDS = 20
 class Local(Threads):
     """`Workers` on this machine."""
 
+    def __init__(self, jobs: int = 1) -> None:
+        super().__init__(jobs)
+        self._last_used = -math.inf
+
+    def start_processes(self, module: str) -> tuple[Executor, Future[None]] | None:
+        """See `Workers.start_processes`. The future is done when one of them is ready."""
+        if self.jobs == 1:
+            return None
+        from loky import get_reusable_executor
+
+        pool = get_reusable_executor(
+            self.jobs, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
+        )
+        self._last_used = time.monotonic()
+        with _ignoring_ctrl_c():  # new processes inherit that, long before `_start`
+            imports = [pool.submit(_import, module) for _ in range(self.jobs)]
+        return pool, imports[0]
+
     def map_apart(
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> Iterator[Result]:
         """See `Workers.map_apart`. This process begins the work, and goes on until the others are ready."""
-        left, seconds, ready = deque(items), [], None
-        while left and not (ready and ready.done()):
+        left, seconds, started = deque(items), [], None
+        if len(items) > 2 * self.jobs and time.monotonic() - self._last_used < _IDLE_SECONDS:
+            started = self.start_processes(function.__module__)  # which are running still
+        while left and not (started and started[1].done()):
             began = time.perf_counter()
             result = function(shared, left.popleft())
             seconds.append(time.perf_counter() - began)  # the first also loads libraries and kernels
-            if self.jobs > 1 and not ready and min(seconds[1:], default=0) * len(left) > WORTH_SECONDS:
-                from loky import get_reusable_executor
-
-                pool = get_reusable_executor(
-                    self.jobs, timeout=_IDLE_SECONDS, initializer=_start, env={"OPENBLAS_NUM_THREADS": "1"}
-                )
-                with _ignoring_ctrl_c():  # new processes inherit that, long before `_start`
-                    ready = pool.submit(_import, function.__module__)
+            if not started and min(seconds[1:], default=0) * len(left) > WORTH_SECONDS:
+                started = self.start_processes(function.__module__)
             yield result
-        if left:
+        if left and started:
             work = partial(noting_warnings, partial(function, shared))
             try:
-                yield from map(unpacked, in_order((pool.submit(work, item) for item in left), self.jobs))
+                yield from map(unpacked, in_order((started[0].submit(work, one) for one in left), self.jobs))
             except BrokenExecutor as error:
                 raise InputError(
                     "A worker process was killed by lack of memory or a damaged file. Rerun with --jobs 1."
                 ) from error
+            self._last_used = time.monotonic()
 
 
 @contextmanager

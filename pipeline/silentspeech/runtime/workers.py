@@ -38,8 +38,12 @@ class Workers(Protocol):
         """
         return self.map(function, shared, items)
 
+    def start_processes(self, module: str) -> object:
+        """Have any processes start and import `module` now, because much work for `map_apart` will follow."""
+        return None
 
-@dataclass(frozen=True)
+
+@dataclass
 class Threads(Workers):
     """Workers in this process. Kernels and BLAS release the interpreter lock."""
 

@@ -131,7 +131,11 @@ def _prune_exits(fans: Fans, buffers: Buffers, status: Any, moves: int, exits: i
     scores, weight, best = buffers.state_scores, status.acoustic_lookahead, LOG_ZERO
     for move in buffers.moves[:moves]:
         best = max(best, move.estimate + weight * scores[move.state])
-    kept, floor, first_states = 0, best - status.entry_beam * status.width, fans.first_states.reshape(-1, FIRST_STATES)
+    kept, floor, first_states = (
+        0,
+        best - status.entry_beam * status.width,
+        fans.first_states.reshape(-1, FIRST_STATES),
+    )
     for number in range(exits):
         one, score = buffers.exits[np.uint32(number)], MAX_BEAM
         if first_states[one.phones, 0] >= 0:

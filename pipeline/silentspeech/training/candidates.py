@@ -76,6 +76,7 @@ class CandidateTrainer:
         self._engine, self._lexicon, self._window, self._seed = engine, lexicon, window, seed
         self._utterances, self._folder, self._workers, self._numbers = utterances, folder, workers, count()
         self._projections: dict[tuple[FrameLabels, int, float], Projection] = {}
+        self._estimated: dict[tuple[FrameLabels, Design], tuple[AcousticModel, Ints]] = {}
         self._frames: dict[Projection, dict[Utterance, Utterance]] = {}
 
     def train(self, labels: FrameLabels, design: Design) -> CandidateModel:
@@ -89,7 +90,11 @@ class CandidateTrainer:
             )
         projection, contexts = self._projections.get(key), [labels.contexts[one.id] for one in own]
         frames = self.frames(projection, own)
-        model, states = estimate_model(labels.teacher, frames, contexts, design.sizes, self._workers)
+        if (plain := (labels, replace(design, mmi_passes=0))) not in self._estimated:
+            self._estimated[plain] = estimate_model(
+                labels.teacher, frames, contexts, design.sizes, self._workers
+            )
+        model, states = self._estimated[plain]
         if design.mmi_passes:
             paths = [states[one] for one in contexts]
             moved = train_mmi(model, frames, paths, design.mmi_passes, self._seed, self._workers)

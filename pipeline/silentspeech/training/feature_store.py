@@ -25,6 +25,8 @@ from silentspeech.runtime.workers import SERIAL, Workers
 MOVEMENT_SAMPLE = 100
 """Recordings from which the levels of rest and movement are measured."""
 _SKEW_SAMPLE = 50
+_MANY = 200
+"""Recordings whose images take longer to read than processes to start."""
 
 
 class FeatureStore:
@@ -51,6 +53,8 @@ class FeatureStore:
         plugins = [find("extractor", name) for name in names if name]
 
         def make(folder: Path) -> None:
+            if len(recordings) >= _MANY:
+                self.workers.start_processes(__name__)
             Frontend.fit(recordings, settings, seed, self.workers).save(folder)
 
         return Frontend.load(

@@ -44,7 +44,7 @@ def _phone_frames(job: Job, frontend: Frontend, training: Sequence[Recording]) -
         return 0.0
 
     def compute() -> float:
-        found = rough_phones(utterances, lexicon).values()
+        found = rough_phones(utterances, lexicon, job.workers.jobs).values()
         lengths = [[one.end - one.start for one in own if one.label not in PAUSES] for own in found]
         return float(np.median([np.mean(own) for own in lengths if own] or 0))
 

@@ -16,7 +16,9 @@ _LONGEST = 6_000
 """Frames. A longer recording gets no labels."""
 
 
-def rough_phones(utterances: Sequence[Utterance], lexicon: Lexicon) -> dict[str, list[Segment]]:
+def rough_phones(
+    utterances: Sequence[Utterance], lexicon: Lexicon, jobs: int = 1
+) -> dict[str, list[Segment]]:
     """By id, phones as the rough aligner places them, which stands far more noise than a flat start.
 
     Each sentence is aligned by discriminants that have not learnt from it. Too few sentences get none.
@@ -30,7 +32,7 @@ def rough_phones(utterances: Sequence[Utterance], lexicon: Lexicon) -> dict[str,
     frames = [read_frames(one) for one in fitting]
     step = -(-sum(map(len, frames)) // _LEARNT_FRAMES)
     models = train_discriminants(
-        frames[::step], [chains[one] for one in fitting[::step]], 1 + STATES * len(phones)
+        frames[::step], [chains[one] for one in fitting[::step]], 1 + STATES * len(phones), jobs
     )
     names, labels = [PAUSES[SILENCE], *phones], {}
     for number, (one, values) in enumerate(zip(fitting, frames, strict=True)):

@@ -74,7 +74,8 @@ def text_faults(
     utterances = features.utterances(frontend, placed, transcripts.words)
     utterances = [one for one in utterances if all(word in lexicon for word in one.words)]
     inputs = utterances, [lexicon[word][0] for one in utterances for word in one.words]
-    found = TextFit(*features.cache.value("text-fit", inputs, lambda: judge_texts(utterances, lexicon)))
+    jobs = features.workers.jobs
+    found = TextFit(*features.cache.value("text-fit", inputs, lambda: judge_texts(utterances, lexicon, jobs)))
     return dict.fromkeys(found.wrong, _WRONG_TEXT) if found.usable else None
 
 

@@ -53,7 +53,7 @@ def train_suited(
     usable = whole.data.utterances
     learnt, held_out = hold_out(usable, lexicon, seed)
     given = {one.id: data.phone_labels[one.id] for one in learnt if one.id in data.phone_labels}
-    own = Training(engine, TrainingSet(learnt, lexicon, given or rough_phones(learnt, lexicon)))
+    own = Training(engine, TrainingSet(learnt, lexicon, given or rough_phones(learnt, lexicon, workers.jobs)))
     starts = {_LABELS if given else _SENSORS: own.teach(phones, classes, FIRST_SPLIT_GAIN)}
     if settings.sound and held_out and not given:  # nothing else would tell that the sound is bad
         heard = align_sound(engine, TrainingSet(sound(learnt), lexicon), phones, classes)

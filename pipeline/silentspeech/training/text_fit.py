@@ -16,12 +16,14 @@ from silentspeech.hmm.building import STATES
 from silentspeech.hmm.discriminant import FOLDS, best_path, state_chain, train_discriminants
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.language.lexicon import phones_of
+from silentspeech.runtime.workers import Threads, batches
 
 FEWEST = 30
 """With fewer recordings, nothing can be told."""
 _LONGEST = 6_000
 """Frames. A longer recording is not judged."""
 _LEARNT_FRAMES = 60_000
+_BATCH = 32
 _COMPETITORS = (-2, 7, 2, -7, 13, -13, 19, -19)
 """Places from a text, among all in order of length. The first two decide where the margin is clear."""
 _CLEAR = 0.3
@@ -44,7 +46,7 @@ class TextFit(NamedTuple):
     """False where so few texts fit that the others cannot be told from them."""
 
 
-def judge_texts(utterances: Sequence[Utterance], lexicon: Lexicon) -> TextFit:
+def judge_texts(utterances: Sequence[Utterance], lexicon: Lexicon, jobs: int = 1) -> TextFit:
     """Judge one speaker's recordings. Those that are too short for their texts are left to training."""
     lexicon = {word: lexicon[word] for one in utterances for word in one.words}
     phones = {phone: number for number, phone in enumerate(sorted(phones_of(lexicon)))}
@@ -57,7 +59,9 @@ def judge_texts(utterances: Sequence[Utterance], lexicon: Lexicon) -> TextFit:
     judged = [judged[place] for place in np.random.default_rng(0).permutation(len(judged))]
     learnt = judged[: max(FEWEST, _LEARNT_FRAMES * len(judged) // sum(one.frames for one in judged))]
     frames = [read_parameters(one.features).values for one in learnt]
-    models = train_discriminants(frames, [chain_of[one.words] for one in learnt], 1 + STATES * len(phones))
+    models = train_discriminants(
+        frames, [chain_of[one.words] for one in learnt], 1 + STATES * len(phones), jobs
+    )
 
     def scores(number: int) -> Floats:
         own = frames[number] if number < len(frames) else read_parameters(judged[number].features).values
@@ -66,7 +70,11 @@ def judge_texts(utterances: Sequence[Utterance], lexicon: Lexicon) -> TextFit:
     texts = sorted(chain_of, key=lambda words: len(chain_of[words]))
     places = {words: place for place, words in enumerate(texts)}
     chains = [chain_of[words] for words in texts]
-    costs = np.array([_costs(scores(n), chains, places[one.words]) for n, one in enumerate(judged)])
+
+    def judge(_: None, numbers: Sequence[int]) -> list[tuple[float, float, float]]:
+        return [_costs(scores(number), chains, places[judged[number].words]) for number in numbers]
+
+    costs = np.concatenate(list(Threads(jobs).map(judge, None, batches(range(len(judged)), _BATCH))))
     own, margins, wins = costs[:, 0], 1 - costs[:, 0] / costs[:, 1], costs[:, 0] < costs[:, 2]
     if wins.mean() < _FITTING and np.median(margins) < _USUAL_MARGIN:
         return TextFit([], usable=False)
