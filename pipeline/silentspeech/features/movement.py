@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from silentspeech.arrays import Floats
 from silentspeech.features.frontend import Frontend
+from silentspeech.kernels import kernel
 
 SPAN = 0.08
 """Seconds. Averaging over half a syllable keeps articulation, and removes most speckle and sensor noise."""
@@ -19,12 +20,20 @@ MARGINS = (0.3, 1.5)
 
 def speed(statics: Floats, rate: float) -> Floats:
     """(T, d) -> (T,): how far the mean of the last `SPAN` lies from that of the one before. Causal."""
-    span = max(1, round(SPAN * rate))
-    sums = np.cumsum(
-        np.concatenate([statics[:1].repeat(2 * span, axis=0), statics]), axis=0, dtype=np.float64
-    )
-    change = sums[2 * span :] - 2 * sums[span:-span] + sums[: -2 * span]
-    return np.asarray(np.linalg.norm(change, axis=1) / span, np.float32)
+    return _speed(np.require(statics, np.float32, ["C", "W"]), max(1, round(SPAN * rate)))
+
+
+@kernel(fastmath={"reassoc"})
+def _speed(statics: Floats, span: int) -> Floats:
+    speeds, change = np.empty(len(statics), np.float32), np.zeros(statics.shape[1])
+    for frame in range(len(statics)):
+        new, middle, old = statics[frame], statics[max(frame - span, 0)], statics[max(frame - 2 * span, 0)]
+        squares = 0.0
+        for column in range(len(change)):
+            change[column] += np.float64(new[column]) - 2.0 * middle[column] + old[column]
+            squares += change[column] ** 2
+        speeds[frame] = np.sqrt(squares) / span
+    return speeds
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from silentspeech.engines.interface import Engine
 from silentspeech.engines.schedule import alignments
 from silentspeech.features.projection import Projection
 from silentspeech.formats.dictionary import Lexicon
-from silentspeech.formats.parameters import read_parameters, write_parameters
+from silentspeech.formats.parameters import encode_parameters, read_parameters
 from silentspeech.hmm.contexts import frame_contexts
 from silentspeech.hmm.mmi import train_mmi
 from silentspeech.hmm.model import AcousticModel
@@ -112,6 +112,7 @@ class CandidateTrainer:
         """`utterances` under a candidate's projection."""
         if projection is None:
             return utterances
+        self._folder.mkdir(parents=True, exist_ok=True)
         known = self._frames.setdefault(projection, {})
         new = [(one, self._folder / f"{next(self._numbers)}.htk") for one in utterances if one not in known]
         known.update(self._workers.map(_write_projected, (projection, self._window.width), new))
@@ -123,5 +124,5 @@ def _write_projected(
 ) -> tuple[Utterance, Utterance]:
     (projection, width), (utterance, path) = shared, item
     found = read_parameters(utterance.features)
-    write_parameters(path, projection(found.values[:, :width]), found.rate)
+    path.write_bytes(encode_parameters(projection(found.values[:, :width]), found.rate))
     return utterance, replace(utterance, features=path)

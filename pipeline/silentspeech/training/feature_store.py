@@ -15,12 +15,12 @@ from silentspeech.features.placed import PlacedRecording, source_stamp
 from silentspeech.features.pose import Pose
 from silentspeech.features.settings import FeatureSettings
 from silentspeech.features.sources import Size
-from silentspeech.formats.parameters import write_parameters
+from silentspeech.formats.parameters import encode_parameters
 from silentspeech.hmm.utterance import Utterance
 from silentspeech.plugins import find
 from silentspeech.runtime.cache import Cache, CacheEntry, Stage, digest
 from silentspeech.runtime.each import for_each, readable
-from silentspeech.runtime.workers import SERIAL, Workers
+from silentspeech.runtime.workers import SERIAL, Threads, Workers
 
 MOVEMENT_SAMPLE = 100
 """Recordings from which the levels of rest and movement are measured."""
@@ -95,7 +95,9 @@ class FeatureStore:
         sources = [(key, one.recording.id, one.entry) for one in placed]
         new = {source: one for source, one in zip(sources, placed, strict=True) if source not in self._frames}
         shared = frontend, key, self.cache.stage("frames", __name__)
-        written = list(for_each(_write_frames, shared, list(new.values()), self.workers, "Making features"))
+        # Ready-made features are copied sooner than a process starts.
+        workers = self.workers if frontend.streams else Threads(self.workers.jobs)
+        written = list(for_each(_write_frames, shared, list(new.values()), workers, "Making features"))
         self._frames.update(zip(new, written, strict=True))
         return [Utterance(source[1], words[source[1]], *self._frames[source]) for source in sources]
 
@@ -120,6 +122,7 @@ def _write_frames(shared: tuple[Frontend, str, Stage], placed: PlacedRecording) 
     frontend, key, stage = shared
     statics = placed.read(frontend).coefficients
     entry = stage.entry([key, statics], ".htk")
-    return entry.get(lambda path: write_parameters(path, frontend.frames(statics), frontend.rate)), len(
-        statics
+    path = entry.get(
+        lambda draft: draft.write_bytes(encode_parameters(frontend.frames(statics), frontend.rate))
     )
+    return path, len(statics)

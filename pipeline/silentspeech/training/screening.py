@@ -17,6 +17,7 @@ from silentspeech.features.placed import PlacedRecording
 from silentspeech.model.model import sentence_digest
 from silentspeech.model.transcripts import Transcripts
 from silentspeech.runtime.each import for_each
+from silentspeech.runtime.workers import SERIAL
 from silentspeech.training.feature_store import FeatureStore
 from silentspeech.training.text_fit import TextFit, judge_texts
 from silentspeech.wording import counted, some
@@ -58,7 +59,15 @@ def frame_faults(
     utterances = features.utterances(frontend, placed, transcripts.words)
 
     def compute() -> dict[str, str]:
-        found = list(for_each(_summarise, frontend, placed, features.workers, "Screening"))
+        found = list(
+            for_each(
+                _summarise,
+                frontend,
+                placed,
+                features.workers if len(frontend.streams) > 1 else SERIAL,
+                "Screening",
+            )
+        )
         phones = [sum(len(transcripts.lexicon.get(word, [word])[0]) for word in words) for words in said]
         faults = _faults(list(frontend.columns), found, np.maximum(phones, 1))
         return {placed[number].recording.id: fault for number, fault in faults}
@@ -131,9 +140,8 @@ def warn_left_out(faults: Mapping[str, str], work: str) -> None:
 
 def _summarise(frontend: Frontend, placed: PlacedRecording) -> _Summary:
     statics, row = placed.read(frontend).coefficients, placed.recording
-    speeds = [
-        np.quantile(speed(statics[:, part], frontend.rate), _SPEEDS) for part in frontend.columns.values()
-    ]
+    ordered = (np.sort(speed(statics[:, part], frontend.rate)) for part in frontend.columns.values())
+    speeds = [np.interp(_SPEEDS * (len(one) - 1), np.arange(len(one)), one) for one in ordered]
     # AAA starts its scanner late on purpose, by a time that differs with each recording.
     timed = [name for name in frontend.streams if row.streams[name].suffix.lower() != ".ult"]
     starts = (
