@@ -95,7 +95,7 @@ class BuiltinEngine:
         limits: TreeLimits,
         passes: int = 1,
     ) -> AcousticModel:
-        """See `Engine.tie`. A later pass runs on the earlier one's tied states, as triphones are rare."""
+        """See `Engine.tie`."""
         if passes > 1:
             tied = self.reestimate(self.tie(model, data, classes, limits, passes - 1), data)
             model = self._clone(tied.model, data)

@@ -76,7 +76,8 @@ class Engine(Protocol):
     ) -> AcousticModel:
         """Tie expanded triphones' states with decision trees, which then supply every unseen triphone.
 
-        It gathers their statistics in `passes` of its own; from the second on, triphones place the frames.
+        It gathers their statistics in `passes` of its own. From the second on, the last pass's tied states
+        place the frames: untied triphones are so rare that they would only find their own frames again.
         """
 
     def split_mixtures(self, model: AcousticModel, gaussians: Sequence[int]) -> AcousticModel:

@@ -16,8 +16,11 @@ from silentspeech.hmm.model import AcousticModel
 from silentspeech.hmm.utterance import Utterance
 
 STATISTICS = "statistics"
-PRUNING = ("-t", "250", "750", "3250")
-"""HERest's beam, the step by which it widens it for a sentence without a path, and the widest."""
+PRUNING = ("-t", "1500", "1500", "4500")
+"""HERest's beam, the step by which it widens it for a sentence without a path, and the widest.
+
+The 250 that is usual for sound silently prunes the right path through a hundred values a frame, which
+costs over a point of accuracy on lip video."""
 FRAMES_A_PART, MAX_PARTS = 10_000, 16
 """The parts do not depend on the number of jobs, so neither does the rounding of their sum."""
 

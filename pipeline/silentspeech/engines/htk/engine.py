@@ -71,8 +71,9 @@ class HtkEngine(Engine):
         passes: int = 1,
     ) -> AcousticModel:
         """HERest for the statistics, then HHEd's `TB`, `AU` and `CO`, which know no limit on the states."""
-        for _ in range(passes - 1):
-            model = self.reestimate(model, data).model
+        if passes > 1:
+            tied = self.reestimate(self.tie(model, data, classes, limits, passes - 1), data)
+            model = _untied(tied.model, model)
         counting = self._step("reestimate")
         # The trees take a triphone's Gaussians for its statistics, so even the rarest must be updated.
         counted = self._reestimate(counting, model, data, min_examples=1).model
@@ -124,6 +125,20 @@ class HtkEngine(Engine):
         found = {one: path for one, path in zip(utterances, paths, strict=True) if path}
         self._chosen[data] = {one: spoken_variants(model, path) for one, path in found.items()}
         return found
+
+
+def _untied(tied: AcousticModel, triphones: AcousticModel) -> AcousticModel:
+    """`triphones`, each with a copy of the Gaussians that it has in `tied`, and with those transitions."""
+    seen, units = triphones.units >= 0, np.zeros(len(triphones.unit_states), np.int32)
+    units[triphones.units[seen]] = tied.units[seen]
+    present, states = triphones.unit_states >= 0, np.zeros(triphones.mixtures.states, np.int32)
+    states[triphones.unit_states[present]] = tied.unit_states[units][present]
+    return replace(
+        triphones,
+        mixtures=tied.mixtures.select(states),
+        transitions=tied.transitions,
+        unit_transitions=tied.unit_transitions[units],
+    )
 
 
 def _only_triphones(old: AcousticModel, new: AcousticModel) -> AcousticModel:
