@@ -73,4 +73,4 @@ def measure(work: Path) -> Iterator[Row]:
                 f"{(after - before) / (own - before):.0%} of the loss won back" if own > before else "no loss"
             )
             fall = f"{own:.2f}% falls to {before:.2f}%"
-            yield Row(f"a new session, `{recipe}`, {name}", f"{after:.2f}%", fall, won, "70%")
+            yield Row(f"a new session, `{recipe}`, {name}", f"{after:.2f}%", fall, won)

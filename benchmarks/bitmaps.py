@@ -80,7 +80,6 @@ def measure(work: Path) -> Iterator[Row]:
             f"{ours:.1f} s",
             f"OpenCV loop {area:.1f} s ({linear:.1f} s if it resizes without averaging)",
             f"{area / ours:.1f}× ({linear / ours:.1f}×)",
-            "2×, aim 4×",
         )
     yield gain("bitmaps to features, default settings", work, "features", table)
 

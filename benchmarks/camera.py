@@ -69,7 +69,7 @@ def measure(work: Path) -> Iterator[Row]:
             raise SystemExit(f"The face in {path} was lost.")
         ours, theirs = cpu(lambda row=row: frontend.read(row, {}), lambda path=path: decode(path))
         times = f"{ours:.2f} s", f"only decoding {theirs:.2f} s", f"{ours / theirs:.2f} of its time"
-        yield Row(f"3 s of 1080p to features, {case}", *times, "2, aim 1.3")
+        yield Row(f"3 s of 1080p to features, {case}", *times, headline=True)
 
     frames = list(swaying((1280, 720), 3))
     empty = [np.ascontiguousarray(np.tile(frame[:, :320], 4)) for frame in frames]

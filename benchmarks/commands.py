@@ -1,6 +1,7 @@
 """Every command and its Python function, on a small and a large input that nothing was tuned to.
 
 A command's time includes starting Python. A function is timed in this process, after its imports.
+Learning a voice is timed by the part `studio`.
 """
 
 import json
@@ -24,8 +25,15 @@ from silentspeech.corpus.streams import open_stream
 from silentspeech.corpus.table import write_corpus
 
 SIZES = {
-    "small": {"clips": 30, "takes": 10, "sentences": 300, "speakers": 1, "live": 1},
-    "large": {"clips": 300, "takes": 2000, "sentences": 50_000, "speakers": 12, "live": 40},
+    "small": {"clips": 30, "takes": 10, "sentences": 300, "speakers": 1, "live": 1, "takes of a name": 5},
+    "large": {
+        "clips": 300,
+        "takes": 2000,
+        "sentences": 50_000,
+        "speakers": 12,
+        "live": 40,
+        "takes of a name": 20,
+    },
 }
 TAKE_FRAMES = 25
 Case = tuple[str, list[object], Callable[[], object]]
@@ -42,7 +50,7 @@ def measure(work: Path) -> Iterator[Row]:
             for case in group(folder, counts):
                 yield _timed_case(case, folder / "out", warm_up=size == "small")
     yield Row("`ssi demo`", f"{timed(*SSI, 'demo', fresh(work / 'demo'), '--jobs', 1).cpu:.1f} s")
-    yield Row("`ssi studio`, from start to stop", f"{_studio(fresh(work / 'studio')):.2f} s")
+    yield Row("`ssi studio`, from start to stop", f"{_studio(fresh(work / 'empty-studio')):.2f} s")
 
 
 def _timed_case(case: Case, out: Path, warm_up: bool) -> Row:
@@ -54,7 +62,10 @@ def _timed_case(case: Case, out: Path, warm_up: bool) -> Row:
         call()
         seconds = time.process_time() - start
     fresh(out)
-    product = f"{timed(*SSI, *arguments).cpu:.2f} s; the function {seconds:.2f} s"
+    cost = timed(*SSI, *arguments)
+    # Starting Python is all that parts the two, and in a long job it is lost in the noise.
+    function = f"{seconds:.2f} s" if seconds < 0.8 * cost.cpu else "about the same"
+    product = f"{cost.cpu:.2f} s; the function {function}"
     return Row(f"`ssi {arguments[0]}`, {what}", product)
 
 
@@ -101,6 +112,27 @@ def _sentences(folder: Path, counts: dict[str, int]) -> Iterator[Case]:
     yield what, ["decode", run, table, *one], lambda: ssi.decode(run, table, jobs=1)
     yield what, ["align", run, table, out, *one], lambda: ssi.align(run, table, out, jobs=1)
     yield what, ["adapt", run, table, out, *one], lambda: ssi.adapt(run, table, out, jobs=1)
+    vary = {"training.gaussians": [4, 8]}
+    yield (
+        f"{what}, two settings",
+        ["sweep", table, out, "--vary", "training.gaussians=4,8", *english, *one],
+        lambda: ssi.sweep(table, out, vary, recipe, jobs=1),
+    )
+    yield (
+        f"one clip among {len(rows)}, with a model",
+        ["view", table, rows[0].id, out / "clip.mp4", "--model", run],
+        lambda: ssi.view(table, rows[0].id, out / "clip.mp4", model=run),
+    )
+    yield (
+        f"a model of {what}",
+        ["pronounce", run, "Nina"],
+        lambda: ssi.Model.load(run).pronounce("Nina"),
+    )
+    named = folder / "named.tsv"
+    takes = [row for row in everything if row.text.endswith("please") and row.split == "train"]
+    takes = takes[: counts["takes of a name"]]
+    write_corpus(named, [replace(row, text=row.text.replace("please", "pleas")) for row in takes])
+    yield f"{len(takes)} takes", ["teach", run, named, out, *one], lambda: ssi.teach(run, named, out, jobs=1)
     yield f"a model of {what}", ["export", run, out], lambda: ssi.export(run, out)
     yield f"a model of {what}", ["inspect", run], lambda: ssi.inspect(run)
     tested = len(json.loads((run / "results.json").read_bytes())["speakers"]["s1"]["sentences"])

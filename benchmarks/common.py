@@ -23,13 +23,17 @@ SEED = int(os.environ.get("SEED", "2"))
 
 @dataclass(frozen=True)
 class Row:
-    """One line of the table. `peer` and `ratio` are empty where the target is absolute."""
+    """One line of the table. `peer` and `ratio` are empty where nothing is compared."""
 
     work: str
     product: str
     peer: str = ""
     ratio: str = ""
-    target: str = ""
+    headline: bool = False
+    """Whether it is one of the waits that the last table sums up."""
+
+    def __str__(self) -> str:
+        return f"| {self.work} | {self.product} | {self.peer} | {self.ratio} |"
 
 
 class Missing(Exception):

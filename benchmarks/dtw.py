@@ -65,7 +65,7 @@ def pairs() -> Row:
     product, peer = (1e6 * seconds(work, 3) / len(queries) / len(references) for work in (ours, theirs))
     np.testing.assert_allclose(found["ours"], found["theirs"], rtol=1e-4)
     work = "cosine DTW, a pair of 70-140 frames of 90 values; equal results"
-    return Row(work, f"{product:.0f} µs", f"dtaidistance {peer:.0f} µs", f"{peer / product:.1f}×", "10×")
+    return Row(work, f"{product:.0f} µs", f"dtaidistance {peer:.0f} µs", f"{peer / product:.1f}×")
 
 
 def one_word() -> Iterable[Row]:
@@ -74,9 +74,7 @@ def one_word() -> Iterable[Row]:
     for recipe in RECIPES:
         rank = WordRecogniser(references, WordSettings.preset(recipe), 60).rank
         each = seconds(lambda rank=rank: list(map(rank, statics[150:]))) / 10
-        yield Row(
-            f"one word against 150 references, two streams, {recipe}", f"{1e3 * each:.1f} ms", target="30 ms"
-        )
+        yield Row(f"one word against 150 references, two streams, {recipe}", f"{1e3 * each:.1f} ms")
 
 
 def study(work: Path, speakers: int = 4, systems: tuple[str, ...] = ("portable", "fixed")) -> Iterable[Row]:
@@ -95,4 +93,4 @@ def study(work: Path, speakers: int = 4, systems: tuple[str, ...] = ("portable",
     for recipe in RECIPES:
         cost = timed(*SSI, "words", table, work / f"words-{recipe}", "--recipe", recipe)
         product = f"{cost.wall:.0f} s on {workers.jobs} cores ({cost.cpu:.0f} s CPU, {cost.megabytes:.0f} MB)"
-        yield Row(f"word study of {len(rows):,} takes from 64×64 video, {recipe}", product, target="120 s")
+        yield Row(f"word study of {len(rows):,} takes from 64×64 video, {recipe}", product)

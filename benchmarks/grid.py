@@ -27,5 +27,4 @@ def measure(work: Path) -> Iterator[Row]:
         f"{ours.cpu:.1f} s, {run_accuracy(out):.1f}%",
         f"HTK {htk.cpu:.1f} s, {theirs:.1f}%",
         f"{htk.cpu / ours.cpu:.1f}×",
-        "3×",
     )

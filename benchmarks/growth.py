@@ -28,9 +28,9 @@ def measure(work: Path) -> Iterator[Row]:
     )
     more, fewer = (f"{_cost(cost)}, {cost.output.split(', ')[1]}" for cost in (large, small))
     ratio = f"{large.cpu / small.cpu:.1f}× the time"
-    yield Row("training on 28,000 sentences", more, f"on 2,800: {fewer}", ratio, "≤ 11×")
+    yield Row("training on 28,000 sentences", more, f"on 2,800: {fewer}", ratio)
     walls = f"{shared.wall:.1f} s", f"`--jobs 1` {large.wall:.1f} s", f"{large.wall / shared.wall:.2f}×"
-    yield Row("`--jobs 2`, wall: training on 28,000 sentences", *walls, "1.7×")
+    yield Row("`--jobs 2`, wall: training on 28,000 sentences", *walls)
 
     decode = [*SSI, "decode", model, "--jobs", 1]
     wide = timed(*decode, task, "--split", "test", "--lexicon", _large_lexicon(task, folder))

@@ -35,5 +35,5 @@ def gain(name: str, work: Path, command: str, corpus: Path, *options: object) ->
         f"{two:.1f} s",
         f"`--jobs 1` {one:.1f} s; two such processes at once {pair:.1f} s ({2 * one / pair:.2f}×)",
         f"{one / two:.2f}×",
-        "1.7×",
+        headline=command == "run",
     )

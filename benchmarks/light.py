@@ -43,11 +43,11 @@ def measure(work: Path) -> Iterator[Row]:
         found = timed(*SSI, "decode", out, dimmed, "--split", "test", "--lm", "bigram", "--jobs", 1).output
         dim = accuracy(out / "s1" / "test.reference.tsv", found)
         case = f"GRID at a third of its brightness, even_light={even}"
-        yield Row(case, f"{dim:.1f}%", f"undimmed {lit:.1f}%", f"{dim - lit:+.1f} points", "−3 points")
+        yield Row(case, f"{dim:.1f}%", f"undimmed {lit:.1f}%", f"{dim - lit:+.1f} points")
 
     for name, options in (("hand", ()), ("still", ("--still",))):
         if not (work / name / "recordings.tsv").exists():
             peer("handheld.py", work / name, *options)
     held, still = (run(work / name / "recordings.tsv", work / f"{name}-run") for name in ("hand", "still"))
     points = f"{held - still:+.1f} points"
-    yield Row("GRID's faces, hand-held", f"{held:.1f}%", f"untouched {still:.1f}%", points, "−5, aim −1")
+    yield Row("GRID's faces, hand-held", f"{held:.1f}%", f"untouched {still:.1f}%", points)

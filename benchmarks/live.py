@@ -45,9 +45,7 @@ def measure(work: Path) -> Iterator[Row]:
     found = run(GRID, out, load_recipe("standard", given), jobs=1).speakers["s1"]
     batch = found.language_models["bigram"].scores["word"].accuracy
     live = grid_accuracy(Model.load(out), [row for row in read_corpus(GRID) if row.split == "test"])
-    yield Row(
-        "live on GRID, bigram", f"{live:.1f}%", f"batch {batch:.1f}%", f"{live - batch:+.1f}", "within 1"
-    )
+    yield Row("live on GRID, bigram", f"{live:.1f}%", f"batch {batch:.1f}%", f"{live - batch:+.1f}")
 
     # MMI moves the Gaussians, but leaves their number and so the cost of a frame.
     task, model = paper_task(work), fresh(work / "live-model")
@@ -92,10 +90,10 @@ def speed(task: Path, folder: Path) -> Iterator[Row]:
     name = (
         f"live, {words:,} words, 320×240 and 640×480 at {RATE} a second ({errors.accuracy:.1f}%, simulated)"
     )
-    yield Row(name, f"{load:.0%} of a core", target="50%")
-    for what, delays, target in (("final text", to_text, 150), ("voice", to_voice, 300)):
+    yield Row(name, f"{load:.0%} of a core")
+    for what, delays in (("final text", to_text), ("voice", to_voice)):
         figures = f"median {1000 * np.median(delays):.0f} ms, longest {1000 * max(delays):.0f} ms"
-        yield Row(f"last frame to {what}, CPU time", figures, target=f"{target} ms")
+        yield Row(f"last frame to {what}, CPU time", figures)
 
 
 def memory(task: Path, folder: Path, minutes: int) -> Row:
@@ -105,7 +103,6 @@ def memory(task: Path, folder: Path, minutes: int) -> Row:
     return Row(
         f"memory in {minutes} minutes of two {SIDE}×{SIDE} streams with {sentences} sentences",
         f"first sixth {max(resident[:sixth])} MB, last sixth {max(resident[-sixth:])} MB",
-        target="flat",
     )
 
 

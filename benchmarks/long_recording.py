@@ -53,5 +53,4 @@ def measure(work: Path) -> Iterator[Row]:
     yield Row(
         "GRID's test clips in one recording, sentences found",
         f"{found_share(work / 'long'):.1%}",
-        target="98%",
     )

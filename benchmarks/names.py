@@ -59,5 +59,4 @@ def measure(work: Path) -> Iterator[Row]:
                 f"{taught[0]:.0f}%; {taught[1]:.1f}%; {lesson.looks_like or 'none'}",
                 f"without takes {added[0]:.0f}%; {added[1]:.1f}%. Before, other words {before[1]:.1f}%",
                 f"{taught[1] - before[1]:+.1f}",
-                "60%, aim 85%; within 1",
             )

@@ -61,17 +61,14 @@ def measure(work: Path) -> Iterator[Row]:
         f"{tuning:.2f} s",
         "",
         f"{tuning / ours[1][0]:.2f} decodes",
-        "< 1",
     )
     loop = timed(*decode, "--jobs", 1, "--lm", "loop")
     speech = _test_seconds(task)
-    yield Row(
-        "the word loop", f"{loop.cpu:.1f} s", f"speech {speech:.0f} s", f"{speech / loop.cpu:.0f}×", "10×"
-    )
+    yield Row("the word loop", f"{loop.cpu:.1f} s", f"speech {speech:.0f} s", f"{speech / loop.cpu:.0f}×")
     whole = max(
         timed(*SSI, "run", task, fresh(work / "paper-run"), *options, "--jobs", n).megabytes for n in (1, 2)
     )
-    yield Row("peak memory of the whole run", f"{whole:.0f} MB", target="1,500 MB")
+    yield Row("peak memory of the whole run", f"{whole:.0f} MB")
 
     need("HERest", "HDecode", "gmm-decode-faster")
     trainings, curves = _peers(task, work)
@@ -80,7 +77,7 @@ def measure(work: Path) -> Iterator[Row]:
         f"{training.cpu:.1f} s",
         ", ".join(f"{name} {seconds:.0f} s" for name, seconds in trainings.items()),
         f"{min(trainings.values()) / training.cpu:.1f}×",
-        "5×, aim 10×",
+        headline=True,
     )
     for sentences in (task, larger_task(work)):
         yield _against_htk_model(sentences, model, work / "paper-htk")
@@ -115,7 +112,7 @@ def _against_decoders(decode: list[object], found: float, curves: dict[str, Curv
         f"{ours:.2f} s, {found:.1f}%",
         f"{name} {seconds:.1f} s for {bar:.1f}%",
         f"{seconds / ours:.1f}×",
-        f"4× at {bar:.1f}%, aim 8×",
+        headline=True,
     )
 
 
@@ -143,7 +140,6 @@ def _against_htk_model(task: Path, model: Path, htk: Path) -> Row:
         f"the model's accuracy at a wide beam, {len(ours.splitlines()):,} sentences",
         f"{accuracy(task / 'test.tsv', ours):.1f}%",
         f"HTK's {accuracy(task / 'test.tsv', theirs):.1f}%",
-        target="no less",
     )
 
 

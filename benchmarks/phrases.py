@@ -34,8 +34,8 @@ def measure(work: Path) -> Iterator[Row]:
     rows, folder = read_corpus(SHARED / "data" / "webcam-phrases"), work / "phrases"
     folder.mkdir(exist_ok=True)
     singles, pairs = [(one,) for one in SITTINGS], list(combinations(SITTINGS, 2))
-    yield accuracy("one sitting", trials(rows, singles, 0, folder), "93%")
-    yield accuracy("two sittings", trials(rows, pairs, 0, folder), "97%")
+    yield accuracy("one sitting", trials(rows, singles, 0, folder))
+    yield accuracy("two sittings", trials(rows, pairs, 0, folder))
     yield accuracy("one sitting, spoilt", trials(spoilt(rows, folder), singles, 0, folder))
     yield from verdicts("two sittings", trials(rows, pairs, LEFT_OUT, folder))
     yield from verdicts("one sitting", trials(rows, singles, LEFT_OUT, folder))
@@ -70,20 +70,20 @@ def shares(found: Sequence[tuple[Recording, bool]]) -> str:
     return f"{np.mean([hit for _, hit in found]):.1%} of {len(found)}; held out {np.mean(held_out):.1%}"
 
 
-def accuracy(name: str, found: Sequence[Trial], target: str = "") -> Row:
+def accuracy(name: str, found: Sequence[Trial]) -> Row:
     """A take that is called `nothing` counts as wrong."""
     right = [(row, one[0].word == row.text and one.verdict != "nothing") for row, one, _ in found]
-    return Row(f"19 phrases from {name}: right", shares(right), target=target)
+    return Row(f"19 phrases from {name}: right", shares(right))
 
 
 def verdicts(name: str, found: Sequence[Trial]) -> Iterator[Row]:
     judged = [(row, one.verdict == "sure", one[0].word == row.text, known) for row, one, known in found]
-    for what, hits, target in (
-        ("the other 5 are sure", [(row, sure) for row, sure, _, known in judged if not known], "10%"),
-        ("sure ones are right", [(row, right) for row, sure, right, _ in judged if sure], "98%"),
-        ("right ones are sure", [(row, sure) for row, sure, right, _ in judged if right], ""),
+    for what, hits in (
+        ("the other 5 are sure", [(row, sure) for row, sure, _, known in judged if not known]),
+        ("sure ones are right", [(row, right) for row, sure, right, _ in judged if sure]),
+        ("right ones are sure", [(row, sure) for row, sure, right, _ in judged if right]),
     ):
-        yield Row(f"14 phrases from {name}: {what}", shares(hits), target=target * ("two" in name))
+        yield Row(f"14 phrases from {name}: {what}", shares(hits))
 
 
 def frames_of(row: Recording) -> np.ndarray:
@@ -139,4 +139,4 @@ def fifty(work: Path, folder: Path) -> Iterator[Row]:
             recogniser.end()
             waits.append(1000 * (time.process_time() - start))
         wait = f"{np.median(waits):.0f} ms, at most {max(waits):.0f}"
-        yield Row(f"50 phrases with {name}: last frame to answer", wait, target="100 ms")
+        yield Row(f"50 phrases with {name}: last frame to answer", wait)

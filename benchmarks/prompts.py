@@ -22,7 +22,7 @@ def measure(work: Path) -> Iterator[Row]:
     need()
     out = Path(tempfile.mkdtemp(dir=work))
     cost = timed(*SSI, "prompts", SHARED / "data/text/fr.txt", out, "--language", "fr")
-    yield Row("`ssi prompts` on fr.txt", f"{cost.cpu:.1f} s", target="under 60 s")
+    yield Row("`ssi prompts` on fr.txt", f"{cost.cpu:.1f} s")
 
     lexicon = read_lexicon(out / "lexicon.txt")
     sentences = [line.split() for line in (out / "lm.txt").read_text("utf-8").splitlines()]
@@ -30,9 +30,7 @@ def measure(work: Path) -> Iterator[Row]:
         start = time.process_time()
         pick(Candidates.of(sentences, lexicon), COUNT)
         seconds = time.process_time() - start
-        yield Row(
-            f"selecting {COUNT:,} of {len(sentences):,}, `{name}`", f"{seconds:.2f} s", target="under 2 s"
-        )
+        yield Row(f"selecting {COUNT:,} of {len(sentences):,}, `{name}`", f"{seconds:.2f} s")
 
     sample = np.random.default_rng(0).choice(len(sentences), PAPER_CANDIDATES, replace=False)
     candidates = Candidates.of([sentences[index] for index in sample], lexicon)
@@ -63,4 +61,4 @@ def _pronunciations() -> Row:
         for lexicon in (lexique, pronounce(words, "fr", lexique))
     )
     rate = jiwer.wer(reference, generated)
-    return Row(f"phone errors against Lexique, {len(words):,} words", f"{rate:.2%}", target="at most 3%")
+    return Row(f"phone errors against Lexique, {len(words):,} words", f"{rate:.2%}")

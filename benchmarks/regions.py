@@ -62,13 +62,9 @@ def measure(work: Path) -> Iterator[Row]:
     for correct, theirs in given.items():
         ours = accuracy(train(folder / f"proposed-{correct}", None, correct), GRID)
         case = f"GRID, proposed region, correct_pose {'on' if correct else 'off'}"
-        yield Row(
-            case, f"{ours:.1f}%", f"given region {theirs:.1f}%", f"{ours - theirs:+.1f} points", "−1 point"
-        )
+        yield Row(case, f"{ours:.1f}%", f"given region {theirs:.1f}%", f"{ours - theirs:+.1f} points")
     lost = accuracy(plain, alone)
     for case, table in (("each clip alone", alone), ("as a session", session)):
         ours = accuracy(correcting, table)
         won = f"{(ours - lost) / (given[False] - lost):.0%} of the loss won back"
-        yield Row(
-            f"GRID moved by 6 pixels and 4°, {case}", f"{ours:.1f}%", f"uncorrected {lost:.1f}%", won, "80%"
-        )
+        yield Row(f"GRID moved by 6 pixels and 4°, {case}", f"{ours:.1f}%", f"uncorrected {lost:.1f}%", won)

@@ -4,19 +4,20 @@ import argparse
 import importlib
 import os
 import tempfile
-from dataclasses import astuple
 from pathlib import Path
 
-from common import Missing
+from common import Missing, Row
 
 NAMES = (
-    "grid",
+    "network",
+    "camera",
+    "studio",
     "paper_scale",
     "jobs",
+    "grid",
     "growth",
     "bitmaps",
     "regions",
-    "camera",
     "start_up",
     "prompts",
     "long_recording",
@@ -28,6 +29,8 @@ NAMES = (
     "commands",
 )
 
+HEADER = "| work | product | peer | ratio |\n|---|---|---|---|"
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
 parser.add_argument("--work", type=Path, help="keep the files here instead of in a temporary folder")
@@ -37,10 +40,15 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 with tempfile.TemporaryDirectory() as scratch:
     work = (arguments.work or Path(scratch)).resolve()
     work.mkdir(parents=True, exist_ok=True)
-    print("| work | product | peer | ratio | target |\n|---|---|---|---|---|")
+    print(HEADER)
+    headlines = []
     for name in arguments.names:
         try:
             for row in importlib.import_module(name).measure(work):
-                print("|", " | ".join(astuple(row)), "|", flush=True)
+                print(row, flush=True)
+                headlines += [row] * row.headline
         except Missing as missing:
-            print(f"| {name} | not run: needs {missing} | | | |")
+            print(row := Row(name, f"not run: needs {missing}"))
+            headlines.append(row)
+    if headlines:
+        print("", "Where a user waits:", "", HEADER, *headlines, sep="\n")

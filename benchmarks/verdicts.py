@@ -91,13 +91,13 @@ def live(name: str, model: Model, rows: Sequence[Recording], others: Sequence[Re
         if results
     ]
     figures = "median {:.2f} s, nine in ten under {:.2f} s".format(*np.quantile(waits, [0.5, 0.9]))
-    yield Row(f"{name}: the wait after the {'last word' if ends else 'clip'}", figures, target="0.5 s")
+    yield Row(f"{name}: the wait after the {'last word' if ends else 'clip'}", figures)
     split = []
     for number, clip in list(enumerate(clips))[::EVERY]:
         at = round(rate * random.choice(ends[number][:-1])) if ends else len(clip) // 2
         halting = clip[:at] + [clip[at]] * round(HESITATION * rate) + clip[at:]
         split.append(sum(bool(one.words) for one in _play(recogniser, halting, rate).values()) > 1)
-    yield Row(f"{name}: split by a hesitation of {HESITATION} s", _share(split), target="0")
+    yield Row(f"{name}: split by a hesitation of {HESITATION} s", _share(split))
 
 
 def _shares(
@@ -109,23 +109,19 @@ def _shares(
         _share([any(one.verdict in kinds for one in own) for own in silent])
         for kinds in ({"sure"}, {"sure", "unsure"})
     )
-    yield Row(f"{name}: no speech, but `sure`; but not `nothing`", "; ".join(figures), target="1%; 10%")
+    yield Row(f"{name}: no speech, but `sure`; but not `nothing`", "; ".join(figures))
     lost = [all(one.verdict == "nothing" for one in own) for own in found]
-    yield Row(f"{name}: sentences called `nothing`", _share(lost), target="3%")
+    yield Row(f"{name}: sentences called `nothing`", _share(lost))
     judged = [(one.words == words, one.verdict == "sure") for words, own in pairs for one in own]
-    yield Row(
-        f"{name}: `sure` ones that are right", _share([right for right, sure in judged if sure]), target="75%"
-    )
-    yield Row(
-        f"{name}: right ones that are `sure`", _share([sure for right, sure in judged if right]), target="40%"
-    )
+    yield Row(f"{name}: `sure` ones that are right", _share([right for right, sure in judged if sure]))
+    yield Row(f"{name}: right ones that are `sure`", _share([sure for right, sure in judged if right]))
     counts = (count_errors(words, [word for one in own for word in one.words]) for words, own in pairs)
     yield Row(f"{name}: word accuracy", f"{sum(counts, Counts()).accuracy:.1f}%")
 
 
 def _lacking(name: str, found: Sequence[Sequence[Found]]) -> Row:
     sure = [any(one.verdict == "sure" for one in own) for own in found]
-    return Row(f"{name}: `sure` with a word removed from the vocabulary", _share(sure), target="15%")
+    return Row(f"{name}: `sure` with a word removed from the vocabulary", _share(sure))
 
 
 def _share(outcomes: Sequence[bool]) -> str:

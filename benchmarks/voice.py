@@ -8,7 +8,7 @@ import io
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -109,7 +109,6 @@ def emg(work: Path) -> Iterator[Row]:
         f"{ours:.1%}",
         f"the real sound {real:.1%}",
         f"{ours / real:.0%}",
-        "70%",
     )
     yield from _likeness(
         "EMG", test, said, _spoken(work / "emg-espeak", test, lambda row: espeak.say(row.text))
@@ -231,11 +230,10 @@ def _delay(model: Path, folder: Path, rows: Sequence[Recording]) -> Row:
     return Row(
         "end of the sentence to its WAV",
         f"{figures}; sound after {np.median(leads):.0f} ms of it",
-        target="300 ms",
     )
 
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
         for line in globals()[name](Path(sys.argv[1]).resolve()):
-            print("|", " | ".join(astuple(line)), "|", flush=True)
+            print(line, flush=True)

@@ -103,7 +103,7 @@ class GaussianEmissions:
         np.subtract(_checked(frames, len(self._centre)), self._centre, standard[:-FRAMES])
         standard /= self._deviation
         standard.clip(-_MAX_VALUE, _MAX_VALUE, out=standard)
-        values, scales = self._quantised(standard, (standard * standard - 1) / 2)
+        values, scales = self._quantised(standard, (standard * standard - 1) / np.float32(2))
         return _frame_scores(np.empty((len(frames), 0), np.float32), values, scales, self._tiles)
 
     def scores(self, frames: Floats) -> Floats:

@@ -110,9 +110,9 @@ def _want_first_states(fans: Fans, buffers: Buffers, exits: int) -> int:
 @kernel(_nrt=False)
 def _want(buffers: Buffers, state: np.uint32, wanted: int) -> int:
     buffers.active_states[np.uint32(wanted)] = state
-    wanted += 1 - buffers.marks[state]
+    is_new: int = 1 - buffers.marks[state]
     buffers.marks[state] = 1
-    return wanted
+    return wanted + is_new
 
 
 @kernel(_nrt=False)

@@ -16,6 +16,7 @@ from silentspeech.search.graph import DecodingGraph
 from silentspeech.search.histories import START, Histories, follow_word
 from silentspeech.search.hypothesis import Hypothesis, Weights
 from silentspeech.search.lattice import Lattice
+from silentspeech.search.settings import FEW_PATHS
 from silentspeech.search.tree import LOG_ZERO
 
 _VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
@@ -23,13 +24,14 @@ _VOCABULARIES, _BEAMS = (1_000, 15_000), (15.0, 10.5)
 _ACOUSTIC_LOOKAHEADS = (3.0, 5.0)
 """A state that fits this frame is likely to fit the next, so pruning counts its score this many times.
 Where many words compete, looking further ahead loses fewer good paths for the same time."""
-_ENTRY_BEAMS = (1.15, 0.87)
-"""The share of the beam for a phone's first frame. The first loses no path that the beam would keep."""
 _TRANSITIONS = 10.0
 """What the beam allows for transition probabilities, which keep their scale whatever the scores'."""
 _MIN_ACTIVE = (80, 30)
-"""Paths kept at a frame whatever the beam says. Like `search.paths`, it suits any scale of the scores.
-Among many words each such path is dear, as it opens words of its own."""
+"""Paths kept at a frame whatever the beam says. Like `search.paths`, it suits any scale of the scores."""
+_ENTRY_BEAMS = (1.15, 0.87)
+"""The share of the beam for a phone's first frame. The first loses no path that the beam would keep.
+The second of these and of `_MIN_ACTIVE` are for a search with few paths among many words, where they save
+two fifths of the time. They would cost half a point where most words are wrong, as on MRI."""
 _TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _LATTICE_BEAM = 8.0
@@ -79,10 +81,10 @@ class Search:
         self._state = np.zeros(1, STATUS)
         self._status = status = self._state[0]
         status["factor"], status["penalty"] = factor, penalty
-        beam, status["acoustic_lookahead"], status["entry_beam"], fewest = (
-            np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), ends)
-            for ends in (_BEAMS, _ACOUSTIC_LOOKAHEADS, _ENTRY_BEAMS, _MIN_ACTIVE)
-        )
+        large = float(np.interp(np.log(len(space.words)), np.log(_VOCABULARIES), (0, 1)))
+        thrifty = large * (paths <= FEW_PATHS)
+        beam, status["acoustic_lookahead"] = (a + large * (b - a) for a, b in (_BEAMS, _ACOUSTIC_LOOKAHEADS))
+        status["entry_beam"], fewest = (a + thrifty * (b - a) for a, b in (_ENTRY_BEAMS, _MIN_ACTIVE))
         status["beam"] = (beam * factor + max(-penalty, 0) + _TRANSITIONS) * self._widening
         status["min_active"], status["max_active"] = (
             max(count * effort**1.5, 4) for count in (fewest, paths)
