@@ -156,6 +156,8 @@ def _talk(server: psutil.Popen, address: str, work: Path) -> Row:
         time.sleep(60 * MINUTES)
         load = (_cpu(server, browser) - before) / (time.perf_counter() - start)
         times, spoken = run("return [sent, spoken]")
+    if not spoken:
+        raise SystemExit("The studio said nothing, so this was not the load of talking.")
     dropped = round(60 * MINUTES * RATE) - len(times)
     dropped = max(dropped - 1, round(np.ptp(times) * RATE) + 1 - len(times), 0)
     return Row(

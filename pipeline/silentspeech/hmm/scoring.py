@@ -99,11 +99,11 @@ class GaussianEmissions:
         """See `Emissions.prepare`."""
         if states != len(self._tiles.offsets) - 1:
             raise ValueError("The emissions and the decoder come from different models.")
-        standard = np.zeros((len(frames) + FRAMES, len(self._centre)), np.float32)
+        standard: Floats = np.zeros((len(frames) + FRAMES, len(self._centre)), np.float32)
         np.subtract(_checked(frames, len(self._centre)), self._centre, standard[:-FRAMES])
         standard /= self._deviation
         standard.clip(-_MAX_VALUE, _MAX_VALUE, out=standard)
-        values, scales = self._quantised(standard, (standard * standard - 1) / np.float32(2))
+        values, scales = self._quantised(standard, np.asarray((standard * standard - 1) / 2, np.float32))
         return _frame_scores(np.empty((len(frames), 0), np.float32), values, scales, self._tiles)
 
     def scores(self, frames: Floats) -> Floats:
