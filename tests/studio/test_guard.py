@@ -1,5 +1,6 @@
 import mimetypes
 import socket
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +9,14 @@ from starlette.websockets import WebSocketDisconnect
 
 from silentspeech.studio.app import MAX_JSON_BYTES, create_app
 from silentspeech.studio.channel import HEADER
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_other_accounts_cannot_open_a_new_studio_and_an_existing_one_keeps_its_mode(open_studio, tmp_path):
+    (tmp_path / "shared").mkdir()
+    (tmp_path / "shared").chmod(0o750)
+    modes = [open_studio(tmp_path / name).root.stat().st_mode & 0o777 for name in ("new", "shared")]
+    assert modes == [0o700, 0o750]
 
 
 def test_every_route_but_the_pages_own_files_needs_the_token(studio):

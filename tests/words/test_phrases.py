@@ -9,7 +9,17 @@ import cv2
 import numpy as np
 import pytest
 
-from silentspeech import InputError, LiveRecogniser, WordModel, decode, enrol, read_corpus, recognise_words
+from silentspeech import (
+    InputError,
+    LiveRecogniser,
+    Voice,
+    WordModel,
+    decode,
+    enrol,
+    load_recipe,
+    read_corpus,
+    recognise_words,
+)
 from silentspeech.corpus.streams import recording_stream
 from silentspeech.corpus.table import write_corpus
 from silentspeech.words.uses import MAX_USES
@@ -46,6 +56,18 @@ def enrolled(rows, folder):
     write_corpus(folder / "enrolled.tsv", rows)
     enrol(folder / "enrolled.tsv", folder / "model", jobs=1)
     return folder / "model"
+
+
+def test_phrases_are_spoken_in_the_language_of_their_enrolment(sittings, tmp_path):
+    texts = "guten morgen", "ich habe durst", "vielen dank"
+    write_corpus(
+        table := tmp_path / "de.tsv", [replace(a, text=b) for a, b in zip(sittings[1], texts, strict=False)]
+    )
+    enrol(table, tmp_path / "model", load_recipe("standard", {"language": "de"}), jobs=1)
+    decode(tmp_path / "model", table, speak=tmp_path / "said", jobs=1)
+    said = (tmp_path / "said" / f"{sittings[1][1].id}.wav").stat().st_size
+    german, english = (abs(len(Voice(language).say(texts[1])) - said) for language in ("de", "en"))
+    assert german < english / 4
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from silentspeech.api.enrol import recognise_words
 from silentspeech.corpus.inputs import Inputs, read_inputs
 from silentspeech.errors import UsageError
 from silentspeech.features.placed import place_all
@@ -16,8 +16,7 @@ from silentspeech.model.selection import any_frontend, models_for
 from silentspeech.runtime.execution import open_workers
 from silentspeech.search.hypothesis import Hypothesis
 from silentspeech.wording import some
-from silentspeech.words.beside import choose, phrases_beside, recognise_all
-from silentspeech.words.model import is_enrolled
+from silentspeech.words.folder import PHRASES, is_enrolled
 
 _log = logging.getLogger(__name__)
 
@@ -56,6 +55,8 @@ def decode(
         changes: Settings that differ from the model's: `engine`, `search.beam`, `lexicon`, `lm_text`.
     """
     if is_enrolled(model):
+        from silentspeech.api.enrol import recognise_words
+
         if cluster or changes:
             raise UsageError("Enrolled words take no cluster and no settings. Drop them.")
         ranked = recognise_words(model, inputs, rate=rate, split=split, speak=speak, voice=voice, jobs=jobs)
@@ -66,7 +67,11 @@ def decode(
         for own, rows in models_for(model, recordings, split, changes):
             wanted = {own.language_model(lm): alternatives}
             placed = place_all(own.frontend, rows, workers, own.scorer.crop_size)
-            phrases = phrases_beside(model, rows[0].speaker)
+            phrases = None
+            if Path(model, PHRASES).exists():
+                from silentspeech.words.beside import choose, phrases_beside, recognise_all
+
+                phrases = phrases_beside(model, rows[0].speaker)
             weighed = confidences or bool(phrases)
             judged = weighed or split is None or alternatives > 0 or speak is not None
             best = Recogniser(own).recognise_all(

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from silentspeech.corpus.inputs import Inputs, empty_split, read_inputs
 from silentspeech.corpus.recording import DEFAULT_SPEAKER, group_by
-from silentspeech.corpus.speakers import find_models, pick_model, require_same_person, speaker_folders
+from silentspeech.corpus.speakers import (
+    find_models,
+    holds_model,
+    pick_model,
+    require_same_person,
+    speaker_folders,
+)
 from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
@@ -14,16 +20,9 @@ from silentspeech.language.sentences import guess_language
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
+from silentspeech.words.folder import DESCRIPTION, PHRASES
 from silentspeech.words.lists import labelled
-from silentspeech.words.model import (
-    DESCRIPTION,
-    PHRASES,
-    Ranking,
-    WordModel,
-    enrol_speaker,
-    holds_model,
-    read_words,
-)
+from silentspeech.words.model import Ranking, WordModel, enrol_speaker, read_words
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +49,13 @@ def enrol(
         with workspace.outputs(last=DESCRIPTION) as draft:
             for speaker, name in folders.items():
                 enrol_speaker(
-                    speakers[speaker], draft / name, recipe.features(), recipe.words, recipe.seed, workers
+                    speakers[speaker],
+                    draft / name,
+                    recipe.features(),
+                    recipe.words,
+                    recipe.seed,
+                    workers,
+                    recipe.language,
                 )
     return {speaker: tuple(group_by(own, "text")) for speaker, own in speakers.items()}
 
@@ -91,7 +96,7 @@ def recognise_words(
                 from silentspeech.api.speaking import write_sounds
                 from silentspeech.synthesis.voice import Voice
 
-                say = Voice(guess_language(words.words) or "en", voice, speaker=speaker).say
+                say = Voice(words.language or guess_language(words.words) or "en", voice, speaker=speaker).say
                 ids = [row.id for row in own if ranked[row.id].verdict != "nothing"]
                 silent = {row.id for row in own}.difference(ids)
                 write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak, silent)

@@ -63,7 +63,11 @@ def listen(
     events = heapq.merge(*opened, key=lambda event: event.time)
     results = _results(recogniser, paced(events) if "a recording" in kinds else events)
     if speak is not None:
-        language = loaded.recipe.language if isinstance(loaded, Model) else guess_language(loaded.words)
+        language = (
+            loaded.recipe.language
+            if isinstance(loaded, Model)
+            else loaded.language or guess_language(loaded.words)
+        )
         results = speak_results(results, Voice(language or "en", voice, speaker=loaded.speaker), speak)
     yield from results
 

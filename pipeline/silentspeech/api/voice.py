@@ -21,11 +21,12 @@ from silentspeech.neural import require_torch
 from silentspeech.runtime.cache import Cache
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workers import Workers
-from silentspeech.runtime.workspace import claim
+from silentspeech.runtime.workspace import OWNER_ONLY, claim
 from silentspeech.synthesis.folder import DESCRIPTION, StoredVoice, VoiceRecord
 from silentspeech.synthesis.phrases import recorded_phrases
 from silentspeech.synthesis.takes import GOOD_MINUTES, Takes, TooLittleSound
-from silentspeech.words.model import WordModel, is_enrolled
+from silentspeech.words.folder import is_enrolled
+from silentspeech.words.model import WordModel
 
 if TYPE_CHECKING:
     from silentspeech.synthesis.learnt import LearntVoice
@@ -74,7 +75,7 @@ def learn_voice(
     recordings, records = read_corpus(corpus), {}
     further = [row for row in read_corpus(phrases) if row.split != "test"] if phrases else []
     folders = speaker_folders(group_by(recordings, "speaker"))
-    with open_workers(jobs) as workers, claim(voice, "voice") as workspace:
+    with open_workers(jobs) as workers, claim(voice, "voice", OWNER_ONLY) as workspace:
         workspace.require_free(f"{folder}{DESCRIPTION}" for folder in folders.values())
         cache = Cache(workspace.work)
         with workspace.outputs(last=DESCRIPTION) as draft:

@@ -47,7 +47,9 @@ def _choices(
     engine: Annotated[_Engine | None, Option(case_sensitive=False, help="What trains and decodes.")] = None,
     lexicon: Annotated[Path | None, Option(metavar="FILE", help="A pronouncing dictionary.")] = None,
     phone_classes: Annotated[Path | None, Option(metavar="FILE", help="A phone class a line.")] = None,
-    language: Annotated[str | None, Option(metavar="fr|en", help="The language of the text.")] = None,
+    language: Annotated[
+        str | None, Option(metavar="TAG", help="The language of the text: fr, en, es-MX...")
+    ] = None,
     lm_text: Annotated[
         Path | None, Option(metavar="FILE", help="Text or ARPA for the language model.")
     ] = None,

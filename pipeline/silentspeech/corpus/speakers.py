@@ -35,6 +35,15 @@ def find_models(folder: StrPath, description: str = DESCRIPTION) -> dict[str, Pa
     return found
 
 
+def holds_model(folder: StrPath) -> bool:
+    """Whether `folder` holds a trained model, of one speaker or in a folder for each."""
+    try:
+        find_models(folder)
+    except InputError:
+        return False
+    return True
+
+
 def speaker_folders(speakers: Collection[str]) -> dict[str, str]:
     """Where each speaker's model goes, as the start of a path: a lone one fills the folder itself."""
     return {speaker: f"{safe_name(speaker)}/" if len(speakers) > 1 else "" for speaker in speakers}

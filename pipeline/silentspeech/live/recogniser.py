@@ -20,7 +20,8 @@ from silentspeech.model.model import Model
 from silentspeech.model.recogniser import GrowingSentence, Recogniser
 from silentspeech.search.hypothesis import Hypothesis, Verdict
 from silentspeech.words.beside import PhraseFeatures, choose
-from silentspeech.words.model import WordModel, is_enrolled
+from silentspeech.words.folder import is_enrolled
+from silentspeech.words.model import WordModel
 
 MAX_GAP = 1.0
 """Seconds without a frame in some stream, after which the sentence ends and all streams begin anew."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from silentspeech.formats.arpa import NgramModel, format_arpa, read_arpa
+from silentspeech.formats.arpa import NgramModel
+from silentspeech.formats.arpa_arrays import load_arpa, save_arpa
 from silentspeech.language.ngram import word_loop
 from silentspeech.language.orders import BIGRAM, name_of, order_of
 from silentspeech.model.verifier import Verifier
@@ -51,13 +52,13 @@ class LanguageModel:
     def save(self, folder: Path) -> None:
         """Write `NAME.arpa`. The loop needs no file: it has the bigram's words."""
         if not self.is_loop:
-            (folder / f"{self.name}.arpa").write_bytes(format_arpa(self.ngram).encode())
+            save_arpa(self.ngram, folder / f"{self.name}.arpa")
 
     @classmethod
     def load(cls, folder: Path, name: str, weights: Weights, verifier: Verifier) -> "LanguageModel":
         """What `save` wrote."""
         order = order_of(name)
-        source = partial(read_arpa, folder / f"{name}.arpa") if order else partial(_loop, folder)
+        source = partial(load_arpa, folder / f"{name}.arpa") if order else partial(_loop, folder)
         return cls(order, source, weights, verifier)
 
 
@@ -67,4 +68,4 @@ def by_name(models: Iterable[LanguageModel]) -> Mapping[str, LanguageModel]:
 
 
 def _loop(folder: Path) -> NgramModel:
-    return word_loop(read_arpa(folder / f"{BIGRAM}.arpa").words[2:])
+    return word_loop(load_arpa(folder / f"{BIGRAM}.arpa").words[2:])

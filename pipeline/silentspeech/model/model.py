@@ -17,6 +17,7 @@ from silentspeech.features.frontend import Frontend
 from silentspeech.features.movement import Movement
 from silentspeech.files import StrPath, read_bytes, read_text
 from silentspeech.formats.arpa import MAX_ORDER
+from silentspeech.formats.arpa_arrays import SUFFIX as ARRAYS
 from silentspeech.formats.dictionary import Lexicon, format_dictionary, read_dictionary
 from silentspeech.hmm.exchange import load_acoustic, save_acoustic
 from silentspeech.hmm.model import AcousticModel
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 LEXICON, SENTENCES = "lexicon.txt", "sentences.txt"
+_OPTIONAL = ".png", ARRAYS
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +178,7 @@ class Model:
             "held_out": dict(sorted(self.held_out.items())),
             "test_fingerprints": dict(self.test_fingerprints),
             "sources": dict(self.sources),
-            "files": sorted(path.name for path in folder.iterdir() if path.suffix != ".png"),
+            "files": sorted(path.name for path in folder.iterdir() if not path.name.endswith(_OPTIONAL)),
         }
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")
 

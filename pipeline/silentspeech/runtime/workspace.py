@@ -14,6 +14,8 @@ from silentspeech import files
 from silentspeech.errors import InputError
 from silentspeech.wording import some
 
+OWNER_ONLY = 0o700
+"""The mode of a new folder for a face's videos or a voice, which other accounts must not read."""
 PRIVATE = ".ssi"
 """The folder, inside an output folder, of the lock, the list of our files, and work that can be reused."""
 _LEDGER = "written.json"
@@ -195,16 +197,18 @@ def _subfolder(name: str) -> str:
 
 
 @contextmanager
-def claim(folder: files.StrPath, job: str) -> Iterator[Workspace]:
+def claim(folder: files.StrPath, job: str, mode: int = 0o777) -> Iterator[Workspace]:
     """Make `folder` if need be, and hold it for the block. The system frees the lock if we are killed.
 
-    `job` names the command: what another command wrote there counts as someone else's.
+    `job` names the command: what another command wrote there counts as someone else's. `mode` is that of a
+    new folder.
     """
     from filelock import FileLock, Timeout  # slow to import, and decoding claims no folder
 
     root = Path(folder).absolute()
     try:
-        (root / PRIVATE).mkdir(parents=True, exist_ok=True)
+        root.mkdir(mode, parents=True, exist_ok=True)
+        (root / PRIVATE).mkdir(exist_ok=True)
         lock = FileLock(root / PRIVATE / "lock", timeout=0).acquire()
     except Timeout:
         raise InputError(

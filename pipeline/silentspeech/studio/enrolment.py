@@ -13,7 +13,8 @@ from silentspeech.studio.catalogue import FLAGS
 from silentspeech.studio.layout import PHRASES
 from silentspeech.studio.speaker import MATERIAL, Speaker
 from silentspeech.studio.training import with_readable
-from silentspeech.words.model import DESCRIPTION, WordModel, is_enrolled
+from silentspeech.words.folder import DESCRIPTION, is_enrolled
+from silentspeech.words.model import WordModel
 
 _enrolling = threading.Lock()
 

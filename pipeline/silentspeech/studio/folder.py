@@ -8,7 +8,7 @@ from silentspeech.corpus.recording import Recording, group_by
 from silentspeech.corpus.table import TABLE_NAMES
 from silentspeech.language.sentences import guess_language
 from silentspeech.model.recipe import Recipe, load_recipe
-from silentspeech.runtime.workspace import PRIVATE
+from silentspeech.runtime.workspace import OWNER_ONLY, PRIVATE
 from silentspeech.studio import settings
 from silentspeech.studio.layout import VOICES
 from silentspeech.studio.messages import Refusal
@@ -23,7 +23,8 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.private = self.root / PRIVATE
-        self.private.mkdir(parents=True, exist_ok=True)
+        self.root.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+        self.private.mkdir(exist_ok=True)
         self.table = self.common(*TABLE_NAMES) or self.root / TABLE_NAMES[0]
         self.lock = threading.RLock()
         """Held to change tables or profiles, and to read a table, which Windows cannot replace meanwhile."""

@@ -16,7 +16,8 @@ from silentspeech.files import StrPath
 from silentspeech.language.text import sentence_key
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis
-from silentspeech.words.model import DESCRIPTION, PHRASES, WordModel, is_enrolled
+from silentspeech.words.folder import DESCRIPTION, PHRASES, is_enrolled
+from silentspeech.words.model import WordModel
 
 _LIKELY = 0.4
 """A phrase with less confidence is only an alternative: nearly any movement has a nearest phrase."""

@@ -27,6 +27,7 @@ from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
 from silentspeech.wording import some
 from silentspeech.words.exemplar import MAX_FRAMES, Exemplar, Statics
+from silentspeech.words.folder import DESCRIPTION
 from silentspeech.words.lists import require_word_length
 from silentspeech.words.motion_matcher import active_span
 from silentspeech.words.recogniser import Match, WordRecogniser
@@ -38,10 +39,6 @@ _log = logging.getLogger(__name__)
 
 FORMAT = 2
 """Format 1 has no `flows`, and no method `motion`."""
-DESCRIPTION = "words.json"
-"""Written last: a folder without it holds no enrolled words."""
-PHRASES = "phrases"
-"""The folder, inside a sentence model's, of the phrases that are recognised beside it."""
 _REFERENCES = "references.htk"
 _KEPT_REST = 1.0
 """Seconds on each side of a phrase, from which its noise is told."""
@@ -74,11 +71,18 @@ class WordModel:
     """One speaker's enrolled words or phrases, with their confirmed uses. Threads can share it."""
 
     def __init__(
-        self, uses: Uses, movement: Movement, settings: WordSettings, takes: Sequence[tuple[str, Floats]]
+        self,
+        uses: Uses,
+        movement: Movement,
+        settings: WordSettings,
+        takes: Sequence[tuple[str, Floats]],
+        language: str | None = None,
     ) -> None:
         self.speaker, self.frontend, self.movement = uses.speaker, uses.frontend, movement
         self.words = tuple(dict.fromkeys(word for word, _ in takes))
         """In the order of enrolment."""
+        self.language = language
+        """That which was named at enrolment, if any."""
         self._uses, self._settings, self._takes = uses, settings, takes
         self._fit()
 
@@ -148,11 +152,11 @@ class WordModel:
             words = [str(take["word"]) for take in stored["references"]]
             takes = list(zip(words, np.split(values, np.cumsum(lengths)[:-1]), strict=True))
             settings, movement = WordSettings(**stored["settings"]), Movement(**stored["movement"])
-            name = str(stored["speaker"])
+            name, language = str(stored["speaker"]), str(stored.get("language") or "") or None
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             fault = str(error).partition("\n")[0]
             raise InputError(f"{path / DESCRIPTION} is damaged ({fault}). Copy or enrol it again.") from error
-        return cls(Uses(path, name, frontend), movement, settings, takes)
+        return cls(Uses(path, name, frontend), movement, settings, takes, language)
 
     def _fit(self) -> None:
         frontend, takes = self.frontend, [*self._takes, *self._uses.read(self.words)]
@@ -162,21 +166,6 @@ class WordModel:
         self._fitted = recogniser, PhraseVerifier(recogniser, references, frontend.rate) if judges else None
 
 
-def holds_model(folder: StrPath) -> bool:
-    """Whether `folder` holds a trained model, of one speaker or in a folder for each."""
-    try:
-        find_models(folder)
-    except InputError:
-        return False
-    return True
-
-
-def is_enrolled(folder: StrPath) -> bool:
-    """Whether `folder` holds enrolled words, of one speaker or in a folder for each, and no trained model."""
-    patterns = DESCRIPTION, f"*/{DESCRIPTION}"
-    return not holds_model(folder) and any(any(Path(folder).glob(pattern)) for pattern in patterns)
-
-
 def enrol_speaker(
     rows: Sequence[Recording],
     folder: Path,
@@ -184,6 +173,7 @@ def enrol_speaker(
     settings: WordSettings,
     seed: int,
     workers: Workers,
+    language: str | None = None,
 ) -> None:
     """Fill a draft `folder` with these recordings as references."""
     from silentspeech.words.flow import films_lips, fit_flow
@@ -209,6 +199,7 @@ def enrol_speaker(
         "format": FORMAT,
         "written_by": __version__,
         "speaker": rows[0].speaker,
+        "language": language,
         "settings": settings.model_dump() | {"tongue_weight": recogniser.weight},
         "flows": frontend.flows,
         "movement": asdict(

@@ -111,7 +111,7 @@ def decode(
 ) -> None:
     """Print ID<TAB>text for each recording."""
     from silentspeech.report.verdict_text import describe_verdict
-    from silentspeech.words.model import is_enrolled
+    from silentspeech.words.folder import is_enrolled
 
     if is_enrolled(model):
         from silentspeech.report.word_text import describe_ranking
