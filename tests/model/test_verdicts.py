@@ -17,6 +17,7 @@ from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.alignment import align
 from silentspeech.hmm.utterance import Segment
+from silentspeech.model.model import words_digest
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.verifier import Evidence, Verifier
 from silentspeech.search.hypothesis import Hypothesis
@@ -107,10 +108,36 @@ def test_an_unheard_of_sentence_loses_confidence_but_is_still_speech():
 def test_adapting_on_training_sentences_never_raises_confidences(trained, before, now, follows):
     fitted, unseen = {skill: fit_verifier(takes(50, skill)) for skill in (before, now)}, takes(50, 0, 1)
     models = {"bigram": SimpleNamespace(verifier=fitted[before])}
-    model = SimpleNamespace(sentences=[tuple(trained)], language_models=models)
+    model = SimpleNamespace(sentences=[tuple(trained)], adapted_to=(), language_models=models)
     found = refit_verifiers([{"bigram": one} for one in takes(50, now)], model)["bigram"]
     assert judged(found, unseen) == judged(fitted[follows], unseen)
     assert judged(fitted[before], unseen) != judged(fitted[now], unseen)
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["adapted to them before", "stored without sentences"])
+def test_nor_do_other_takes_that_the_model_may_know(stored):
+    models = {"bigram": SimpleNamespace(verifier=Verifier() if stored else fit_verifier(takes(50, 0)))}
+    known = (
+        {"sentences": [], "adapted_to": ()}
+        if stored
+        else {"sentences": ["e"], "adapted_to": [words_digest("abcd")]}
+    )
+    easy, unseen = takes(50, 9), takes(200, 0, 1)
+    found = refit_verifiers(
+        [{"bigram": one} for one in easy], SimpleNamespace(**known, language_models=models)
+    )
+    guarded, naive = (
+        np.mean([one.confidence for _, one in judged(v, unseen)])
+        for v in (found["bigram"], fit_verifier(easy))
+    )
+    assert guarded < naive - 0.05
+
+
+def test_a_dropped_word_is_not_sure_but_a_rare_one_may_be():
+    verifier, [take] = fit_verifier(takes(20, 1)), takes(1, 9)
+    certain = replace(take.hypothesis, confidences=(0.995,) * 4)
+    found = [verifier.judge(certain, replace(take.evidence, peak_surprisal=peak)) for peak in (4, 4.7, 9)]
+    assert found[0] == found[1] and [one.verdict for one in found[1:]] == ["sure", "unsure"]
 
 
 def test_verdicts_are_counted_with_their_right_sentences():
@@ -258,6 +285,8 @@ def test_adaptation_sets_thresholds_anew(folder, ssi, tmp_path):
     silentspeech.adapt(folder / "out", table, tmp_path / "new", jobs=1)
     assert sure(ssi, tmp_path / "new", table) >= 12
     assert sure(ssi, tmp_path / "new", folder / "others.tsv") == 0
+    said = {words_digest(row.text.split()) for row in silentspeech.read_corpus(table) if row.split == "dev"}
+    assert Model.load(tmp_path / "new").adapted_to & said and not Model.load(folder / "out").adapted_to
 
 
 def test_thresholds_are_stored_whole_and_damaged_ones_are_refused(folder, tmp_path):

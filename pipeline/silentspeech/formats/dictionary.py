@@ -165,7 +165,7 @@ def _take_known(text: str, known: Collection[str]) -> tuple[dict[str, list[tuple
             phones = tuple(map(phone_of, fields))
         except (KeyError, ValueError):
             continue
-        if phones:
+        if phones and not (word[0] in "#;" and _is_comment(line.strip())):
             spellings, lines[row] = lexicon.setdefault(unescape(_without_variant(word)), []), ""
             if phones not in spellings:
                 spellings.append(phones)

@@ -78,6 +78,8 @@ class Model:
     """The speaker's own sentences that the n-grams hold, to be mixed with any new text."""
     word_hmms: Mapping[str, WordHmm] = field(default_factory=dict)
     """Of the words that were added after training."""
+    adapted_to: frozenset[str] = frozenset()
+    """The `words_digest` of each sentence that an adaptation has learnt from."""
 
     def language_model(self, name: str | None = None) -> LanguageModel:
         """The one of this name, or else the best that the recipe's engine can search."""
@@ -177,6 +179,7 @@ class Model:
             "movement": asdict(self.movement),
             "held_out": dict(sorted(self.held_out.items())),
             "test_fingerprints": dict(self.test_fingerprints),
+            "adapted_to": sorted(self.adapted_to),
             "sources": dict(self.sources),
             "files": sorted(path.name for path in folder.iterdir() if not path.name.endswith(_OPTIONAL)),
         }
@@ -203,6 +206,7 @@ class Model:
                 for key, own in stored.get("test_fingerprints", {}).items()
             }
             name, best = str(stored["speaker"]), models[stored["best_lm"]].name
+            adapted_to = frozenset(map(str, stored.get("adapted_to", ())))
             lines = read_text(path / SENTENCES).splitlines() if SENTENCES in stored["files"] else []
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, UsageError) as error:
             raise InputError(f"{path / DESCRIPTION} is damaged ({error}). Copy or train it again.") from error
@@ -210,7 +214,15 @@ class Model:
         parts = Frontend.load(path), acoustic, read_dictionary(path / LEXICON, acoustic.phones)
         sentences = tuple(tuple(line.split()) for line in lines)
         model = cls(
-            name, recipe, *parts, models, *rest, test_fingerprints=tested, best_lm=best, sentences=sentences
+            name,
+            recipe,
+            *parts,
+            models,
+            *rest,
+            test_fingerprints=tested,
+            best_lm=best,
+            sentences=sentences,
+            adapted_to=adapted_to,
         )
         if WORD_HMMS in stored["files"]:
             model = replace(model, word_hmms=load_word_hmms(path, acoustic))
@@ -241,6 +253,11 @@ def _stored_network(model: Model, folder: Path) -> "Network":
 def sentence_digest(recording: Recording) -> str:
     """Stands for a sentence in a model folder, which does not keep what was held out."""
     return text_digest(recording.text)
+
+
+def words_digest(words: Words) -> str:
+    """Likewise, for a sentence as it is spelt out."""
+    return text_digest(" ".join(words))
 
 
 def held_out_digests(recordings: Iterable[Recording], words: Mapping[str, Words]) -> dict[str, str]:

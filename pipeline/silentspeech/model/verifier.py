@@ -16,6 +16,8 @@ from silentspeech.search.hypothesis import Hypothesis, Verdict
 
 _USUAL_MISMATCH = 1.5
 """Nineteen real sentences in twenty stay under it. Held-out takes thus cannot teach what more of it costs."""
+_USUAL_PEAK = 0.75
+"""Of a least likely word's excess of surprisal. A rare word stays under it, and a dropped one goes far over."""
 _MOSTLY_HIDDEN, _PARTLY_HIDDEN = 0.5, 0.05
 """The shares of frames out of view above which there is no speech, and no certainty."""
 _MOST_GAP = 10
@@ -162,7 +164,9 @@ class Verifier:
             worst = np.log(evidence.word_gaps.max() / self.levels.gap / 2)
             terms[2:4] = max(worst, 0), self.levels.surprise(evidence)
             if scale := self.levels.surprisal_scale:
-                terms[4] = np.clip((evidence.peak_surprisal - self.levels.peak_surprisal) / scale, 0, 4)
+                terms[4] = np.clip(
+                    (evidence.peak_surprisal - self.levels.peak_surprisal) / scale - _USUAL_PEAK, 0, 4
+                )
             terms[5] = np.clip(evidence.duration - self.levels.duration, -0.15, 0.3)
         return terms
 

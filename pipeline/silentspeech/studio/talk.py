@@ -93,6 +93,8 @@ class Talk(Activity):
             del self._sentences[old]
         speech.remember(self._speaker, key, result)
         confidences = result.confidences or (1.0,) * len(result.words)
+        # An `unsure` sentence shows where to look, even if no single word is doubtful.
+        weakest = min(confidences) if result.verdict == "unsure" and len(set(confidences)) > 1 else None
         return {
             "type": "final",
             "id": key,
@@ -100,7 +102,7 @@ class Talk(Activity):
             "text": result.text,
             "keepable": bool(result.frames),
             "words": [
-                {"word": word, "doubtful": bool(confidence < DOUBTFUL)}
+                {"word": word, "doubtful": bool(confidence < DOUBTFUL or confidence == weakest)}
                 for word, confidence in zip(result.words, confidences, strict=True)
             ],
             "alternatives": [" ".join(words) for words in result.alternatives if words],

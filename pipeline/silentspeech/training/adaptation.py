@@ -14,7 +14,7 @@ from silentspeech.features.placed import PlacedRecording
 from silentspeech.features.projection import Projection
 from silentspeech.features.settings import MAX_CLOCK
 from silentspeech.hmm.adaptation import Adapted, adapt_acoustic
-from silentspeech.model.model import Model
+from silentspeech.model.model import Model, words_digest
 from silentspeech.model.transcripts import Transcripts
 from silentspeech.model.verifier import Verifier
 from silentspeech.training.feature_store import FeatureStore, measure_movement
@@ -61,6 +61,8 @@ def adapt_model(
     model = replace(
         model, frontend=frontend, acoustic=found.model, movement=measure_movement(frontend, placed)
     )
+    sentences = {words_digest(transcripts.words[row.id]) for row in recordings}
+    model = replace(model, adapted_to=model.adapted_to | sentences)
     # The thresholds were measured under the old model.
     model = with_verifiers(model, dict.fromkeys(model.language_models, Verifier()))
     if model.network:

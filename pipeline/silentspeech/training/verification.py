@@ -12,7 +12,7 @@ from silentspeech.arrays import Doubles
 from silentspeech.evaluation.calibration import words_right
 from silentspeech.features.placed import PlacedRecording
 from silentspeech.model.language_model import by_name
-from silentspeech.model.model import Model
+from silentspeech.model.model import Model, words_digest
 from silentspeech.model.recogniser import Recogniser
 from silentspeech.model.verifier import (
     Evidence,
@@ -37,8 +37,8 @@ _WORD_PRIOR = (
     WordTerms(2.0, 0.06, 0.1, 0.2, 0.01, 0.6, 0.05),
 )
 _SENTENCE_PRIOR = (
-    SentenceTerms(0.2, 0.75, -0.35, -0.65, -0.1, -2.0),
-    SentenceTerms(0.25, 0.06, 0.05, 0.1, 0.08, 0.4),
+    SentenceTerms(0.2, 0.75, -0.35, -0.65, -0.7, -2.0),
+    SentenceTerms(0.25, 0.06, 0.05, 0.1, 0.05, 0.4),
 )
 
 _TOWARDS_REVERSED = 0.72
@@ -51,7 +51,7 @@ all confidences alike by chance, and their mean with them."""
 _TOO_WEAK = 0.2
 """A model that gets a smaller share of the takes exactly right is never sure."""
 _FAMILIAR = 0.2
-"""The share of the takes that may have a training sentence's text."""
+"""The share of the takes that may have a text that the model has learnt from."""
 _ITERATIONS = 200
 
 
@@ -101,14 +101,16 @@ def fit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], names: Iterable[st
 def refit_verifiers(takes: Sequence[Mapping[str, HeldOutTake]], before: Model) -> dict[str, Verifier]:
     """As `fit_verifiers`, for a model that was adapted from `before`.
 
-    The sentences that a model was trained on are easier for it than any that its speaker will say next.
-    Takes of those can therefore lower its confidences, but never raise them.
+    The sentences that a model was trained on or adapted to are easier for it than any that its speaker will
+    say next. Takes that may be of those can therefore lower its confidences, but never raise them.
     """
-    trained, fitted = set(before.sentences), {}
+    learnt, fitted = {*map(words_digest, before.sentences), *before.adapted_to}, {}
+    cautious = Verifier(_WORD_PRIOR[0], _SENTENCE_PRIOR[0], least_confidence=_SURE[1])
     for name, lm in before.language_models.items():
         own = [take[name] for take in takes if name in take]
-        new, old = fit_verifier(own), lm.verifier
-        if old.levels and sum(take.reference in trained for take in own) > _FAMILIAR * len(own):
+        new, old = fit_verifier(own), lm.verifier if lm.verifier.levels else cautious
+        familiar = sum(words_digest(take.reference) in learnt for take in own)
+        if new.levels and (not before.sentences or familiar > _FAMILIAR * len(own)):
             kept = replace(new, word=old.word, sentence=old.sentence)
             limits = [new.least_confidence, old.least_confidence]
             kept = replace(kept, least_confidence=None if None in limits else old.least_confidence)
