@@ -207,8 +207,8 @@ def test_the_commands_read_french_phrases_as_french(studio, film, tmp_path):
     studio.set(material="phrases", phrases=phrases)
     for n, phrase in enumerate(phrases):
         take = studio.record(phrase, film(np.arange(60 + 15 * n) / 30))["take"]["id"]
-    phrase_model(studio.speaker)
-    found = decode(studio.speaker.home / "phrases", studio.root, speak=tmp_path / "said", jobs=1)[take]
+    enrol(studio.root, tmp_path / "phrases", jobs=1)  # with no language named
+    found = decode(tmp_path / "phrases", studio.root, speak=tmp_path / "said", jobs=1)[take]
     sizes = {language: len(Voice(language).say(found.words[0])) for language in ("en", "fr")}
     size = (tmp_path / "said" / f"{take}.wav").stat().st_size
     assert abs(size - sizes["fr"]) < abs(size - sizes["en"])
