@@ -17,7 +17,7 @@ from silentspeech.search.hypothesis import Hypothesis, Verdict
 _USUAL_MISMATCH = 1.5
 """Nineteen real sentences in twenty stay under it. Held-out takes thus cannot teach what more of it costs."""
 _USUAL_PEAK = 0.75
-"""Of a least likely word's excess of surprisal. A rare word stays under it, and a dropped one goes far over."""
+"""Of a least likely word's excess of surprisal. A rare word stays under it; a dropped one does not."""
 _MOSTLY_HIDDEN, _PARTLY_HIDDEN = 0.5, 0.05
 """The shares of frames out of view above which there is no speech, and no certainty."""
 _MOST_GAP = 10
