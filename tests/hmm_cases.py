@@ -10,6 +10,7 @@ from scipy.stats import norm
 from silentspeech.engines.interface import TrainingSet
 from silentspeech.formats.mixtures import Mixtures
 from silentspeech.formats.parameters import write_parameters
+from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.building import flat_start
 from silentspeech.hmm.utterance import Segment, Utterance
 
@@ -130,3 +131,7 @@ def agreement(found, true):
         for segments in (found, true)
     )
     return np.equal(*labels).mean()
+
+
+def align(model, lexicon, words, frames, scores=None):
+    return Aligner.prepare(model, lexicon).best_path(words, frames, scores)

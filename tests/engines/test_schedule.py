@@ -6,13 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from hmm_cases import LEXICON, PHONES, agreement, corpus, save, speak
+from hmm_cases import LEXICON, PHONES, agreement, align, corpus, save, speak
 from silentspeech.engines import schedule
 from silentspeech.engines.builtin import BuiltinEngine
 from silentspeech.engines.schedule import train_model
 from silentspeech.engines.settings import TrainingSettings
 from silentspeech.errors import InputError
-from silentspeech.hmm.alignment import align
 from silentspeech.runtime.workers import SERIAL, Threads
 
 

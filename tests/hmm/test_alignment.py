@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmm_cases import all_paths, random_triphones, state_logs
+from hmm_cases import align, all_paths, random_triphones, state_logs
 from silentspeech.errors import InputError
-from silentspeech.hmm.alignment import align, spoken_variants
+from silentspeech.hmm.alignment import spoken_variants
 from silentspeech.hmm.building import flat_start, single_gaussians
 from silentspeech.hmm.graph import CENTRE, SOURCE, TARGET, phone_graph
 from silentspeech.hmm.model import SHORT_PAUSE, SILENCE

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from silentspeech.errors import InputError
 from silentspeech.formats.arpa import parse_arpa
 from silentspeech.language.ngram import estimate, perplexity, restrict, word_loop
-from silentspeech.language.phrases import add_phrases
+from silentspeech.language.phrases import add_words
 
 texts = st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=6), max_size=12)
 
@@ -102,23 +102,11 @@ LEXICON = {"call": [("k", "ao", "l")], "me": [("m", "iy")], "now": [("n", "aw")]
 @pytest.mark.parametrize("order", [2, 3])
 def test_an_added_phrase_becomes_likely_and_the_rest_stays(order):
     model = estimate([["call", "me", "now"], ["call", "me"]] * 9, LEXICON, order)
-    lexicon, wider = add_phrases(LEXICON, model, ["Call Dr. Lee!"], "en")
-    assert lexicon["lee"] == [("l", "iy")]
+    wider = add_words(model, ["doctor", "lee"], [("call", "doctor", "lee")])
     assert_normalised(wider)
     assert probability(wider, "doctor", "lee") > 0.25
     assert probability(wider, "call", "doctor") > 0.02
     assert probability(wider, "call", "me") > 0.9 * probability(model, "call", "me")
-
-
-def test_a_word_loop_stays_one_with_an_added_name():
-    _, loop = add_phrases(LEXICON, word_loop(LEXICON), ["Lee"], "en")
-    assert probability(loop, "lee") == probability(loop, "me") == pytest.approx(1 / 5)
-
-
-@pytest.mark.parametrize(("phrase", "cause"), [("Lee", "no pronunciation for lee"), ("?!", "holds no word")])
-def test_a_phrase_that_cannot_be_said_is_refused(phrase, cause):
-    with pytest.raises(InputError, match=cause):
-        add_phrases(LEXICON, word_loop(LEXICON), [phrase], None)
 
 
 def test_the_spellings_of_a_word_add_up_as_worked_by_hand():

@@ -11,11 +11,11 @@ import pytest
 
 import silentspeech
 import synthetic
+from hmm_cases import align
 from silentspeech import InputError, Model
 from silentspeech.evaluation.calibration import calibration, count_verdicts, sentence_calibration
 from silentspeech.features.streams import Features
 from silentspeech.formats.parameters import read_parameters, write_parameters
-from silentspeech.hmm.alignment import align
 from silentspeech.hmm.utterance import Segment
 from silentspeech.model.model import words_digest
 from silentspeech.model.recogniser import Recogniser

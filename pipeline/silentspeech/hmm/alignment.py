@@ -72,25 +72,23 @@ class Aligner:
             found.log_likelihood,
         )
 
+    def best_path(
+        self, words: Sequence[str], frames: Floats, scores: Floats | None = None
+    ) -> Alignment | None:
+        """The best path of (T, dimensions) `frames` through `words`, or None if there is none.
 
-def align(
-    model: AcousticModel, lexicon: Lexicon, words: Sequence[str], frames: Floats, scores: Floats | None = None
-) -> Alignment | None:
-    """The best path of (T, dimensions) `frames` through `words`, or None if there is none.
-
-    `scores`, (T, states) log scores, replace the Gaussians.
-    """
-    aligner, mixtures = Aligner.prepare(model, lexicon), model.mixtures
-    given, width = (frames, mixtures.dimensions) if scores is None else (scores, mixtures.states)
-    if given.shape != (len(frames), width):
-        raise InputError(
-            f"The model needs {len(frames)} frames of {width} values, not {given.shape}. "
-            "Compute them with the model's own settings."
-        )
-    scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
-    return aligner.align(
-        TrellisSearch.start(aligner.gaussians, viterbi=True), words, pad(frames), len(frames), scores
-    )
+        `scores`, (T, states) log scores, replace the Gaussians.
+        """
+        states = len(self.gaussians.sources)
+        given, width = (frames, self.dimensions) if scores is None else (scores, states)
+        if given.shape != (len(frames), width):
+            raise InputError(
+                f"The model needs {len(frames)} frames of {width} values, not {given.shape}. "
+                "Compute them with the model's own settings."
+            )
+        scores = NO_SCORES if scores is None else np.require(scores, np.float32, ["C", "W"])
+        search = TrellisSearch.start(self.gaussians, viterbi=True)
+        return self.align(search, words, pad(frames), len(frames), scores)
 
 
 def align_batch(aligner: Aligner, utterances: Sequence[Utterance]) -> list[Alignment | None]:

@@ -13,7 +13,7 @@ from silentspeech.formats.names import SENTENCE_END, SENTENCE_START
 from silentspeech.language.text import fold, spellings
 
 _MARKS = (SENTENCE_START, SENTENCE_END)
-_START, _END, _UNKNOWN = 0, 1, -1
+_START, _UNKNOWN = 0, -1
 _MERGED_AT_ONCE = 200_000  # n-grams, each of which may have dozens of spellings
 
 

@@ -1,19 +1,16 @@
-"""Adding a name or a phrase to a trained model's lexicon and language model."""
+"""Adding a name or a phrase to a trained model's language model."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from silentspeech.arrays import Doubles, Longs
-from silentspeech.errors import InputError, raise_all
 from silentspeech.formats.arpa import NgramModel
-from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.names import SENTENCE_END, SENTENCE_START
-from silentspeech.language.lexicon import pronounce
 from silentspeech.language.mixture import boost
-from silentspeech.language.ngram import log_probabilities_of, restrict, word_loop
-from silentspeech.language.text import Normaliser, Words
+from silentspeech.language.ngram import log_probabilities_of, restrict
+from silentspeech.language.text import Words
 
 # Someone who adds a word means to say it: it becomes as likely as a common noun, and within its phrase
 # much more so. What follows a word that the model already has keeps nearly all its probability.
@@ -69,29 +66,3 @@ def add_uses(model: NgramModel, word: str, sentences: Collection[Words]) -> Ngra
         (word, model.words[n]): onward[n] for n in np.argsort(-onward)[:_NEIGHBOURS] if onward[n] > _NEW_WORD
     }
     return boost(model, shares)
-
-
-def add_phrases(
-    lexicon: Lexicon, model: NgramModel, phrases: Iterable[str], language: str | None
-) -> tuple[Lexicon, NgramModel]:
-    """`lexicon` and `model` with `phrases`, as typed, made easy to recognise. A word loop stays one.
-
-    Raises:
-        InputError: A phrase has no word, or one that cannot be pronounced in the lexicon's phones.
-    """
-    normaliser = Normaliser(language, lexicon)
-    sentences = {phrase: normaliser.words(phrase) for phrase in phrases}
-    raise_all(
-        [f"'{phrase}' holds no word. Write it in letters." for phrase in sentences if not sentences[phrase]]
-    )
-    words = set(chain.from_iterable(sentences.values()))
-    if language:
-        lexicon = {**lexicon, **pronounce(sorted(words - lexicon.keys()), language, lexicon)}
-    if missing := ", ".join(sorted(words - lexicon.keys())):
-        remedy = "Spell it as it is said" if language else "Train the model with --language to add new words"
-        raise InputError(f"There is no pronunciation for {missing}. {remedy}.")
-
-    new, vocabulary = words - set(model.words), words.union(model.words)
-    if len(model.orders) == 1 and np.ptp(model.orders[0].log_probabilities[1:]) == 0:
-        return lexicon, word_loop(vocabulary)
-    return lexicon, add_words(model, new, list(sentences.values()))

@@ -12,7 +12,7 @@ from silentspeech.features.placed import PlacedRecording, read_all
 from silentspeech.features.streams import Features
 from silentspeech.formats.dictionary import Lexicon
 from silentspeech.formats.parameters import write_parameters
-from silentspeech.hmm.alignment import align
+from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.discriminant import best_path
 from silentspeech.hmm.model import PAUSES, SILENCE
 from silentspeech.hmm.scoring import GaussianEmissions
@@ -28,6 +28,7 @@ _LONGEST_PHONE, _LONGEST_REST = 1.0, 4.0
 """Seconds. Past either, the recording holds more than its sentence, which is then first sought in it."""
 _BEST_SHARE, _FEWEST_BEST = 0.03, 4
 """The states that fit a frame well: this share of them, and at least so many."""
+_FRAMES_AT_ONCE = 1000
 
 
 class Aligned(NamedTuple):
@@ -74,7 +75,7 @@ def align_all(
     """By id, each recording along the best path through its `words`; one that has none is absent."""
     ids = [one.recording.id for one in placed]
     items = zip(read_all(model.frontend, placed, workers, "Aligning"), map(words.get, ids), strict=True)
-    paths = list(workers.map(_find, (model, lexicon), items))
+    paths = list(workers.map(_find, (model, Aligner.prepare(model.acoustic, lexicon)), items))
     found = {key: one for key, one in zip(ids, paths, strict=True) if one}
     if model.recipe.engine == "htk" and found:
         with scratch_folder() as folder:
@@ -93,24 +94,24 @@ def align_all(
     return {key: one.aligned for key, one in found.items()}
 
 
-def _find(shared: tuple[Model, Lexicon], item: tuple[Features, tuple[str, ...] | None]) -> _Found | None:
-    (model, lexicon), (features, words) = shared, item
+def _find(shared: tuple[Model, Aligner], item: tuple[Features, tuple[str, ...] | None]) -> _Found | None:
+    (model, aligner), (features, words) = shared, item
     rate, first, said = model.frontend.rate, 0, words or ()
     observations, scores = _observe(model, features)
-    path = align(model.acoustic, lexicon, said, observations, scores)
+    path = aligner.best_path(said, observations, scores)
     # Where the rest fits nothing at all there is no path. Any path then tells the states to look for.
-    rough = path or align(model.acoustic, lexicon, said, observations, np.zeros_like(scores))
+    rough = path or aligner.best_path(said, observations, np.zeros_like(scores))
     if rough and (not path or _overlong(path, rate)):
         lead, tail = round(model.movement.lead * rate), round(model.movement.tail * rate)
         mean = model.movement.speech_mean(features.coefficients, model.frontend)
         start, end = _span(model, rough, _observe(model, features, mean)[1])
         own = _observe(model, features[max(0, start - lead) : end + tail])
-        if closer := align(model.acoustic, lexicon, said, *own):
+        if closer := aligner.best_path(said, *own):
             path, first, (observations, scores) = closer, max(0, start - lead), own
     if not path:
         return None
     speech = np.concatenate([np.arange(word.start, word.end) for word in path.words])
-    fitting = scores[speech, path.states[speech]] >= _good_scores(scores[speech])
+    fitting = scores[speech, path.states[speech]] >= _good_scores(scores)[speech]
     kept = observations if model.recipe.engine == "htk" else None
     aligned = Aligned({}, float(fitting.mean()), float(features.times[0]), len(features))
     return _Found(aligned.along(path, rate, first), first, kept)
@@ -133,7 +134,8 @@ def _overlong(path: Alignment, rate: float) -> bool:
 def _good_scores(scores: Floats) -> Floats:
     """(T,) the least score of the states that fit each frame well."""
     count = min(max(round(_BEST_SHARE * scores.shape[1]), _FEWEST_BEST), scores.shape[1])
-    return np.partition(scores, -count, axis=1)[:, -count]
+    parts = np.array_split(scores, len(scores) // _FRAMES_AT_ONCE + 1)
+    return np.concatenate([np.partition(part, -count, axis=1)[:, -count].copy() for part in parts])
 
 
 def _span(model: Model, path: Alignment, scores: Floats) -> tuple[int, int]:

@@ -12,8 +12,6 @@ from silentspeech.features.streams import Features
 from silentspeech.hmm.alignment import Aligner
 from silentspeech.hmm.model import PAUSES, SILENCE
 from silentspeech.hmm.scoring import FrameScores, score_frame
-from silentspeech.hmm.simd.blocks import pad
-from silentspeech.hmm.trellis import NO_SCORES, TrellisSearch
 from silentspeech.hmm.whole_words import word_phone
 from silentspeech.kernels import kernel
 from silentspeech.model.model import Model
@@ -67,12 +65,8 @@ class EvidenceMeter:
         """None for a hypothesis without words. `mean` is as in `Scorer.observe`."""
         if not hypothesis.words:
             return None
-        alignment = self.aligner.align(
-            TrellisSearch.start(self.aligner.gaussians, viterbi=True),
-            hypothesis.words,
-            pad(observations),
-            len(observations),
-            np.require(observations, np.float32, ["C", "W"]) if self.blended else NO_SCORES,
+        alignment = self.aligner.best_path(
+            hypothesis.words, observations, observations if self.blended else None
         )
         if alignment is None:
             return None
