@@ -49,10 +49,8 @@ def advance(
         if status.full:
             return BUFFERS_FULL
         # Most paths into a new phone fail at its first frame, so that is scored before any is followed.
-        staying, exits = (
-            _list_moves(fans, buffers, status, 0, status.tokens, 0),
-            _list_exits(fans, buffers, status),
-        )
+        staying = _list_moves(fans, buffers, status, 0, status.tokens, 0)
+        exits = _list_exits(fans, buffers, status)
         _score(scores, status.frame - first, buffers, 0, staying, _want_first_states(fans, buffers, exits))
         exits = _prune_exits(fans, buffers, status, staying, exits)
         tokens, ended = _leave_fans(graph, buffers, backpointers, status, exits)
@@ -86,10 +84,8 @@ def _list_exits(fans: Fans, buffers: Buffers, status: Any) -> int:
         fan, score, instance = fans.fans[node.fan], token.score + node.exit, token.instance
         entry, left = fan.entry, fan.context * len(fans.first_states)
         for branch in range(np.uint32(node.low), np.uint32(node.high)):
-            new, estimate = (
-                buffers.exits[np.uint32(count)],
-                score + buffers.slots[instance + branch].lookahead,
-            )
+            new = buffers.exits[np.uint32(count)]
+            estimate = score + buffers.slots[instance + branch].lookahead
             new.token, new.branch, new.estimate = number, branch, estimate
             new.phones = left + fans.phones[entry + branch]
             count += estimate > floor
@@ -131,11 +127,8 @@ def _prune_exits(fans: Fans, buffers: Buffers, status: Any, moves: int, exits: i
     scores, weight, best = buffers.state_scores, status.acoustic_lookahead, LOG_ZERO
     for move in buffers.moves[:moves]:
         best = max(best, move.estimate + weight * scores[move.state])
-    kept, floor, first_states = (
-        0,
-        best - status.entry_beam * status.width,
-        fans.first_states.reshape(-1, FIRST_STATES),
-    )
+    kept, floor = 0, best - status.entry_beam * status.width
+    first_states = fans.first_states.reshape(-1, FIRST_STATES)
     for number in range(exits):
         one, score = buffers.exits[np.uint32(number)], MAX_BEAM
         if first_states[one.phones, 0] >= 0:
