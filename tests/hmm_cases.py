@@ -134,4 +134,4 @@ def agreement(found, true):
 
 
 def align(model, lexicon, words, frames, scores=None):
-    return Aligner.prepare(model, lexicon).best_path(words, frames, scores)
+    return Aligner.prepare(model, lexicon).align_frames(words, frames, scores)

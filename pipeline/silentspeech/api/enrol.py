@@ -16,7 +16,6 @@ from silentspeech.corpus.table import read_corpus
 from silentspeech.errors import InputError
 from silentspeech.features.frontend import Frontend
 from silentspeech.files import StrPath
-from silentspeech.language.sentences import guess_language
 from silentspeech.model.recipe import Recipe, change_recipe, load_recipe
 from silentspeech.runtime.execution import open_workers
 from silentspeech.runtime.workspace import claim
@@ -96,7 +95,7 @@ def recognise_words(
                 from silentspeech.api.speaking import write_sounds
                 from silentspeech.synthesis.voice import Voice
 
-                say = Voice(words.language or guess_language(words.words) or "en", voice, speaker=speaker).say
+                say = Voice(words.language or "en", voice, speaker=speaker).say
                 ids = [row.id for row in own if ranked[row.id].verdict != "nothing"]
                 silent = {row.id for row in own}.difference(ids)
                 write_sounds(ids, (say(ranked[key][0].word) for key in ids), speak, silent)

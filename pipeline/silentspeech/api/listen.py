@@ -10,7 +10,6 @@ from silentspeech.corpus.frames import DEFAULT_RATE
 from silentspeech.corpus.streams import open_stream
 from silentspeech.errors import InputError, UsageError
 from silentspeech.files import StrPath
-from silentspeech.language.sentences import guess_language
 from silentspeech.live.recogniser import LiveRecogniser, Result, load_model
 from silentspeech.live.sources import Frame, Pause, camera, growing, paced, recorded
 from silentspeech.model.model import Model
@@ -63,11 +62,7 @@ def listen(
     events = heapq.merge(*opened, key=lambda event: event.time)
     results = _results(recogniser, paced(events) if "a recording" in kinds else events)
     if speak is not None:
-        language = (
-            loaded.recipe.language
-            if isinstance(loaded, Model)
-            else loaded.language or guess_language(loaded.words)
-        )
+        language = loaded.recipe.language if isinstance(loaded, Model) else loaded.language
         results = speak_results(results, Voice(language or "en", voice, speaker=loaded.speaker), speak)
     yield from results
 

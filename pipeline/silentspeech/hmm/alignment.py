@@ -72,7 +72,7 @@ class Aligner:
             found.log_likelihood,
         )
 
-    def best_path(
+    def align_frames(
         self, words: Sequence[str], frames: Floats, scores: Floats | None = None
     ) -> Alignment | None:
         """The best path of (T, dimensions) `frames` through `words`, or None if there is none.

@@ -98,15 +98,15 @@ def _find(shared: tuple[Model, Aligner], item: tuple[Features, tuple[str, ...] |
     (model, aligner), (features, words) = shared, item
     rate, first, said = model.frontend.rate, 0, words or ()
     observations, scores = _observe(model, features)
-    path = aligner.best_path(said, observations, scores)
+    path = aligner.align_frames(said, observations, scores)
     # Where the rest fits nothing at all there is no path. Any path then tells the states to look for.
-    rough = path or aligner.best_path(said, observations, np.zeros_like(scores))
+    rough = path or aligner.align_frames(said, observations, np.zeros_like(scores))
     if rough and (not path or _overlong(path, rate)):
         lead, tail = round(model.movement.lead * rate), round(model.movement.tail * rate)
         mean = model.movement.speech_mean(features.coefficients, model.frontend)
         start, end = _span(model, rough, _observe(model, features, mean)[1])
         own = _observe(model, features[max(0, start - lead) : end + tail])
-        if closer := aligner.best_path(said, *own):
+        if closer := aligner.align_frames(said, *own):
             path, first, (observations, scores) = closer, max(0, start - lead), own
     if not path:
         return None

@@ -65,7 +65,7 @@ class EvidenceMeter:
         """None for a hypothesis without words. `mean` is as in `Scorer.observe`."""
         if not hypothesis.words:
             return None
-        alignment = self.aligner.best_path(
+        alignment = self.aligner.align_frames(
             hypothesis.words, observations, observations if self.blended else None
         )
         if alignment is None:

@@ -263,10 +263,10 @@ def words_digest(words: Words) -> str:
 def held_out_digests(recordings: Iterable[Recording], words: Mapping[str, Words]) -> dict[str, str]:
     """See `Model.held_out`. A sentence has one as typed and one as spelt out, where the two differ."""
     return {
-        text_digest(text): row.split
+        digest: row.split
         for row in sorted(recordings, key=lambda row: row.split == "test")
         if words[row.id]
-        for text in (row.text, " ".join(words[row.id]))
+        for digest in (sentence_digest(row), words_digest(words[row.id]))
     }
 
 

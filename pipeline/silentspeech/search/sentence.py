@@ -31,7 +31,8 @@ _MIN_ACTIVE = (80, 30)
 _ENTRY_BEAMS = (1.15, 0.87)
 """The share of the beam for a phone's first frame. The first loses no path that the beam would keep.
 The second of these and of `_MIN_ACTIVE` are for a search with few paths among many words, where they save
-two fifths of the time. They would cost half a point where most words are wrong, as on MRI."""
+two fifths of the time. They would cost half a point where most words are wrong, as on MRI. Tuning
+always searches with few paths."""
 _TEMPERATURE, _MIN_TEMPERATURE, _MAX_TEMPERATURE = 1 / 6, 1.5, 10.0
 """Posteriors divide scores by this share of the beam's mean width, within two multiples of the factor."""
 _LATTICE_BEAM = 8.0

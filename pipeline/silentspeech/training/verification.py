@@ -31,7 +31,8 @@ _REVERSED_TAKES, _OTHER_TAKES = 12, 20
 """About so many are played backwards, and searched under the language models that are not the best."""
 
 # Twenty sentences hold a dozen errors, too few to learn from alone. These are the means and standard
-# deviations of the priors, from lip video, MRI and EMG, with Gaussians and with a network.
+# deviations of the priors, from lip video, with Gaussians and with a network. Where few sentences are right,
+# as on MRI and EMG, agreement tells less.
 _WORD_PRIOR = (
     WordTerms(2.0, 0.38, -0.5, 1.3, -1.0, 2.6, 0.25),
     WordTerms(2.0, 0.06, 0.1, 0.2, 0.01, 0.6, 0.05),

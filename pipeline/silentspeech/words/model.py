@@ -23,6 +23,7 @@ from silentspeech.features.streams import Features
 from silentspeech.files import StrPath, read_text, write_text
 from silentspeech.formats.parameters import read_parameters, write_parameters
 from silentspeech.hmm.utterance import Segment
+from silentspeech.language.sentences import guess_language
 from silentspeech.runtime.workers import Workers
 from silentspeech.search.hypothesis import Candidate, Hypothesis, Verdict
 from silentspeech.wording import some
@@ -81,10 +82,14 @@ class WordModel:
         self.speaker, self.frontend, self.movement = uses.speaker, uses.frontend, movement
         self.words = tuple(dict.fromkeys(word for word, _ in takes))
         """In the order of enrolment."""
-        self.language = language
-        """That which was named at enrolment, if any."""
+        self._language = language
         self._uses, self._settings, self._takes = uses, settings, takes
         self._fit()
+
+    @property
+    def language(self) -> str | None:
+        """That which was named at enrolment, or else the one that the words plainly are in."""
+        return self._language or guess_language(self.words)
 
     def rank(self, statics: Floats, in_view: NDArray[np.bool_] | None = None) -> Ranking:
         """Every word, the nearest first, for one take's (T, d) `Frontend.statics`. Rest around it is fine.
